@@ -1,0 +1,127 @@
+# shellcheck shell=bash
+# Sourced by every command of ./dev, from the repository's root: installs what is missing, and builds.
+set -euo pipefail
+
+# Tools that Debian does not have are installed here, and linked from $cache/bin.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/traceconv
+export PATH=$cache/bin:$PATH DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
+# Debian's python3-* packages serve only Debian's interpreter, which need not be the first on PATH.
+# shellcheck disable=SC2034
+python=/usr/bin/python3
+
+say() { echo "dev: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif have sudo; then
+    sudo "$@"
+  else
+    die "this step needs root, and there is no sudo: $*"
+  fi
+}
+
+# need_packages PACKAGE...: installs those Debian packages that are missing.
+need_packages() {
+  if ! have apt-get; then
+    say "no apt-get here; assuming that you have the equivalents of: $*"
+    return
+  fi
+  local installed package missing=()
+  installed=$(dpkg-query -W -f='<${db:Status-Status} ${Package}>' "$@" 2>/dev/null || true)
+  for package; do
+    [[ $installed == *"<installed $package>"* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing ${missing[*]}"
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+  as_root "${apt[@]}" update
+  as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# need_package_lists LIST...: the same for the packages in scripts/packages/LIST.txt.
+need_package_lists() {
+  local list packages=()
+  for list; do
+    mapfile -t -O "${#packages[@]}" packages <"scripts/packages/$list.txt"
+  done
+  need_packages "${packages[@]}"
+}
+
+link_tool() {
+  mkdir -p "$cache/bin"
+  ln -sf "$1" "$cache/bin/"
+}
+
+need_micromamba() {
+  have micromamba && return
+  need_packages ca-certificates curl
+  local platform=linux-64
+  [[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
+  say "downloading micromamba"
+  mkdir -p "$cache/bin"
+  curl -fsSL --retry 3 -o "$cache/bin/micromamba.part" \
+    "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-$platform"
+  chmod +x "$cache/bin/micromamba.part"
+  mv "$cache/bin/micromamba.part" "$cache/bin/micromamba"
+}
+
+# need_conda PACKAGE=VERSION PROGRAM: installs a conda-forge package, and puts PROGRAM, a path inside it, on PATH.
+need_conda() {
+  local prefix=$cache/conda/${1/=/-}
+  if [[ ! -e $prefix/ready ]]; then
+    need_micromamba
+    say "installing $1 from conda-forge"
+    rm -rf "$prefix"
+    micromamba create -q -y -p "$prefix" -c conda-forge "$1" >/dev/null
+    touch "$prefix/ready"
+  fi
+  link_tool "$prefix/$2"
+}
+
+need_dotnet() {
+  have dotnet && [[ $'\n'$(dotnet --list-sdks) == *$'\n10.'* ]] && return
+  need_conda dotnet-sdk=10.0 lib/dotnet/dotnet
+  hash -r
+}
+
+# `go tool pprof` compiles pprof on first use, so build it once and run it directly.
+need_pprof() {
+  [[ -x $cache/bin/pprof ]] && return
+  need_conda go-nocgo=1.26 bin/go
+  say "building pprof"
+  CGO_ENABLED=0 GOTOOLCHAIN=local GOCACHE=$cache/go-build go build -o "$cache/bin/pprof" cmd/pprof
+}
+
+# The real consumers that the tests ask. The two in tools/ install themselves on first use.
+need_oracles() {
+  need_dotnet
+  need_pprof
+  need_micromamba
+  tools/nettrace-check/run --help >/dev/null
+  tools/perfetto-query --ui-dir >/dev/null
+}
+
+# configure FOLDER [CMAKE_OPTION...]. TRACECONV_WERROR=ON in the environment turns warnings into errors.
+configure() {
+  local options=("${@:2}")
+  if [[ ! -e $1/CMakeCache.txt ]]; then
+    options+=(-G Ninja)
+    have ccache && options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+  fi
+  [[ -n ${TRACECONV_WERROR:-} ]] && options+=("-DTRACECONV_WERROR=$TRACECONV_WERROR")
+  cmake -S . -B "$1" --log-level=WARNING "${options[@]}" >/dev/null
+}
+
+# build TARGET...: builds in the folder "build".
+build() {
+  [[ -e build/build.ninja && -z ${TRACECONV_WERROR:-} ]] || configure build
+  cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@"
+}

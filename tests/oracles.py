@@ -1,0 +1,129 @@
+"""Asks the real consumers about a file: TraceEvent, Perfetto's trace processor, pprof and Chromium.
+
+A consumer that is missing, or that refuses the file, fails the test.
+"""
+
+import json
+import os
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import ROOT, parse_folded, run_program
+
+NETTRACE_CHECK = ROOT / "tools/nettrace-check/run"
+PERFETTO_QUERY = ROOT / "tools/perfetto-query"
+
+
+def nettrace_summary(path):
+    """events, lost_events, time_inversions, undecoded_fields, by_event, processes and more."""
+    return json.loads(run_program(NETTRACE_CHECK, "summary", path).stdout)
+
+
+def nettrace_events(path, *options):
+    """A dict per event: provider, name, ticks, pid, tid, cpu, payload and more. Option: --tracelog."""
+    return [json.loads(line) for line in run_program(NETTRACE_CHECK, "events", path, *options).stdout.splitlines()]
+
+
+def nettrace_folded(path, *options):
+    """{"module!root;...;module!leaf": count}. Options: --event PROVIDER/NAME, --weight, --roots, --addresses."""
+    return parse_folded(run_program(NETTRACE_CHECK, "folded", path, *options).text)
+
+
+def perfetto_summary(path):
+    """slices, counter_points, flows, sched_slices, perf_samples and more; "problems" is empty after a clean import."""
+    return json.loads(run_program(PERFETTO_QUERY, path, "--summary").stdout)
+
+
+def perfetto_slices(path):
+    """A dict per slice, in time order: name, pid, tid, start_ns, dur_ns (-1 if it never ended)."""
+    return json.loads(run_program(PERFETTO_QUERY, path, "--slices").stdout)
+
+
+def perfetto_queries(path, *queries):
+    """For each query, its rows as dicts of int, float, str and None. The trace is loaded once."""
+    lines = run_program(PERFETTO_QUERY, path, "--json", *queries).stdout.splitlines()
+    return [json.loads(line) for line in lines if line]
+
+
+def perfetto_sql(path, query):
+    return perfetto_queries(path, query)[0]
+
+
+def pprof(path, *options):
+    """The text that `go tool pprof OPTIONS` prints, with the profile's own names."""
+    return run_program("pprof", "-symbolize=none", *options, Path(path).absolute()).text
+
+
+@dataclass
+class RawProfile:
+    sample_types: list  # "type/unit"
+    samples: list  # (values, location ids with the leaf first)
+    text: str
+
+    @property
+    def totals(self):
+        """A sum for each sample type."""
+        return [sum(values[column] for values, _ in self.samples) for column in range(len(self.sample_types))]
+
+
+def pprof_raw(path):
+    text = pprof(path, "-raw")
+    header, *lines = re.search(r"^Samples:\n(.*?)^Locations$", text, re.MULTILINE | re.DOTALL)[1].split("\n")
+    rows = filter(None, (re.fullmatch(r"((?: *-?\d+)+): ([\d ]*)", line) for line in lines))
+    samples = [([int(value) for value in row[1].split()], [int(id) for id in row[2].split()]) for row in rows]
+    return RawProfile(header.replace("[dflt]", "").split(), samples, text)
+
+
+def pprof_value(text):
+    """A value in the unit that pprof printed it in. Pass -unit=ns or -unit=B to keep times and sizes exact."""
+    number = re.match(r"-?[\d.]+", text)[0]
+    return float(number) if "." in number else int(number)
+
+
+def pprof_top(path, *options):
+    """{function: (flat, cumulative)} for every function, in -top's order. An inlined one ends in " (inline)"."""
+    text = pprof(path, "-top", "-nodefraction=0", "-nodecount=0", *options)
+    rows = re.findall(r"^ *(-?\d\S*) +\S+% +\S+% +(-?\d\S*) +\S+% +(.*)$", text, re.MULTILINE)
+    return {name: (pprof_value(flat), pprof_value(cumulative)) for flat, cumulative, name in rows}
+
+
+def pprof_traces(path, *options):
+    """{"root;...;leaf": value} from -traces, added up over labels. Choose a column with -sample_index=TYPE."""
+    stacks = {}
+    for block in re.split(r"^-+\+-+\n", pprof(path, "-traces", *options), flags=re.MULTILINE)[1:]:
+        # Labels come first, as "key:  value"; then the value with the leaf; then the callers.
+        if match := re.search(r"^ *(-?\d[\w.]*)   (.*)", block, re.MULTILINE | re.DOTALL):
+            frames = [line.strip().removesuffix(" (inline)") for line in match[2].splitlines()]
+            stack = ";".join(reversed(frames))
+            stacks[stack] = stacks.get(stack, 0) + pprof_value(match[1])
+    return stacks
+
+
+def chromium(page, *options, timeout=120):
+    """Opens a Path, or a URL on 127.0.0.1, in headless Chromium. The page's console is in the Result's stderr."""
+    url = page.absolute().as_uri() if isinstance(page, Path) else page
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+        return run_program(
+            "chromium",
+            *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--enable-logging=stderr"),
+            *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            *(["--no-sandbox"] if os.geteuid() == 0 else []),  # Chromium does not start as root otherwise.
+            f"--user-data-dir={profile}",
+            *options,
+            url,
+            timeout=timeout,
+        )
+
+
+def chromium_dom(page, *options):
+    """The page's HTML after its scripts have run. An uncaught exception fails the test."""
+    result = chromium(page, "--virtual-time-budget=5000", "--dump-dom", *options)
+    assert not re.search(r"CONSOLE.*Uncaught", result.stderr), result.stderr
+    return result.text
+
+
+def chromium_screenshot(page, png, width=1280, height=800):
+    chromium(page, "--virtual-time-budget=5000", f"--window-size={width},{height}", f"--screenshot={png}")
