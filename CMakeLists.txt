@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(traceconv VERSION 0.1.0 DESCRIPTION "Offline trace converter" LANGUAGES C CXX)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Modules.cmake)
+
+add_subdirectory(schemas)
+add_subdirectory(converter)
+traceconv_add_subfolders(readers)
+traceconv_add_subfolders(writers)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/bench/simdjson_walk.cc)
+  add_executable(simdjson_walk bench/simdjson_walk.cc)
+  target_link_libraries(simdjson_walk PRIVATE traceconv_settings simdjson::simdjson)
+endif()

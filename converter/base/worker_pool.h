@@ -1,0 +1,123 @@
+// Parallel work with results in a fixed order.
+//
+// The thread that starts a conversion is its *ordered thread*: the reader's top level, every commit, the pipeline and
+// the writers' methods run on it. Workers run tasks that touch only their own data and thread-safe parts of the
+// catalog.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "converter/base/memory_budget.h"
+
+namespace traceconv {
+
+class WorkerPool;
+
+// Work that has been started. Destroying it cancels the work, or waits for it if it is running.
+class Task {
+ public:
+  Task() = default;
+  Task(Task&&) noexcept = default;
+  Task& operator=(Task&& other) noexcept;
+  ~Task();
+
+  explicit operator bool() const { return state_ != nullptr; }
+  bool done() const;
+  // Runs this or other work until this is done, then rethrows what it threw. The task is empty afterwards.
+  void wait();
+
+ private:
+  friend class WorkerPool;
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+class WorkerPool {
+ public:
+  // `threads` counts the ordered thread, which works whenever it would wait. Workers start when first needed.
+  explicit WorkerPool(unsigned threads);
+  ~WorkerPool();
+
+  unsigned threads() const { return threads_; }
+  // Below threads(), and distinct among running tasks: an index for per-thread caches. The ordered thread has 0.
+  static unsigned thread_index();
+
+  // A long task is left to the workers, unless it is itself waited for. Tasks must not start or wait for tasks.
+  enum class Length { kShort, kLong };
+  Task start(std::function<void()> work, Length length = Length::kShort);
+
+  // Calls `work` for each index, in parallel. The error of the lowest index is rethrown.
+  void for_each(size_t count, const std::function<void(size_t)>& work);
+
+ private:
+  friend class Task;
+  struct Shared;
+  unsigned threads_;
+  std::unique_ptr<Shared> shared_;
+};
+
+// A bounded line of jobs: `work` runs on any thread, then `commit` on the ordered thread, in the order of submission.
+// Jobs are reused, so their buffers are too. Declare it after everything that `work` touches.
+//
+//   Job& job = jobs.next();  job.input = ...;  jobs.submit();  ...  jobs.drain();
+template <typename Job>
+class OrderedJobs {
+ public:
+  using Step = std::function<void(Job&)>;
+
+  OrderedJobs(WorkerPool& pool, const MemoryBudget& budget, Step work, Step commit)
+      : pool_(pool),
+        work_(std::move(work)),
+        commit_(std::move(commit)),
+        slots_(budget.tasks_in_flight(pool.threads())) {}
+
+  // The job to fill in, as an earlier commit left it. Commits what is finished, and waits if the line is full.
+  Job& next() {
+    while (submitted_ - committed_ == slots_.size() || (pending() && slot(committed_).task.done())) commit_oldest();
+    std::optional<Job>& job = slot(submitted_).job;
+    if (!job) job.emplace();
+    return *job;
+  }
+
+  void submit() {
+    Slot& s = slot(submitted_++);
+    s.task = pool_.start([this, &s] { work_(*s.job); });
+  }
+
+  bool pending() const { return committed_ != submitted_; }
+
+  void commit_oldest() {
+    Slot& s = slot(committed_++);
+    s.task.wait();
+    commit_(*s.job);
+  }
+
+  void drain() {
+    while (pending()) commit_oldest();
+  }
+
+  // Drops the jobs that are not yet committed. A commit may call it.
+  void discard() {
+    while (pending()) slot(committed_++).task = Task();
+  }
+
+ private:
+  struct Slot {
+    std::optional<Job> job;
+    Task task;
+  };
+  Slot& slot(size_t number) { return slots_[number % slots_.size()]; }
+
+  WorkerPool& pool_;
+  Step work_;
+  Step commit_;
+  size_t submitted_ = 0;
+  size_t committed_ = 0;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace traceconv

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "converter/base/hash.h"
+
+namespace traceconv {
+
+// The slices that are open on one track, or under one async key, and the one rule by which an end finds its begin:
+// a named end closes the innermost slice of that name if there is one; any other end closes the innermost.
+// `T` is what the user keeps about a slice.
+template <typename T>
+class OpenSlices {
+ public:
+  struct Entry {
+    uint64_t name_hash;
+    T slice;
+  };
+
+  T& begin_slice(std::string_view name, T slice) {
+    entries_.push_back({hash_bytes(name), std::move(slice)});
+    return entries_.back().slice;
+  }
+
+  // Nothing if no slice is open, which is normal after a ring buffer has wrapped.
+  std::optional<T> end_slice(std::string_view name) {
+    if (entries_.empty()) return std::nullopt;
+    auto closed = entries_.rbegin();
+    if (!name.empty() && entries_.size() > 1) {
+      const uint64_t hash = hash_bytes(name);
+      const auto last = closed + static_cast<ptrdiff_t>(std::min(entries_.size(), kSearchDepth));
+      const auto named = std::find_if(closed, last, [hash](const Entry& entry) { return entry.name_hash == hash; });
+      if (named != last) closed = named;
+    }
+    std::optional<T> slice = std::move(closed->slice);
+    entries_.erase(std::next(closed).base());
+    return slice;
+  }
+
+  bool empty() const { return entries_.empty(); }
+  std::vector<Entry>& entries() { return entries_; }  // Outermost first.
+  const std::vector<Entry>& entries() const { return entries_; }
+
+ private:
+  // Keeps a track with a million unfinished slices from costing a million steps an end.
+  static constexpr size_t kSearchDepth = 1024;
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace traceconv

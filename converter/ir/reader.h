@@ -1,0 +1,88 @@
+// What a reader is, and what it is given.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "converter/base/input.h"
+#include "converter/ir/chunk.h"
+#include "converter/ir/thread_table.h"
+#include "converter/ir/workspace.h"
+
+namespace traceconv {
+
+namespace symbols {
+class Binaries;
+}
+
+// Takes a reader's events, in any order. The pipeline sorts them by time; equal times keep the order of emission,
+// which must depend on the input alone. The methods are for the ordered thread only, and may throw Cancelled.
+class TraceBuilder : public Workspace {
+ public:
+  TraceBuilder(const Workspace& workspace, symbols::Binaries& shared_binaries)
+      : Workspace(workspace), binaries(shared_binaries), threads(workspace.catalog) {}
+  virtual ~TraceBuilder() = default;
+
+  // One event at a time, for readers that decode on the ordered thread.
+  void add(const Event& row, const EventData& data = {}) {
+    if (open_ == nullptr) open_ = Chunk::create();
+    open_->add(row, data);
+    if (open_->full()) flush();
+  }
+  // A chunk at a time, for readers that decode on workers.
+  void emit(std::shared_ptr<Chunk> chunk) {
+    flush();
+    accept(std::move(chunk));
+  }
+
+  // Promises that no later event is earlier than `time_ns`, so those before it may be written now. Optional: without
+  // it all events are held, on disk if need be, until the reader returns.
+  //
+  // Once events may have been written, `catalog.info` (but for lost_events and attributes) and the processes and tracks
+  // that those events use must not change. Frames may be named until the reader returns.
+  void watermark(int64_t time_ns) {
+    flush();
+    release(time_ns);
+  }
+
+  // Counts source events that have no row, such as metadata. Rows without Event::kDerived count themselves.
+  virtual void count(std::string_view source_name, uint64_t events) = 0;
+
+  // Reads a trace of another format that lies inside this one. It shares `threads`; its watermarks are ignored.
+  virtual void read_embedded(std::string_view format, Input& input) = 0;
+
+  // Passes on what add() has gathered. The pipeline calls it when the reader returns.
+  void flush() {
+    if (open_ != nullptr) accept(std::exchange(open_, nullptr));
+  }
+
+  symbols::Binaries& binaries;
+  ThreadTable threads;
+  // False when no output shows kArg and kProperty attributes, so the reader need not build them.
+  bool wants_args = true;
+
+ private:
+  virtual void accept(std::shared_ptr<Chunk> chunk) = 0;
+  virtual void release(int64_t time_ns) = 0;
+
+  std::shared_ptr<Chunk> open_;
+};
+
+// How well the start of an input fits a format. The best match wins; of equals, the first in the list.
+enum class Match : uint8_t { kNo, kMaybe, kLikely, kSure };
+
+// The only thing that a reader's folder exports.
+struct ReaderFormat {
+  std::string name;
+  std::vector<std::string> aliases{};
+  std::string summary;
+  std::vector<FormatFlag> flags{};
+  // Looks at head() or is_folder(), and reads nothing. To refuse a near relative by name, claim it and throw in `read`.
+  std::function<Match(const Input&, const FormatOptions&)> sniff;
+  std::function<void(Input&, TraceBuilder&)> read;
+  std::string plugin{};  // The path that it was loaded from; empty when built in.
+};
+
+}  // namespace traceconv

@@ -1,0 +1,56 @@
+// What a writer is, and what it is given.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "converter/base/output.h"
+#include "converter/ir/chunk.h"
+#include "converter/ir/workspace.h"
+
+namespace traceconv {
+
+// The bytes written must depend only on the events and on what their ids stand for: not on the ids' values, the
+// thread count, the budget, or catalog entries that no event uses.
+class Writer {
+ public:
+  // A batch ends after this many events, or with the event that brings its data to this size.
+  static constexpr size_t kBatchEvents = 8192;
+  static constexpr size_t kBatchBytes = size_t{512} << 10;
+
+  virtual ~Writer() = default;
+
+  // Events come in time order, in batches that are never empty. Where a batch ends depends on the events alone, so a
+  // writer may make a block of each and encode it on a worker. It may keep a few batches; for longer, use OwnedEvent.
+  // Kinds that the format does not carry are present too, and already counted as lost.
+  virtual void write(const ChunkPtr& batch) = 0;
+  // Called once, also when there was no event. The catalog is complete, and frames have their names.
+  virtual void finish() = 0;
+};
+
+struct WriterNeeds {
+  // If true, write() may be called while the input is still being read, so only finish() can count on frames having
+  // names. If false, the catalog is complete before the first write().
+  bool streams = false;
+  bool debug_info = false;  // Inlined functions, files and lines are to be looked up.
+  bool args = true;         // It shows kArg attributes.
+};
+
+// The only thing that a writer's folder exports.
+struct WriterFormat {
+  std::string name;
+  std::vector<std::string> aliases{};
+  std::string summary;
+  std::vector<std::string> extensions;  // With the dot; the usual one first.
+  std::vector<FormatFlag> flags{};
+  KindSet carries;
+  bool gzipped = false;  // The format is a series of gzip members. The output does the compressing.
+  std::function<WriterNeeds(const FormatOptions&)> needs;
+  // Called just before the first write() or finish(). The workspace and the output outlive the writer.
+  std::function<std::unique_ptr<Writer>(const Workspace&, Output&)> open;
+  std::string plugin{};  // The path that it was loaded from; empty when built in.
+};
+
+}  // namespace traceconv

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+#include "converter/ir/workspace.h"
+#include "converter/symbols/binaries.h"
+
+namespace traceconv::symbols {
+
+// Names the frames that have no symbol, in the modules with `look_up`. Called once, after all inputs are read.
+// `leaf_samples` counts the events whose stack ends in each frame, so that losses can rank the modules.
+void symbolize(const Workspace& workspace, Binaries& binaries, bool debug_info,
+               const IdMap<FrameId, uint64_t>& leaf_samples);
+
+}  // namespace traceconv::symbols

@@ -1,0 +1,23 @@
+// The names that every output shows for the same thing.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "converter/ir/catalog.h"
+#include "converter/ir/event.h"
+
+namespace traceconv {
+
+// The event's own name, or else its type's.
+inline std::string_view event_name(const Catalog& catalog, const Event& event) {
+  return event.name_size != 0 ? event.name() : std::string_view(catalog[event.type].name);
+}
+
+// For a frame without a symbol: "[libc.so.6]", or "[unknown]" outside any module.
+std::string unnamed_frame_name(const Catalog& catalog, const Frame& frame);
+
+// The process's name, or else "pid 12"; empty for ProcessId::kNone.
+std::string process_name(const Catalog& catalog, ProcessId process);
+
+}  // namespace traceconv
