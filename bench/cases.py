@@ -1,0 +1,102 @@
+"""What ./dev bench measures, and the goals. A new case is one more row; make-inputs makes its input."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+
+MB = 1_000_000
+TWO_THREAD_GOAL = 1.7
+# At ten times the events, time may grow 11 times and memory 1.5 times.
+GROWTH_SCALE = 10
+TIME_GROWTH_SLACK = 1.1
+MEMORY_GROWTH_LIMIT = 1.5
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    # Split like a shell's words; then {input}, and {build}, the folder of our binaries, are filled in.
+    command: str
+    codes: Container[int] = (0,)
+
+
+PERF_SCRIPT = Peer("perf script", "perf script -i {input}")
+PERF_NO_INLINE = Peer("perf script --no-inline", "perf script --no-inline -i {input}")
+SAMPLY = Peer("samply import", "samply import --save-only -o profile.json {input}")
+SIMDJSON = Peer("simdjson walk", "{build}/simdjson_walk {input}")
+PROTOC = Peer("protoc --decode_raw", """sh -c 'exec protoc --decode_raw <"$0"' {input}""")
+TRACE_CMD = Peer("trace-cmd report", "trace-cmd report -i {input}")
+DOTNET_TRACE = Peer("dotnet-trace convert", "dotnet-trace convert {input} --format Chromium -o trace")
+FROM_PERF = Peer("traceconv on perf.data", "{traceconv} {input} -o out.nettrace")
+PARALLEL = Peer(
+    "parallel perf script",
+    """sh -c 'exec parallel "perf script -i {} >{/}.txt" ::: "$0"/*' {input}""",
+    codes=range(21),  # GNU parallel exits with the number of jobs that failed.
+)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """How many times as fast as the fastest of the peers: what we aim at, and the least that we accept."""
+
+    peers: tuple[Peer, ...]
+    target: float
+    minimum: float | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    input: str
+    output: str  # An extension; for a folder of inputs, a format name.
+    goals: tuple[Goal, ...] = ()
+    options: tuple[str, ...] = ()
+    peak_limit_bytes: int | None = 128 * MB
+    threads: bool = False  # Also compare one thread with two.
+    through: str | None = None  # Convert to this extension first, untimed, and start from there.
+    max_output_share: float | None = None  # Of the input's size.
+    grow: bool = False  # Compare with an input that is GROWTH_SCALE times as large.
+    optional: bool = False  # Runs only when it is named.
+
+
+def beside(*peers: Peer, target: float, minimum: float | None = None) -> tuple[Goal, ...]:
+    return (Goal(peers, target, minimum),)
+
+
+STACKS = beside(PERF_SCRIPT, SAMPLY, target=15) + beside(PERF_SCRIPT, target=8)
+TRACEPOINTS = beside(PERF_SCRIPT, SAMPLY, target=12) + beside(PERF_SCRIPT, target=6)
+DWARF = beside(PERF_NO_INLINE, target=8, minimum=5) + beside(SAMPLY, target=1.5)
+SMALL_BUDGET = ("--memory", "64M")
+SMALL_BUDGET_LIMIT = (64 << 20) * 5 // 4
+
+# fmt: off
+CASES = (
+    Case("stacks-nettrace", "stacks.perf", "nettrace", STACKS, threads=True),
+    Case("stacks-pprof", "stacks.perf", "pprof", STACKS, threads=True),
+    Case("stacks-tcir", "stacks.perf", "nettrace", beside(FROM_PERF, target=1), through="tcir"),
+    Case("tracepoints", "tracepoints.perf", "nettrace", TRACEPOINTS, threads=True),
+    Case("dwarf", "dwarf.perf", "nettrace", DWARF, threads=True),
+    Case("json-pprof", "browser.json", "pprof", beside(SIMDJSON, target=1, minimum=1 / 2), threads=True),
+    Case("json-perfetto", "browser.json", "pftrace", beside(SIMDJSON, target=1 / 1.5, minimum=1 / 3), threads=True,
+         max_output_share=1 / 3),
+    Case("json-json", "browser.json", "json", beside(SIMDJSON, target=1 / 3), threads=True),
+    Case("perfetto-json", "browser.pftrace", "json", beside(PROTOC, target=8, minimum=5), threads=True),
+    Case("ftrace", "kernel.dat", "nettrace", beside(TRACE_CMD, target=15, minimum=8), threads=True),
+    Case("nettrace-json", "server.nettrace", "json", beside(DOTNET_TRACE, target=20, minimum=10), threads=True),
+    Case("small", "small.perf", "nettrace", beside(PERF_SCRIPT, target=3)),
+    Case("batch", "batch", "nettrace", beside(PARALLEL, target=10), peak_limit_bytes=None),
+
+    Case("memory-stacks", "stacks.perf", "nettrace", options=SMALL_BUDGET, peak_limit_bytes=SMALL_BUDGET_LIMIT),
+    Case("memory-tracepoints", "tracepoints.perf", "nettrace", options=SMALL_BUDGET,
+         peak_limit_bytes=SMALL_BUDGET_LIMIT),
+    Case("memory-json", "browser.json", "nettrace", options=SMALL_BUDGET, peak_limit_bytes=SMALL_BUDGET_LIMIT),
+
+    # These inputs take gigabytes, and many minutes to make.
+    Case("huge-json", "huge.json", "pprof", optional=True),
+    Case("growth-stacks", "stacks.perf", "nettrace", grow=True, optional=True),
+    Case("growth-tracepoints", "tracepoints.perf", "nettrace", grow=True, optional=True),
+    Case("growth-dwarf", "dwarf.perf", "nettrace", grow=True, optional=True),
+    Case("growth-json", "browser.json", "pprof", grow=True, optional=True),
+    Case("growth-ftrace", "kernel.dat", "nettrace", grow=True, optional=True),
+    Case("growth-nettrace", "server.nettrace", "json", grow=True, optional=True),
+)
+# fmt: on

@@ -1,0 +1,140 @@
+"""Runs the cases of one input, and their peers, in interleaved rounds."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cases import GROWTH_SCALE, Case, Peer
+from counts import Count, independent_count, is_broken
+from measure import BenchError, Run, floor_s, measure, read_through, size_of
+
+HERE = Path(__file__).resolve().parent
+SLOW_PEER_S = 5
+
+
+@dataclass(frozen=True)
+class Settings:
+    traceconv: Path
+    inputs: Path
+    scratch: Path
+    scale: int
+    runs: int
+    slow_runs: int
+    peers: bool
+    threads: bool
+
+
+@dataclass
+class Conversion:
+    """Every run of one command of ours, and what its last report said."""
+
+    source: Path
+    expected: Count
+    options: tuple[str, ...]
+    input_bytes: int
+    runs: list[Run] = field(default_factory=list)
+    events: int = 0
+    losses: dict[str, int] = field(default_factory=dict)
+    broken_named: int = 0
+
+
+@dataclass
+class Measured:
+    case: Case
+    # "default", and where the case asks for them "1 thread", "2 threads" and "grown".
+    ours: dict[str, Conversion] = field(default_factory=dict)
+    peers: dict[str, list[Run]] = field(default_factory=dict)
+    floors_s: list[float] = field(default_factory=list)
+    error: str | None = None
+
+
+def make_input(name: str, scale: int, settings: Settings) -> Path:
+    folder = settings.inputs if scale == 1 else settings.inputs / f"x{scale}"
+    if not (folder / name).exists():
+        print(f"making {folder / name}", file=sys.stderr)
+        environment = os.environ | {"SCALE": str(scale)}
+        subprocess.run([HERE / "make-inputs", folder, name], env=environment, stdout=sys.stderr, check=True)
+    return folder / name
+
+
+def plan(case: Case, original: Path, settings: Settings) -> dict[str, Conversion]:
+    source, expected = original, independent_count(original)
+    if case.through:
+        source = settings.scratch / f"{original.stem}.{case.through}"
+        measure([str(settings.traceconv), str(original), "-o", str(source)], settings.scratch)
+
+    def conversion(*options: str) -> Conversion:
+        return Conversion(source, expected, case.options + options, size_of(source))
+
+    ours = {"default": conversion()}
+    if case.threads and settings.threads:
+        ours |= {"1 thread": conversion("--threads", "1"), "2 threads": conversion("--threads", "2")}
+    if case.grow:
+        grown = make_input(case.input, settings.scale * GROWTH_SCALE, settings)
+        ours["grown"] = Conversion(grown, independent_count(grown), case.options, size_of(grown))
+        read_through(grown)
+    return ours
+
+
+def take_reports(conversion: Conversion, reports: list[dict[str, Any]]) -> None:
+    whole = [report for report in reports if not is_broken(Path(report["inputs"][0]["path"]))]
+    conversion.broken_named = sum(report["status"] != "ok" for report in reports if report not in whole)
+    conversion.events = sum(report.get("events", 0) for report in whole)
+    conversion.losses = {}
+    for loss in (loss for report in whole for loss in report.get("losses", [])):
+        conversion.losses[loss["id"]] = conversion.losses.get(loss["id"], 0) + loss["count"]
+
+
+def convert(conversion: Conversion, output: str, settings: Settings) -> None:
+    report, source = settings.scratch / "report.json", str(conversion.source)
+    report.unlink(missing_ok=True)
+    is_batch = conversion.source.is_dir()
+    words = ["batch", source, "--out-dir", ".", "--to", output] if is_batch else [source, "-o", f"out.{output}"]
+    argv = [str(settings.traceconv), *words, *conversion.options, "--report", str(report)]
+    # The batch has files that cannot be converted.
+    conversion.runs.append(measure(argv, settings.scratch, codes=(1,) if is_batch else (0,)))
+    if not report.exists():
+        raise BenchError(f"{shlex.join(argv)} wrote no report")
+    text = report.read_text()
+    take_reports(conversion, [json.loads(part) for part in (text.splitlines() if is_batch else [text])])
+
+
+def run_ours(measured: Measured, settings: Settings) -> None:
+    for conversion in measured.ours.values():
+        convert(conversion, measured.case.output, settings)
+    default = measured.ours["default"]
+    measured.floors_s.append(floor_s(default.source, default.runs[-1].output_bytes, settings.scratch))
+
+
+def run_peer(peer: Peer, source: Path, settings: Settings) -> Run:
+    argv = shlex.split(peer.command)
+    for name, value in ("input", source), ("traceconv", settings.traceconv), ("build", settings.traceconv.parent):
+        argv = [word.replace(f"{{{name}}}", str(value)) for word in argv]
+    return measure(argv, settings.scratch, peer.codes)
+
+
+def run_cases(cases: list[Case], settings: Settings) -> list[Measured]:
+    """The cases share one input, so they share each peer's runs too. A failure ends only the cases that it touches."""
+    source = make_input(cases[0].input, settings.scale, settings)
+    results = [Measured(case) for case in cases]
+    peer_runs: dict[str, list[Run]] = {}
+    read_through(source)
+    for turn in range(settings.runs):
+        print(f"{source.name}: round {turn + 1} of {settings.runs}", file=sys.stderr)
+        for measured in (measured for measured in results if not measured.error):
+            try:
+                measured.ours = measured.ours or plan(measured.case, source, settings)
+                run_ours(measured, settings)
+                for peer in (peer for goal in measured.case.goals for peer in goal.peers if settings.peers):
+                    runs = measured.peers[peer.name] = peer_runs.setdefault(peer.name, [])
+                    enough = len(runs) >= settings.slow_runs and runs[0].wall_s > SLOW_PEER_S
+                    if len(runs) <= turn and not enough:
+                        runs.append(run_peer(peer, source, settings))
+            except BenchError as error:
+                measured.error = str(error)
+    return results
