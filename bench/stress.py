@@ -37,7 +37,8 @@ def json_open_spans(size: int) -> bytes:
     """All async spans and flows are open at once, and the oldest ends first."""
     count = size // 4
     phases = enumerate("bsfe")
-    return chrome_json({"ph": ph, "ts": n * count + i, "cat": "c", "id": i} for n, ph in phases for i in range(count))
+    steps = ({"ph": ph, "ts": n * count + i, "cat": "c", "id": i, "bp": "e"} for n, ph in phases for i in range(count))
+    return chrome_json([{"ts": 0, "dur": size}, *steps])
 
 
 def json_counters(size: int) -> bytes:

@@ -10,9 +10,6 @@ need_package_lists build bench
 have npm || need_packages npm
 need_conda samply=0.13 bin/samply
 need_dotnet
-# A .NET tool is a native launcher, which finds the runtime through this variable.
-DOTNET_ROOT=$(dirname "$(readlink -f "$(command -v dotnet)")")
-export DOTNET_ROOT
 if [[ ! -x $cache/dotnet-trace/dotnet-trace ]]; then
   say "installing dotnet-trace"
   dotnet tool install dotnet-trace --tool-path "$cache/dotnet-trace" >/dev/null

@@ -5,6 +5,8 @@ set -euo pipefail
 # Tools that Debian does not have are installed here, and linked from $cache/bin.
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/traceconv
 export PATH=$cache/bin:$PATH DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
+# Lets .NET start on a machine without ICU.
+export DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
 # Debian's python3-* packages serve only Debian's interpreter, which need not be the first on PATH.
 # shellcheck disable=SC2034
 python=/usr/bin/python3
@@ -87,9 +89,13 @@ need_conda() {
 }
 
 need_dotnet() {
-  have dotnet && [[ $'\n'$(dotnet --list-sdks) == *$'\n10.'* ]] && return
-  need_conda dotnet-sdk=10.0 lib/dotnet/dotnet
-  hash -r
+  if ! have dotnet || [[ $'\n'$(dotnet --list-sdks) != *$'\n10.'* ]]; then
+    need_conda dotnet-sdk=10.0 lib/dotnet/dotnet
+    hash -r
+  fi
+  # .NET tools find their runtime through this variable.
+  DOTNET_ROOT=$(dirname "$(readlink -f "$(command -v dotnet)")")
+  export DOTNET_ROOT
 }
 
 # `go tool pprof` compiles pprof on first use, so build it once and run it directly.

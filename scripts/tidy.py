@@ -41,9 +41,7 @@ def tidy(build: Path, unit: Path) -> bool:
         f"-p={build}",
         f"--config-file={ROOT / '.clang-tidy'}",
         f"--header-filter=^{root}/({OUR_FOLDERS})/",
-        # The commands are g++'s, and may have options that clang does not know.
-        "--extra-arg=-Wno-unknown-warning-option",
-        "--extra-arg=-Wno-ignored-optimization-argument",
+        "--extra-arg=-w",  # Warnings are the compiler's job, and the flags are those of g++.
         str(unit),
     ]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
