@@ -1,0 +1,225 @@
+#include "writers/common/profile.h"
+
+#include <algorithm>
+
+#include "converter/base/text.h"
+#include "converter/ir/attributes.h"
+#include "schemas/pprof_properties.h"
+#include "writers/common/names.h"
+
+namespace traceconv {
+namespace {
+
+// Every sample of a pprof file has a value for every series, so the rarest kinds of record share one.
+constexpr size_t kMaxRecordSeries = 200;
+constexpr std::string_view kOtherRecords = "other_events";
+
+Series::Role role_of(const RecordType& type, bool is_sample) {
+  if (!is_sample) return Series::Role::kRecords;
+  if (type.is_main) return Series::Role::kMainSamples;
+  return type.is_off_cpu ? Series::Role::kWaitSamples : Series::Role::kSamples;
+}
+
+void append_labels(std::string_view attributes, Buffer& to) {
+  for (AttributeReader reader(attributes); reader.more();) {
+    const Attribute attribute = reader.next();
+    const bool is_unit = attribute.kind == AttributeKind::kProperty && attribute.key == pprof_property::kLabelUnit;
+    if (attribute.kind == AttributeKind::kLabel || is_unit) {
+      add_attribute(to, attribute.kind, attribute.key).copy(attribute.value);
+    }
+  }
+}
+
+}  // namespace
+
+WriterNeeds Profile::needs(const FormatOptions& options, bool inlines_by_default) {
+  return {.streams = true,
+          .debug_info = options.inlines.value_or(inlines_by_default),
+          .args = weight_choice(options) == WeightChoice::kField};
+}
+
+Profile::Profile(const Workspace& workspace, std::string_view format, bool keeps_labels)
+    : workspace_(workspace),
+      format_(format),
+      keeps_labels_(keeps_labels),
+      charge_(workspace.budget, "distinct names, labels and stacks of slices"),
+      off_cpu_(workspace.catalog),
+      self_time_(workspace, format, [this](const SelfTime::Slice& slice) { add_slice(slice); }),
+      totals_(workspace) {
+  const FormatOptions& options = workspace.options;
+  if (weight_choice(options) == WeightChoice::kField) field_.emplace(workspace.catalog, options.weight);
+  for (const TypeId type : workspace.catalog.info.sample_types) {
+    const std::string& name = workspace.catalog[type].source_name;
+    if (options.events.empty() || std::count(options.events.begin(), options.events.end(), name) != 0) {
+      series_of(type, true);
+    }
+  }
+}
+
+void Profile::add(const Chunk& batch) {
+  for (const Event& event : batch.events) {
+    self_time_.add(event);
+    switch (event.kind) {
+      case Kind::kSwitch:
+        if (const std::optional<OffCpuTracker::Wait> wait = off_cpu_.on_switch(event)) add_wait(*wait);
+        [[fallthrough]];
+      case Kind::kWakeup:
+        if (!event.has(Event::kDerived)) add_event(event);
+        break;
+      case Kind::kSample:
+      case Kind::kInstant:
+      case Kind::kAsyncInstant:
+        add_event(event);
+        break;
+      default:
+        break;
+    }
+  }
+  charge_.set(names_.memory() + contexts_.memory() + slices_.size() * sizeof(SliceTotals) + slice_index_.memory());
+}
+
+void Profile::finish() {
+  self_time_.finish();
+  flush_slices();
+  totals_.finish();
+  check_weight();
+}
+
+Profile::Context Profile::context(uint32_t index) const {
+  const std::string_view key = contexts_[index];
+  return {load<TrackId>(key.data()), key.substr(sizeof(TrackId))};
+}
+
+void Profile::add_event(const Event& event) {
+  const bool is_sample = event.kind == Kind::kSample;
+  Totals totals{.series = series_of(event.type, is_sample), .count = 1};
+  Series& series = series_[totals.series];
+  ++series.events;
+  if (event.kind <= Kind::kInstant && event.has(Event::kHasValue) && series.name != kOtherRecords) {
+    series.has_weight = true;
+    totals.weight = event.signed_value();
+  }
+  if (const std::optional<int64_t> value = field_ && !series.is_aggregate ? field_->value_in(event) : std::nullopt) {
+    series.has_field = true;
+    totals.field = *value;
+  }
+
+  const uint32_t context = context_of(event.track, keeps_labels_ ? event.attributes() : std::string_view());
+  if (event.depth != 0 && (is_sample || event.name_size == 0)) return totals_.add(context, {}, event.stack(), totals);
+  std::string_view name = is_sample ? "[unknown]" : event_name(workspace_.catalog, event);
+  if (name.empty()) name = workspace_.catalog[event.type].source_name;
+  const Code leaf = name_code(name);
+  totals_.add(context, {&leaf, 1}, event.stack(), totals);
+}
+
+void Profile::add_wait(const OffCpuTracker::Wait& wait) {
+  const Totals totals{.series = time_series(Series::Role::kOffCpu), .count = 1, .weight = wait.duration_ns};
+  ++series_[totals.series].events;
+  if (!wait.stack.empty()) return totals_.add(context_of(wait.thread), {}, wait.stack, totals);
+  const Code leaf = name_code("[off-cpu]");
+  totals_.add(context_of(wait.thread), {&leaf, 1}, {}, totals);
+}
+
+void Profile::add_slice(const SelfTime::Slice& slice) {
+  const uint64_t hash =
+      hash_pair(uint64_t{index_of(slice.track)} << 32 | index_of(slice.stack), slice.is_async ? 1 : 0);
+  uint32_t index = slice_index_.find(hash, [&](uint32_t i) {
+    const SelfTime::Slice& known = slices_[i].slice;
+    return known.stack == slice.stack && known.track == slice.track && known.is_async == slice.is_async;
+  });
+  if (index == IndexTable::kAbsent) {
+    index = static_cast<uint32_t>(slices_.size());
+    slices_.push_back({slice, {time_series(slice.is_async ? Series::Role::kAsyncSlices : Series::Role::kSlices)}});
+    slice_index_.insert(hash, index);
+  }
+  slices_[index].totals.add({.count = 1, .weight = slice.self_ns});
+}
+
+void Profile::flush_slices() {
+  const SliceStacks& stacks = self_time_.stacks();
+  IdMap<uint32_t, std::optional<Code>> name_codes;
+  std::vector<Code> codes;
+  for (const SliceTotals& entry : slices_) {
+    codes.clear();
+    for (SliceStackId stack = entry.slice.stack; stack != SliceStackId::kEmpty; stack = stacks[stack].parent) {
+      std::optional<Code>& code = name_codes[stacks[stack].name];
+      const std::string_view name = stacks.name(stacks[stack].name);
+      if (!code) code = name_code(name.empty() ? "[unnamed]" : name);
+      codes.push_back(*code);
+    }
+    series_[entry.totals.series].events += entry.totals.count;
+    totals_.add(context_of(entry.slice.track), codes, {}, entry.totals);
+  }
+  slices_ = std::vector<SliceTotals>();
+  slice_index_ = {};
+}
+
+void Profile::check_weight() const {
+  const FormatOptions& options = workspace_.options;
+  const bool is_empty = std::all_of(series_.begin(), series_.end(), [](const Series& s) { return s.events == 0; });
+  if (is_empty || best_series(series_, options) != series_.size()) return;
+  if (!field_) throw UsageError("--weight off-cpu: the trace has no context switches and no samples of waiting");
+  std::string choices = "count, period";
+  for (const Series& series : series_) {
+    if (series.is_aggregate) choices += ", " + series.name;
+  }
+  for (const std::string& name : field_->alternatives()) choices += ", " + name;
+  throw UsageError(printable("--weight " + options.weight +
+                             ": no sample or record has a number of that name; this trace has " + choices));
+}
+
+uint32_t Profile::series_of(TypeId type, bool is_sample) {
+  std::optional<uint32_t>& index = type_series_[is_sample ? 1 : 0][type];
+  if (!index) [[unlikely]] {
+    const RecordType& entry = workspace_.catalog[type];
+    index = add_series({.role = role_of(entry, is_sample),
+                        .name = entry.source_name.empty() ? entry.name : entry.source_name,
+                        .metric = entry.metric,
+                        .is_aggregate = is_sample && entry.is_aggregate,
+                        .has_weight = is_sample && entry.is_aggregate});
+  }
+  return *index;
+}
+
+uint32_t Profile::add_series(Series series) {
+  auto found = std::find(series_.begin(), series_.end(), series);
+  if (found == series_.end() && series.role == Series::Role::kRecords && series_.size() >= kMaxRecordSeries) {
+    const std::string id = format_ + ".shared_column";
+    workspace_.losses.add_named({id, "kinds of event are counted together as other_events", Severity::kNote},
+                                series.name);
+    series = {.name = std::string(kOtherRecords)};
+    found = std::find(series_.begin(), series_.end(), series);
+  }
+  if (found == series_.end()) found = series_.insert(found, std::move(series));
+  return static_cast<uint32_t>(found - series_.begin());
+}
+
+// The series of a role whose weights we work out ourselves.
+uint32_t Profile::time_series(Series::Role role) {
+  std::optional<uint32_t>& index = role_series_[index_of(role)];
+  if (!index) [[unlikely]] {
+    Series series{.role = role, .name = "slices", .metric = {MetricKind::kDuration, "self_time"}, .has_weight = true};
+    if (role == Series::Role::kAsyncSlices) {
+      series.name = "async_slices";
+      series.metric.name = "async_self_time";
+    } else if (role == Series::Role::kOffCpu) {
+      series.name = "waits";
+      series.metric.name = "off_cpu";
+    }
+    index = add_series(std::move(series));
+  }
+  return *index;
+}
+
+uint32_t Profile::context_of(TrackId track, std::string_view attributes) {
+  std::optional<uint32_t>& plain = plain_contexts_[track];
+  if (plain && attributes.empty()) return *plain;
+  context_key_.clear();
+  context_key_.put(track);
+  append_labels(attributes, context_key_);
+  const uint32_t index = contexts_.add(context_key_.view()).index;
+  if (context_key_.size() == sizeof(TrackId)) plain = index;
+  return index;
+}
+
+}  // namespace traceconv

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "converter/ir/record_type.h"
+#include "writers/common/weight.h"
+
+namespace traceconv {
+
+// Events that may be added to one another: the samples of one perf event, one tracepoint, all slices.
+struct Series {
+  // In the order in which a profile would rather show them.
+  enum class Role : uint8_t { kMainSamples, kSamples, kSlices, kWaitSamples, kRecords, kOffCpu, kAsyncSlices };
+
+  Role role = Role::kRecords;
+  std::string name;  // The source's.
+  Metric metric{};   // Of the weights.
+  bool is_aggregate = false;
+
+  uint64_t events = 0;
+  bool has_weight = false;
+  bool has_field = false;  // Some event has the field that --weight names.
+
+  bool operator==(const Series& other) const;  // Whether they are for the same events.
+};
+
+// Which of a series' totals is meant.
+enum class Measure : uint8_t { kCount, kWeight, kField };
+
+// The series that an output with one weight shows, or series.size() if --weight fits none.
+size_t best_series(const std::vector<Series>& series, const FormatOptions& options);
+
+// The measure that --weight asks for, if the series has it. Otherwise samples and records are counted, and the rest
+// are weighed.
+Measure measure_of(const Series& series, const FormatOptions& options);
+
+// As pprof spells units: "count", "nanoseconds", "bytes".
+std::string unit_of(const Series& series, Measure measure, const FormatOptions& options);
+
+}  // namespace traceconv
