@@ -7,6 +7,8 @@
 
 namespace traceconv::symbols {
 
+class Finder;
+
 // Finds the files behind modules and keeps what was parsed from them. The conversions of a batch share one.
 // Safe on any thread.
 class Binaries {
@@ -18,8 +20,11 @@ class Binaries {
   // matches. It reads only headers.
   void describe(Module& module);
 
+  // For the rest of this folder.
+  Finder& finder() { return *finder_; }
+
  private:
-  SymbolOptions options_;
+  std::unique_ptr<Finder> finder_;
 };
 
 }  // namespace traceconv::symbols

@@ -1,0 +1,259 @@
+#include "converter/symbols/finder.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <tuple>
+
+#include "converter/base/errors.h"
+#include "converter/base/text.h"
+#include "converter/symbols/debuginfod.h"
+#include "converter/symbols/this_machine.h"
+
+namespace traceconv::symbols {
+namespace {
+
+constexpr std::string_view kDebugRoot = "/usr/lib/debug";
+
+std::string_view without_deleted_mark(std::string_view path) {
+  constexpr std::string_view kMark = " (deleted)";
+  if (path.ends_with(kMark)) path.remove_suffix(kMark.size());
+  return path;
+}
+
+std::string build_id_path(std::string_view root, std::string_view build_id) {
+  const std::string hex = to_hex(build_id);
+  return fmt::format("{}/.build-id/{}/{}", root, hex.substr(0, 2), hex.substr(std::min<size_t>(2, hex.size())));
+}
+
+void require_path(const std::string& path, std::string_view option, bool folder) {
+  struct stat status {};
+  if (path.empty()) return;
+  if (stat(path.c_str(), &status) != 0) throw UsageError(fmt::format("{} {}", option, errno_message(path, "open")));
+  if (!(folder ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode))) {
+    throw UsageError(fmt::format("{} {}: not a {}", option, path, folder ? "folder" : "regular file"));
+  }
+}
+
+// Why the file at a module's own path cannot be the one that was mapped, or nothing.
+std::string_view sign_of_change(const Module& module, const File& file) {
+  struct stat now {};
+  if (fstat(file.descriptor(), &now) != 0) return "it cannot be examined";
+  if (module.inode != 0 && module.inode != now.st_ino) return "it has another inode than the recorded file";
+  long generation = 0;
+  if (module.inode_generation != 0 && ioctl(file.descriptor(), FS_IOC_GETVERSION, &generation) == 0 &&
+      static_cast<uint32_t>(generation) != static_cast<uint32_t>(module.inode_generation)) {
+    return "it has another inode than the recorded file";
+  }
+  struct stat recording {};
+  if (stat(module.recording.c_str(), &recording) == 0 && !S_ISFIFO(recording.st_mode) && !S_ISDIR(recording.st_mode) &&
+      std::tie(now.st_mtim.tv_sec, now.st_mtim.tv_nsec) >
+          std::tie(recording.st_mtim.tv_sec, recording.st_mtim.tv_nsec)) {
+    return "it is newer than the recording";
+  }
+  return {};
+}
+
+uint32_t crc_of(const File& file) {
+  std::vector<char> block(size_t{1} << 16);
+  uLong crc = 0;
+  for (uint64_t offset = 0;; offset += block.size()) {
+    const size_t size = file.read_at(offset, block.data(), block.size());
+    crc = crc32(crc, reinterpret_cast<const Bytef*>(block.data()), static_cast<uInt>(size));
+    if (size < block.size()) return static_cast<uint32_t>(crc);
+  }
+}
+
+bool is_debug_file_of(const ElfFile& binary, const ElfFile& candidate) {
+  if (!binary.build_id.empty()) return candidate.build_id == binary.build_id;
+  return !binary.debug_link.empty() && crc_of(candidate.file) == binary.debug_link_crc;
+}
+
+}  // namespace
+
+Finder::Finder(SymbolOptions options) : options_(std::move(options)) {
+  require_path(options_.symfs, "--symfs", true);
+  for (const std::string& folder : options_.symbol_dirs) require_path(folder, "--symbol-dir", true);
+  require_path(options_.kallsyms, "--kallsyms", false);
+  require_path(options_.vmlinux, "--vmlinux", false);
+  const char* home = std::getenv("HOME");
+  perf_cache_ = (options_.symfs.empty() && home != nullptr ? std::string(home) : options_.symfs) + "/.debug";
+}
+
+SharedElf Finder::open(const std::string& path) {
+  std::optional<File> file = File::open_regular(path);
+  if (!file) return nullptr;
+  const std::string identity = identity_of(*file);
+  return cache_.get<ElfFile>(fmt::format("headers {} {}", identity, path),
+                             [&] { return std::make_shared<ElfFile>(std::move(*file), identity); });
+}
+
+SharedElf Finder::open_if_sound(const std::string& path) {
+  try {
+    return open(path);
+  } catch (const InputError&) {
+    return nullptr;
+  }
+}
+
+std::string Finder::perf_cache_entry(std::string_view build_id) const { return build_id_path(perf_cache_, build_id); }
+
+std::vector<std::string> Finder::binary_paths(const Module& module) const {
+  const std::string& root = options_.symfs;
+  const std::string& release = module.kernel_release;
+  if (module.kind == ModuleKind::kKernel) {
+    return {fmt::format("{}{}/boot/vmlinux-{}", root, kDebugRoot, release),
+            fmt::format("{}{}/lib/modules/{}/vmlinux", root, kDebugRoot, release),
+            fmt::format("{}/boot/vmlinux-{}", root, release),
+            fmt::format("{}/lib/modules/{}/build/vmlinux", root, release)};
+  }
+  if (!module.path.starts_with('/')) return {};
+  const std::string_view path = without_deleted_mark(module.path);
+  return {fmt::format("{}{}", root, path)};
+}
+
+std::vector<std::string> Finder::paths_by_build_id(std::string_view build_id) const {
+  const std::string cached = perf_cache_entry(build_id);
+  const std::string installed = build_id_path(options_.symfs + std::string(kDebugRoot), build_id);
+  std::vector<std::string> paths{installed + ".debug", installed,        cached + "/elf",
+                                 cached + "/debug",    cached + "/vdso", cached};
+  for (const std::string& folder : options_.symbol_dirs) {
+    paths.push_back(build_id_path(folder, build_id));
+    paths.push_back(paths.back() + ".debug");
+  }
+  return paths;
+}
+
+std::vector<std::string> Finder::debug_link_paths(const Module& module, const ElfFile& binary) const {
+  const std::string_view path = without_deleted_mark(module.path);
+  const std::string root = options_.symfs + std::string(kDebugRoot);
+  std::vector<std::string> paths{fmt::format("{}{}.debug", root, path), fmt::format("{}{}", root, path)};
+  if (binary.debug_link.empty()) return paths;
+  const std::string_view name = base_name(binary.debug_link);
+  const std::string_view folder = folder_of(binary.file.name());
+  paths.push_back(fmt::format("{}/{}", folder, name));
+  paths.push_back(fmt::format("{}/.debug/{}", folder, name));
+  paths.push_back(fmt::format("{}{}/{}", root, folder_of(path), name));
+  for (const std::string& symbol_dir : options_.symbol_dirs) paths.push_back(fmt::format("{}/{}", symbol_dir, name));
+  return paths;
+}
+
+bool Finder::try_paths(const std::vector<std::string>& paths, std::string_view build_id, Found& found) {
+  for (const std::string& path : paths) {
+    try {
+      const SharedElf file = open(path);
+      if (!file) continue;
+      if (same_build_id(build_id, file->build_id)) {
+        if (!found.file || file->has_code) found.file = file;
+        if (file->has_code) return true;
+      } else if (!found.refusal) {
+        found.refusal = {Refusal::Kind::kMismatch,
+                         fmt::format("{}: its build id is {}, but {} was recorded", path,
+                                     file->build_id.empty() ? "missing" : to_hex(file->build_id), to_hex(build_id))};
+      }
+    } catch (const InputError& error) {
+      if (!found.refusal) found.refusal = {Refusal::Kind::kDamaged, error.what()};
+    }
+  }
+  return false;
+}
+
+Found Finder::find_binary(const Module& module) {
+  const std::string& id =
+      module.kind == ModuleKind::kKernel && module.build_id.empty() ? module.kernel_build_id : module.build_id;
+  if (module.kind == ModuleKind::kVdso) {
+    if (Found found = find_vdso(module); found.file) return found;
+  }
+  if (id.empty()) return find_without_build_id(module);
+  Found found;
+  if (try_paths(binary_paths(module), id, found) || try_paths(paths_by_build_id(id), id, found) ||
+      try_paths(search_symbol_dirs(id), id, found)) {
+    return found;
+  }
+  try_paths(download(options_.debuginfod_urls, Artifact::kExecutable, id), id, found);
+  if (!found.file) try_paths(download(options_.debuginfod_urls, Artifact::kDebugInfo, id), id, found);
+  return found;
+}
+
+Found Finder::find_without_build_id(const Module& module) {
+  const std::vector<std::string> paths = binary_paths(module);
+  if (module.kind == ModuleKind::kKernel || paths.empty()) return {};
+  Found found;
+  try {
+    found.file = open(paths.front());
+  } catch (const InputError& error) {
+    found.refusal = {Refusal::Kind::kDamaged, error.what()};
+  }
+  // A copy of a tree has its own inodes and times. The user vouches for it.
+  found.verified = options_.symfs.empty() && module.inode != 0;
+  if (!found.file || !options_.symfs.empty()) return found;
+  std::string_view change = sign_of_change(module, found.file->file);
+  if (change.empty() && !found.verified && without_deleted_mark(module.path) != module.path) {
+    change = "the recorded file was deleted";
+  }
+  if (change.empty()) return found;
+  return {.refusal = {Refusal::Kind::kMismatch, fmt::format("{}: {}", paths.front(), change)}};
+}
+
+Found Finder::find_vdso(const Module& module) {
+  const SharedElf own = cache_.get<ElfFile>("vdso", own_vdso);
+  if (!own) return {};
+  if (!module.build_id.empty()) return {.file = same_build_id(module.build_id, own->build_id) ? own : nullptr};
+  // A 32-bit process has another vdso than ours.
+  if (module.path != "[vdso]" || !is_running_kernel(module)) return {};
+  return {.file = own, .verified = false};
+}
+
+SharedElf Finder::find_debug_file(const Module& module, const SharedElf& binary) {
+  if (binary->has_debug_info()) return binary;
+  SharedElf best = binary->section_of_type(SHT_SYMTAB) != nullptr ? binary : nullptr;
+  const auto search = [&](const std::vector<std::string>& paths) {
+    return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) {
+      const SharedElf file = open_if_sound(path);
+      if (!file || !is_debug_file_of(*binary, *file)) return false;
+      if (file->has_debug_info() || (!best && file->section_of_type(SHT_SYMTAB) != nullptr)) best = file;
+      return file->has_debug_info();
+    });
+  };
+  const std::string& id = binary->build_id;
+  if (!id.empty() && search(paths_by_build_id(id))) return best;
+  if (search(debug_link_paths(module, *binary)) || id.empty() || search(search_symbol_dirs(id))) return best;
+  search(download(options_.debuginfod_urls, Artifact::kDebugInfo, id));
+  return best;
+}
+
+SharedElf Finder::find_supplement(const ElfFile& debug_file, const std::string& path, const std::string& build_id) {
+  Found found;
+  const std::string_view folder = folder_of(debug_file.file.name());
+  try_paths({path.starts_with('/') ? options_.symfs + path : fmt::format("{}/{}", folder, path)}, build_id, found);
+  if (!found.file) try_paths(paths_by_build_id(build_id), build_id, found);
+  if (!found.file) try_paths(search_symbol_dirs(build_id), build_id, found);
+  if (!found.file) try_paths(download(options_.debuginfod_urls, Artifact::kDebugInfo, build_id), build_id, found);
+  return found.file;
+}
+
+std::string identity_of(const File& file) {
+  struct stat status {};
+  if (fstat(file.descriptor(), &status) != 0) throw MachineError(errno_message(file.name(), "examine"));
+  return fmt::format("{}:{}:{}:{}.{}", status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
+}
+
+std::vector<std::string> side_file_paths(const SymbolOptions& options, std::string_view recorded_path,
+                                         std::string_view recording) {
+  const std::string_view name = base_name(recorded_path);
+  std::vector<std::string> paths;
+  if (!options.symfs.empty()) paths.push_back(fmt::format("{}/{}", options.symfs, recorded_path));
+  if (!recording.empty()) paths.push_back(fmt::format("{}/{}", folder_of(recording), name));
+  for (const std::string& folder : options.symbol_dirs) paths.push_back(fmt::format("{}/{}", folder, name));
+  paths.emplace_back(recorded_path);
+  return paths;
+}
+
+}  // namespace traceconv::symbols

@@ -1,0 +1,82 @@
+// Where the files of a module may be, and whether a file is the one that was recorded.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "converter/ir/code.h"
+#include "converter/ir/options.h"
+#include "converter/symbols/cache.h"
+#include "converter/symbols/elf_file.h"
+
+namespace traceconv::symbols {
+
+using SharedElf = std::shared_ptr<const ElfFile>;
+
+// Why a module gets no names.
+struct Refusal {
+  enum class Kind : uint8_t { kNone, kMismatch, kDamaged };
+  Kind kind = Kind::kNone;
+  std::string cause;
+
+  explicit operator bool() const { return kind != Kind::kNone; }
+};
+
+struct Found {
+  SharedElf file;        // Null if there is none. A separate debug file, if only that was found.
+  bool verified = true;  // False if nothing but its path ties the file to the recording.
+  Refusal refusal;       // Of the first file that was turned down.
+};
+
+// Safe on any thread.
+class Finder {
+ public:
+  // Throws UsageError if an option names a file or folder that does not exist.
+  explicit Finder(SymbolOptions options);
+
+  const SymbolOptions& options() const { return options_; }
+  Cache& cache() { return cache_; }
+
+  Found find_binary(const Module& module);
+  // A file with the debug information of `binary`, or else with its symbol table; may be `binary` itself, or null.
+  SharedElf find_debug_file(const Module& module, const SharedElf& binary);
+  // The file that .gnu_debugaltlink names: what several debug files have in common.
+  SharedElf find_supplement(const ElfFile& debug_file, const std::string& path, const std::string& build_id);
+
+  // Null if there is no regular file. Throws InputError if there is one, but it is no sound ELF file.
+  SharedElf open(const std::string& path);
+  // The entry for a build id in perf's cache: a folder of files, or in old versions the binary itself.
+  std::string perf_cache_entry(std::string_view build_id) const;
+
+ private:
+  std::vector<std::string> binary_paths(const Module& module) const;
+  std::vector<std::string> paths_by_build_id(std::string_view build_id) const;
+  std::vector<std::string> debug_link_paths(const Module& module, const ElfFile& binary) const;
+  // Every file with this build id in the symbol folders, which are searched on the first call.
+  std::vector<std::string> search_symbol_dirs(std::string_view build_id);
+  // Keeps the best file so far in `found`, and says whether the search is over.
+  bool try_paths(const std::vector<std::string>& paths, std::string_view build_id, Found& found);
+  Found find_without_build_id(const Module& module);
+  Found find_vdso(const Module& module);
+  SharedElf open_if_sound(const std::string& path);
+
+  SymbolOptions options_;
+  std::string perf_cache_;
+  Cache cache_;
+  std::mutex index_mutex_;
+  bool indexed_ = false;
+  std::multimap<std::string, std::string> symbol_dir_files_;  // By build id, padded as perf does.
+};
+
+// A text that changes when the file does.
+std::string identity_of(const File& file);
+
+// Where a file that a process wrote beside its recording may be now: under --symfs, next to the recording, in the
+// symbol folders, and at its own path.
+std::vector<std::string> side_file_paths(const SymbolOptions& options, std::string_view recorded_path,
+                                         std::string_view recording);
+
+}  // namespace traceconv::symbols

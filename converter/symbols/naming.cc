@@ -1,0 +1,60 @@
+#include "converter/symbols/naming.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "converter/symbols/elf_symbols.h"
+
+namespace traceconv::symbols {
+namespace {
+
+constexpr LossKind kUnverified{"symbols.unverified",
+                               "took names from a file that could not be checked, as no build id was recorded",
+                               Severity::kNote};
+
+}  // namespace
+
+void sort_by_address(std::span<Request> requests) {
+  std::sort(requests.begin(), requests.end(), [](const Request& a, const Request& b) { return a.address < b.address; });
+}
+
+void name_from_table(Naming& naming, const SymbolTable& table) {
+  Catalog& catalog = naming.workspace.catalog;
+  sort_by_address(naming.requests);
+  const SymbolTable::Entry* previous = nullptr;
+  SymbolId symbol = SymbolId::kNone;
+  for (Request& request : naming.requests) {
+    const SymbolTable::Entry* entry = request.address == kNoAddress ? nullptr : table.find(request.address);
+    if (entry == nullptr) continue;
+    if (entry != std::exchange(previous, entry)) {
+      const SymbolTable::Name name = table.best_name(*entry);
+      const Line line{catalog.intern(name.readable),
+                      name.mangled == name.readable ? StringId::kNone : catalog.intern(name.mangled)};
+      symbol = name.readable.empty() ? SymbolId::kNone : catalog.intern_symbol({&line, 1});
+    }
+    request.symbol = symbol;
+  }
+}
+
+void name_from_elf(Naming& naming, const SharedElf& binary, const SharedElf& debug_file) {
+  name_from_table(naming, *elf_symbols(naming.finder.cache(), binary, debug_file));
+}
+
+void name_user_code(Naming& naming) {
+  const Found found = naming.finder.find_binary(naming.module);
+  naming.refusal = found.refusal;
+  if (!found.file) return;
+  if (!found.verified) naming.workspace.losses.add_named(kUnverified, naming.module.path);
+  for (Request& request : naming.requests) {
+    Mapping mapping = naming.mapping_of(request);
+    if (naming.module.kind == ModuleKind::kVdso) {
+      mapping.file_offset = 0;
+      // Below 4 GiB it is the 32-bit vdso, which only a build id can tell from ours.
+      if (!found.verified && mapping.end <= UINT32_MAX) mapping.start = request.address + 1;
+    }
+    request.address = found.file->link_address(mapping, request.address).value_or(kNoAddress);
+  }
+  name_from_elf(naming, found.file, naming.finder.find_debug_file(naming.module, found.file));
+}
+
+}  // namespace traceconv::symbols

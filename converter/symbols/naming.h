@@ -1,0 +1,48 @@
+// What the sources of names have in common.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "converter/ir/workspace.h"
+#include "converter/symbols/finder.h"
+#include "converter/symbols/symbol_table.h"
+
+namespace traceconv::symbols {
+
+// A frame that wants a name.
+struct Request {
+  uint64_t address = 0;
+  FrameId frame = FrameId::kNone;
+  SymbolId symbol = SymbolId::kNone;  // The answer.
+};
+
+// The frames of modules that get their names from the same files. One thread works on it.
+struct Naming {
+  const Workspace& workspace;
+  Finder& finder;
+  const Module& module;
+  std::span<Request> requests;
+  bool debug_info = false;
+  Refusal refusal{};  // Reported if no frame gets a name.
+
+  const Mapping& mapping_of(const Request& request) const {
+    return workspace.catalog[workspace.catalog[request.frame].mapping];
+  }
+};
+
+// The address of a request that its file knows nothing of.
+constexpr uint64_t kNoAddress = UINT64_MAX;
+
+// These answer what they can. They throw InputError for a damaged file.
+void name_user_code(Naming& naming);
+void name_kernel_code(Naming& naming);
+void name_jit_code(Naming& naming);
+
+// For those three: the requests' addresses must by now be link addresses, or the table's.
+void name_from_elf(Naming& naming, const SharedElf& binary, const SharedElf& debug_file);
+void name_from_table(Naming& naming, const SymbolTable& table);
+
+void sort_by_address(std::span<Request> requests);
+
+}  // namespace traceconv::symbols
