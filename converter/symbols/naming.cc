@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "converter/symbols/debug_info.h"
 #include "converter/symbols/elf_symbols.h"
 
 namespace traceconv::symbols {
@@ -13,6 +14,10 @@ constexpr LossKind kUnverified{"symbols.unverified",
                                Severity::kNote};
 
 }  // namespace
+
+Line function_line(Catalog& catalog, std::string_view readable, std::string_view mangled) {
+  return {catalog.intern(readable), mangled == readable ? StringId::kNone : catalog.intern(mangled)};
+}
 
 void sort_by_address(std::span<Request> requests) {
   std::sort(requests.begin(), requests.end(), [](const Request& a, const Request& b) { return a.address < b.address; });
@@ -28,8 +33,7 @@ void name_from_table(Naming& naming, const SymbolTable& table) {
     if (entry == nullptr) continue;
     if (entry != std::exchange(previous, entry)) {
       const SymbolTable::Name name = table.best_name(*entry);
-      const Line line{catalog.intern(name.readable),
-                      name.mangled == name.readable ? StringId::kNone : catalog.intern(name.mangled)};
+      const Line line = function_line(catalog, name.readable, name.mangled);
       symbol = name.readable.empty() ? SymbolId::kNone : catalog.intern_symbol({&line, 1});
     }
     request.symbol = symbol;
@@ -38,6 +42,7 @@ void name_from_table(Naming& naming, const SymbolTable& table) {
 
 void name_from_elf(Naming& naming, const SharedElf& binary, const SharedElf& debug_file) {
   name_from_table(naming, *elf_symbols(naming.finder.cache(), binary, debug_file));
+  if (naming.debug_info && debug_file) add_source_lines(naming, debug_file);
 }
 
 void name_user_code(Naming& naming) {

@@ -43,6 +43,7 @@ void name_jit_code(Naming& naming);
 void name_from_elf(Naming& naming, const SharedElf& binary, const SharedElf& debug_file);
 void name_from_table(Naming& naming, const SymbolTable& table);
 
+Line function_line(Catalog& catalog, std::string_view readable, std::string_view mangled);
 void sort_by_address(std::span<Request> requests);
 
 }  // namespace traceconv::symbols
