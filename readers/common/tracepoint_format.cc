@@ -135,8 +135,8 @@ std::string_view field_in_argument(std::string_view argument) {
   return rest.substr(0, std::find_if_not(rest.begin(), rest.end(), scan::is_word_char) - rest.begin());
 }
 
-// Drivers keep MAC addresses and packets in char arrays. Only the way they are printed tells those from text.
-void find_binary_char_arrays(TracepointFormat& format) {
+// Only the way they are printed tells a function's address from a number, and a MAC address in a char array from text.
+void apply_print_format(TracepointFormat& format) {
   const std::vector<std::string_view> parts = split_arguments(format.print_format);
   std::string_view conversions = parts[0];
   for (size_t i = 1; i < parts.size() && i <= kMaxTracepointFields; ++i) {
@@ -144,9 +144,12 @@ void find_binary_char_arrays(TracepointFormat& format) {
     while (scan::take_prefix(conversions, "%"));
     if (conversions.starts_with('*') || conversions.starts_with(".*")) ++i;
     if (i == parts.size() || !(conversions.starts_with('p') || parts[i].starts_with("__print_hex"))) continue;
+    const bool as_symbol = conversions.size() > 1 && scan::contains("sSfF", conversions.substr(1, 1));
     const std::string_view name = field_in_argument(parts[i]);
     for (TracepointField& field : format.fields) {
-      if (field.shape == Shape::kText && field.name == name) field.shape = Shape::kBytes;
+      if (field.name != name) continue;
+      if (field.shape == Shape::kText) field.shape = Shape::kBytes;
+      if (field.shape == Shape::kNumber && as_symbol) field.is_code = true;
     }
   }
 }
@@ -196,7 +199,7 @@ std::optional<TracepointFormat> parse_tracepoint_format(std::string_view system,
   if (!id || !fields || tracepoint_name_in(text).empty()) return std::nullopt;
   TracepointFormat format{repair_utf8(system), repair_utf8(tracepoint_name_in(text)), *id, std::move(*fields),
                           std::string(trim(scan::after(text, "print fmt:")))};
-  find_binary_char_arrays(format);
+  apply_print_format(format);
   return format;
 }
 

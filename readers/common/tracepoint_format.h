@@ -48,6 +48,7 @@ struct TracepointField {
   uint8_t item_size = 1;
   bool is_signed = false;
   bool is_pointer = false;
+  bool is_code = false;  // The kernel prints it as the name of a function.
   ByteOrder order = ByteOrder::kLittle;
 
   bool is_number() const { return shape <= Shape::kTextAddress; }
