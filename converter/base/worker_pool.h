@@ -53,6 +53,9 @@ class WorkerPool {
   // Calls `work` for each index, in parallel. The error of the lowest index is rethrown.
   void for_each(size_t count, const std::function<void(size_t)>& work);
 
+  // Returns when all work that was started has run. Its results still wait for their Task.
+  void wait_until_idle();
+
  private:
   friend class Task;
   struct Shared;

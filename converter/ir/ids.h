@@ -4,6 +4,7 @@
 // others, whose values therefore vary: a writer numbers them by first use, and never sorts or iterates by them.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 

@@ -1,0 +1,5 @@
+if(TRACECONV_TESTS)
+  add_library(traceconv_testing STATIC harness.cc)
+  target_compile_definitions(traceconv_testing PRIVATE TRACECONV_TESTDATA="${PROJECT_SOURCE_DIR}/testdata")
+  target_link_libraries(traceconv_testing PUBLIC traceconv_core)
+endif()
