@@ -11,11 +11,6 @@ namespace {
 
 bool breaks_folded_line(char c) { return c == ';' || (static_cast<uint8_t>(c) < ' ' && c != '\t') || c == '\x7f'; }
 
-int64_t value_for(const Totals& totals, Measure measure) {
-  if (measure == Measure::kCount) return totals.count;
-  return measure == Measure::kWeight ? totals.weight : totals.field;
-}
-
 // Compares names as if each that is `followed` ended in ';'.
 bool is_before_in_text(std::string_view a, bool a_followed, std::string_view b, bool b_followed) {
   const size_t shared = std::min(a.size(), b.size());
@@ -153,7 +148,7 @@ std::optional<int64_t> NamedStacks::value_of(const StackTotals::Row& row) const 
   std::optional<int64_t> value;
   for (const Totals& totals : row.totals) {
     if (const std::optional<Measure> measure = measures_[totals.series]) {
-      value = saturating_add(value.value_or(0), value_for(totals, *measure));
+      value = saturating_add(value.value_or(0), totals.of(*measure));
     }
   }
   return value;

@@ -57,6 +57,8 @@ Profile::Profile(const Workspace& workspace, std::string_view format, bool keeps
 }
 
 void Profile::add(const Chunk& batch) {
+  if (!start_ns_) start_ns_ = batch.events.front().time_ns;
+  end_ns_ = std::max(end_ns_, batch.events.back().time_ns);
   for (const Event& event : batch.events) {
     self_time_.add(event);
     switch (event.kind) {
@@ -98,6 +100,7 @@ void Profile::add_event(const Event& event) {
   if (event.kind <= Kind::kInstant && event.has(Event::kHasValue) && series.name != kOtherRecords) {
     series.has_weight = true;
     totals.weight = event.signed_value();
+    series.total_weight = saturating_add(series.total_weight, totals.weight);
   }
   if (const std::optional<int64_t> value = field_ && !series.is_aggregate ? field_->value_in(event) : std::nullopt) {
     series.has_field = true;
@@ -133,6 +136,7 @@ void Profile::add_slice(const SelfTime::Slice& slice) {
     slice_index_.insert(hash, index);
   }
   slices_[index].totals.add({.count = 1, .weight = slice.self_ns});
+  end_ns_ = std::max(end_ns_, slice.end_ns);
 }
 
 void Profile::flush_slices() {

@@ -41,6 +41,8 @@ class Profile {
   uint32_t context_count() const { return static_cast<uint32_t>(contexts_.size()); }
   Context context(uint32_t index) const;
   std::string_view name(Code code) const { return names_[code.name()]; }
+  std::optional<int64_t> start_ns() const { return start_ns_; }
+  int64_t duration_ns() const { return start_ns_ ? saturating_sub(end_ns_, *start_ns_) : 0; }
 
  private:
   struct SliceTotals {
@@ -65,6 +67,8 @@ class Profile {
   bool keeps_labels_;
   std::optional<WeightField> field_;
   MemoryCharge charge_;
+  std::optional<int64_t> start_ns_;
+  int64_t end_ns_ = kInt64Min;
 
   std::vector<Series> series_;
   std::array<IdMap<TypeId, std::optional<uint32_t>>, 2> type_series_;  // For records, and for samples.

@@ -19,6 +19,7 @@ struct Series {
   bool is_aggregate = false;
 
   uint64_t events = 0;
+  int64_t total_weight = 0;  // Of samples and records.
   bool has_weight = false;
   bool has_field = false;  // Some event has the field that --weight names.
 

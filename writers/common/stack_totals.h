@@ -6,6 +6,7 @@
 #include "converter/base/string_index.h"
 #include "converter/ir/workspace.h"
 #include "writers/common/block_store.h"
+#include "writers/common/series.h"
 
 namespace traceconv {
 
@@ -31,6 +32,10 @@ struct Totals {
   int64_t weight = 0;
   int64_t field = 0;  // The sum of --weight FIELD.
 
+  int64_t of(Measure measure) const {
+    if (measure == Measure::kCount) return count;
+    return measure == Measure::kWeight ? weight : field;
+  }
   void add(const Totals& other) {
     count = saturating_add(count, other.count);
     weight = saturating_add(weight, other.weight);

@@ -1,0 +1,144 @@
+// Folded stacks: each line is "root;...;leaf COUNT".
+#include "readers/folded/format.h"
+
+#include <algorithm>
+
+#include "converter/base/string_index.h"
+#include "converter/base/text.h"
+#include "readers/folded/line.h"
+
+namespace traceconv::folded {
+namespace {
+
+constexpr LossKind kBadLine{"folded.bad_line", "skipped lines that are not a stack and a count", Severity::kDamage};
+constexpr LossKind kRoundedCount{"folded.rounded_count", "rounded counts to whole numbers"};
+constexpr LossKind kBadText{"folded.bad_utf8", "replaced bytes that are not UTF-8 in names"};
+
+class FoldedReader {
+ public:
+  FoldedReader(Input& input, TraceBuilder& trace)
+      : input_(input), trace_(trace), charge_(trace.budget, "distinct names") {
+    row_.kind = Kind::kSample;
+    row_.flags = Event::kHasValue;
+    row_.track = trace.threads.global_track();
+    row_.type = trace.catalog.intern(RecordType{.name = "samples",
+                                                .source_name = "samples",
+                                                .metric = {MetricKind::kCount, "samples", "count"},
+                                                .is_main = true,
+                                                .is_aggregate = true});
+    trace.catalog.info.is_profile = true;
+    trace.catalog.info.sample_types.push_back(row_.type);
+  }
+
+  void read() {
+    constexpr size_t kReadSize = size_t{1} << 20;
+    Buffer text;
+    bool is_skipping = false;  // The rest of a line that is too long.
+    for (size_t searched = 0; input_.read(text, kReadSize) != 0; searched = text.size()) {
+      size_t start = 0;
+      for (size_t end = 0; (end = text.view().find('\n', std::max(start, searched))) != std::string_view::npos;
+           start = end + 1) {
+        if (!std::exchange(is_skipping, false)) add_line(text.view().substr(start, end - start));
+        offset_ += end + 1 - start;
+        ++line_number_;
+      }
+      text.drop_front(start);
+      if (text.size() <= kMaxRecordSize) continue;
+      if (!std::exchange(is_skipping, true)) refuse_line("is longer than 64 MiB");
+      offset_ += text.size();
+      text.clear();
+    }
+    if (!is_skipping) add_line(text.view());
+    if (!has_stacks_ && !first_fault_.empty()) throw InputError(input_.name(), first_fault_);
+  }
+
+ private:
+  void add_line(std::string_view text) {
+    if (line_number_ == 1) text = without_byte_order_mark(text);
+    const std::optional<StackLine> line = parse_line(text);
+    if (!line) {
+      if (!is_blank_or_comment(text)) refuse_line("does not end with a count that fits 64 bits");
+      return;
+    }
+    if (line->is_rounded) trace_.losses.add(kRoundedCount, input_.place(offset_));
+    stack_.clear();
+    for (size_t start = 0; start <= line->stack.size();) {
+      const size_t end = std::min(line->stack.find(';', start), line->stack.size());
+      stack_.push_back(frame_named(line->stack.substr(start, end - start)));
+      start = end + 1;
+    }
+    std::reverse(stack_.begin(), stack_.end());
+    row_.value = static_cast<uint64_t>(line->count);
+    trace_.add(row_, {.stack = stack_});
+    has_stacks_ = true;
+  }
+
+  FrameId frame_named(std::string_view name) {
+    const StringIndex::Entry entry = names_.add(name);
+    if (entry.is_new) {
+      if (!is_utf8(name)) trace_.losses.add(kBadText, input_.place(offset_));
+      frames_.push_back(trace_.catalog.intern_frame(name));
+      charge_.set(names_.memory() + frames_.size() * sizeof(FrameId));
+    }
+    return frames_[entry.index];
+  }
+
+  void refuse_line(const char* why) {
+    const std::string cause = "line " + std::to_string(line_number_) + " " + why;
+    trace_.losses.add(kBadLine, input_.place(offset_), 1, cause);
+    if (first_fault_.empty()) first_fault_ = cause;
+  }
+
+  Input& input_;
+  TraceBuilder& trace_;
+  MemoryCharge charge_;
+  Event row_;
+  StringIndex names_;
+  std::vector<FrameId> frames_;
+  std::vector<FrameId> stack_;
+
+  uint64_t offset_ = 0;
+  uint64_t line_number_ = 1;
+  bool has_stacks_ = false;
+  std::string first_fault_;
+};
+
+// Many kinds of text have lines that end in numbers, so only semicolons in them make a likely match.
+Match sniff_folded(const Input& input, const FormatOptions& /*options*/) {
+  std::string_view rest = without_byte_order_mark(input.head());
+  if (rest.find('\0') != std::string_view::npos) return Match::kNo;
+  if (input.head().size() == Input::kHeadSize) {
+    const size_t last_end = rest.rfind('\n');
+    constexpr int kManyFrames = 100;
+    if (last_end == std::string_view::npos)
+      return std::count(rest.begin(), rest.end(), ';') >= kManyFrames ? Match::kMaybe : Match::kNo;
+    rest = rest.substr(0, last_end);
+  }
+  size_t stacks = 0;
+  size_t deep_stacks = 0;
+  size_t others = 0;
+  while (!rest.empty()) {
+    const std::string_view text = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(rest.size(), text.size() + 1));
+    if (is_blank_or_comment(text)) continue;
+    const std::optional<StackLine> line = parse_line(text);
+    ++(line ? stacks : others);
+    if (line && line->stack.find(';') != std::string_view::npos) ++deep_stacks;
+  }
+  if (others == 0 && deep_stacks * 2 > stacks) return Match::kLikely;
+  return stacks != 0 && others <= deep_stacks ? Match::kMaybe : Match::kNo;
+}
+
+}  // namespace
+
+ReaderFormat reader_format() {
+  return {
+      .name = "folded",
+      .aliases = {"collapsed"},
+      .summary = "folded stacks, one a line",
+      .sniff = sniff_folded,
+      .read = [](Input& input, TraceBuilder& trace) { FoldedReader(input, trace).read(); },
+  };
+}
+
+}  // namespace traceconv::folded

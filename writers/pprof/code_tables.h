@@ -1,0 +1,11 @@
+#pragma once
+
+#include "writers/common/profile.h"
+#include "writers/pprof/encoding.h"
+
+namespace traceconv::pprof_writer {
+
+// Writes a location for each code of the profile, and the functions and mappings that they use.
+void write_code_tables(const Workspace& workspace, const Profile& profile, StringTable& strings, Output& output);
+
+}  // namespace traceconv::pprof_writer

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "writers/common/series.h"
+
+namespace traceconv::pprof_writer {
+
+struct Column {
+  std::string name;
+  std::string unit;
+  uint32_t series = 0;
+  Measure measure = Measure::kCount;
+};
+
+// A count for each series, then its weight and its sum of --weight FIELD where it has them; for an aggregate, only the
+// weight. There is at least one column, and a series' columns are adjacent.
+std::vector<Column> make_columns(const std::vector<Series>& series, const FormatOptions& options);
+
+// The column that a viewer is to show first.
+const Column& default_column(const std::vector<Column>& columns, const std::vector<Series>& series,
+                             const FormatOptions& options);
+
+}  // namespace traceconv::pprof_writer

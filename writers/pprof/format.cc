@@ -1,0 +1,120 @@
+#include "writers/pprof/format.h"
+
+#include "converter/ir/attributes.h"
+#include "schemas/pprof_properties.h"
+#include "writers/pprof/code_tables.h"
+#include "writers/pprof/samples.h"
+
+namespace traceconv::pprof_writer {
+namespace {
+
+// Every sample needs a value for every column, and columns may appear until the last event, so all is written at the
+// end.
+class PprofWriter final : public Writer {
+ public:
+  PprofWriter(const Workspace& workspace, Output& output)
+      : workspace_(workspace),
+        info_(workspace.catalog.info),
+        output_(output),
+        profile_(workspace, "pprof", /*keeps_labels=*/true),
+        strings_(workspace.catalog, workspace.budget) {}
+
+  void write(const ChunkPtr& batch) override { profile_.add(*batch); }
+
+  void finish() override {
+    profile_.finish();
+    const std::vector<Column> columns = make_columns(profile_.series(), workspace_.options);
+    write_header(columns);
+    write_samples(workspace_, profile_, columns, strings_, output_);
+    write_code_tables(workspace_, profile_, strings_, output_);
+    strings_.write(output_);
+  }
+
+ private:
+  void write_header(const std::vector<Column>& columns) {
+    std::string bytes;
+    Message header(bytes);
+    for (const Column& column : columns)
+      add_column(header, schema::Profile::kColumnsFieldNumber, column.name, column.unit);
+    const Column& shown = default_column(columns, profile_.series(), workspace_.options);
+    add_number(header, schema::Profile::kDefaultColumnTextFieldNumber, strings_.add(shown.name));
+    add_times(header);
+    add_period(header, columns);
+    add_texts(header);
+    output_.write(bytes);
+  }
+
+  void add_column(Message& header, int field, std::string_view name, std::string_view unit) {
+    Message column(header, field);
+    column.add_uint64(schema::Column::kNameTextFieldNumber, strings_.add(name));
+    column.add_uint64(schema::Column::kUnitTextFieldNumber, strings_.add(unit));
+  }
+
+  void add_times(Message& header) {
+    if (const std::optional<int64_t> offset_ns = info_.offset_to(Clock::kRealtime)) {
+      add_number(header, schema::Profile::kUnixTimeNsFieldNumber,
+                 saturating_add(profile_.start_ns().value_or(0), *offset_ns));
+    }
+    add_number(header, schema::Profile::kDurationNsFieldNumber,
+               info_.profile_duration_ns.value_or(profile_.duration_ns()));
+  }
+
+  // A profile's own period, or else the mean weight of the main samples.
+  void add_period(Message& header, const std::vector<Column>& columns) {
+    if (info_.is_profile) {
+      const std::string_view type = property(pprof_property::kPeriodType).bytes;
+      const std::string_view unit = property(pprof_property::kPeriodUnit).bytes;
+      if (!type.empty() || !unit.empty()) add_column(header, schema::Profile::kPeriodColumnFieldNumber, type, unit);
+      return add_number(header, schema::Profile::kPeriodFieldNumber, property(pprof_property::kPeriod).bits);
+    }
+    for (const Column& column : columns) {
+      if (column.measure != Measure::kWeight) continue;
+      const Series& series = profile_.series()[column.series];
+      if (series.role != Series::Role::kMainSamples || series.events == 0) continue;
+      add_column(header, schema::Profile::kPeriodColumnFieldNumber, column.name, column.unit);
+      return add_number(header, schema::Profile::kPeriodFieldNumber,
+                        series.total_weight / static_cast<int64_t>(series.events));
+    }
+  }
+
+  void add_texts(Message& header) {
+    for (AttributeReader reader(info_.attributes); reader.more();) {
+      const Attribute attribute = reader.next();
+      if (attribute.kind != AttributeKind::kProperty || attribute.key != pprof_property::kComment) continue;
+      header.add_uint64(schema::Profile::kCommentsTextFieldNumber, strings_.add(attribute.value.bytes));
+    }
+    const auto add_text = [&](int field, std::string_view key) {
+      add_number(header, field, strings_.add(property(key).bytes));
+    };
+    add_text(schema::Profile::kDropFramesTextFieldNumber, pprof_property::kDropFrames);
+    add_text(schema::Profile::kKeepFramesTextFieldNumber, pprof_property::kKeepFrames);
+    add_text(schema::Profile::kDocUrlTextFieldNumber, pprof_property::kDocUrl);
+  }
+
+  Value property(std::string_view key) const {
+    return find_attribute(info_.attributes, AttributeKind::kProperty, key).value_or(Value());
+  }
+
+  Workspace workspace_;
+  const TraceInfo& info_;
+  Output& output_;
+  Profile profile_;
+  StringTable strings_;
+};
+
+}  // namespace
+
+WriterFormat writer_format() {
+  return {
+      .name = "pprof",
+      .summary = "a profile for go tool pprof, with columns for every event",
+      .extensions = {".pprof", ".pb.gz", ".prof"},
+      .carries = Profile::kCarries,
+      .gzipped = true,
+      .needs = [](const FormatOptions& options) { return Profile::needs(options, /*inlines_by_default=*/true); },
+      .open = [](const Workspace& workspace,
+                 Output& output) { return std::make_unique<PprofWriter>(workspace, output); },
+  };
+}
+
+}  // namespace traceconv::pprof_writer

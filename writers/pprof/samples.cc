@@ -1,0 +1,124 @@
+#include "writers/pprof/samples.h"
+
+#include "converter/ir/attributes.h"
+
+namespace traceconv::pprof_writer {
+namespace {
+
+// The labels of every context, as fields of a sample.
+class ContextLabels {
+ public:
+  ContextLabels(const Workspace& workspace, const Profile& profile, StringTable& strings)
+      : strings_(strings), charge_(workspace.budget, "distinct labels") {
+    for (uint32_t index = 0; index < profile.context_count(); ++index) {
+      const Profile::Context context = profile.context(index);
+      add_track(workspace.catalog, workspace.catalog[context.track]);
+      add_attributes(context.labels);
+      ends_.push_back(bytes_.size());
+      charge_.set(bytes_.size() + ends_.size() * sizeof(size_t));
+    }
+  }
+
+  std::string_view operator[](uint32_t context) const {
+    return std::string_view(bytes_).substr(ends_[context], ends_[context + 1] - ends_[context]);
+  }
+
+ private:
+  void add_track(const Catalog& catalog, const Track& track) {
+    if (track.process != ProcessId::kNone) {
+      add_integer("pid", catalog[track.process].pid, {});
+      add_text("process", catalog[track.process].name);
+    }
+    if (track.tid) add_integer("tid", *track.tid, {});
+    add_text(track.kind == TrackKind::kThread ? "thread" : "track", track.kind == TrackKind::kGlobal ? "" : track.name);
+  }
+
+  void add_attributes(std::string_view packed) {
+    for (AttributeReader reader(packed); reader.more();) {
+      const Attribute label = reader.next();
+      if (label.kind != AttributeKind::kLabel) continue;
+      if (label.value.kind == ValueKind::kString) {
+        add_text(label.key, label.value.bytes);
+        continue;
+      }
+      const std::optional<Attribute> next =
+          reader.more() ? std::optional(AttributeReader(reader).next()) : std::nullopt;
+      add_integer(label.key, label.value.as_int(),
+                  next && next->kind == AttributeKind::kProperty ? next->value.bytes : "");
+    }
+  }
+
+  void add_text(std::string_view key, std::string_view text) {
+    if (text.empty()) return;
+    Message sample(bytes_);
+    Message label(sample, schema::Sample::kLabelsFieldNumber);
+    add_number(label, schema::Label::kKeyTextFieldNumber, strings_.add(key));
+    add_number(label, schema::Label::kValueTextFieldNumber, strings_.add(text));
+  }
+
+  // pprof drops a 0 that has no unit. The key is the unit that it would assume.
+  void add_integer(std::string_view key, int64_t number, std::string_view unit) {
+    Message sample(bytes_);
+    Message label(sample, schema::Sample::kLabelsFieldNumber);
+    add_number(label, schema::Label::kKeyTextFieldNumber, strings_.add(key));
+    add_number(label, schema::Label::kNumberFieldNumber, number);
+    add_number(label, schema::Label::kUnitTextFieldNumber, strings_.add(unit.empty() && number == 0 ? key : unit));
+  }
+
+  StringTable& strings_;
+  MemoryCharge charge_;
+  std::string bytes_;
+  std::vector<size_t> ends_{0};
+};
+
+struct SampleJob {
+  size_t block = 0;
+  Buffer scratch;
+  Buffer values;
+  Buffer sample;
+  Buffer encoded;
+  std::vector<Totals> by_series;
+};
+
+// Stacks and labels are encoded already, and only need a field's header in front.
+void put_field(Buffer& to, int field, std::string_view bytes) {
+  to.put_varint(field << 3 | static_cast<int>(protozero::pbf_wire_type::length_delimited));
+  to.put_sized(bytes);
+}
+
+void encode_sample(const StackTotals::Row& row, const std::vector<Column>& columns, std::string_view labels,
+                   SampleJob& job) {
+  for (const Totals& totals : row.totals) job.by_series[totals.series] = totals;
+  job.values.clear();
+  for (const Column& column : columns) job.values.put_varint(job.by_series[column.series].of(column.measure));
+  for (const Totals& totals : row.totals) job.by_series[totals.series] = {};
+
+  job.sample.clear();
+  put_field(job.sample, schema::Sample::kLocationIdsFieldNumber, row.stack);
+  put_field(job.sample, schema::Sample::kValuesFieldNumber, job.values.view());
+  job.sample.append(labels);
+  put_field(job.encoded, schema::Profile::kSamplesFieldNumber, job.sample.view());
+}
+
+}  // namespace
+
+void write_samples(const Workspace& workspace, const Profile& profile, const std::vector<Column>& columns,
+                   StringTable& strings, Output& output) {
+  const ContextLabels labels(workspace, profile, strings);
+  const auto encode = [&](SampleJob& job) {
+    job.encoded.clear();
+    job.by_series.resize(profile.series().size());
+    profile.totals().for_each_row(job.block, job.scratch, [&](const StackTotals::Row& row) {
+      encode_sample(row, columns, labels[row.context], job);
+    });
+  };
+  OrderedJobs<SampleJob> jobs(workspace.pool, workspace.budget, encode,
+                              [&](SampleJob& job) { output.write(job.encoded.view()); });
+  for (size_t block = 0; block < profile.totals().block_count(); ++block) {
+    jobs.next().block = block;
+    jobs.submit();
+  }
+  jobs.drain();
+}
+
+}  // namespace traceconv::pprof_writer
