@@ -29,9 +29,9 @@ def string_feature(text):
 class Recording:
     """One process. With `unwind`, samples carry registers and a stack copy."""
 
-    def __init__(self, unwind=False, arch="x86_64", release="0.0-other"):
-        self.unwind, self.arch, self.release = unwind, arch, release
-        self.records = [record(3, 0, struct.pack("<II", PID, PID) + padded("test"))]
+    def __init__(self, unwind=False, arch="x86_64", release="0.0-other", pid=PID):
+        self.unwind, self.arch, self.release, self.pid = unwind, arch, release, pid
+        self.records = [record(3, 0, struct.pack("<II", self.pid, self.pid) + padded("test"))]
         self.build_ids = b""
 
     def add_build_id(self, path, mode, build_id):
@@ -41,7 +41,7 @@ class Recording:
             self.build_ids += record(0, mode | 0x8000, body)
 
     def map(self, path, start, size, offset=0, build_id=None, inode=0):
-        body = struct.pack("<IIQQQIIQQII", PID, PID, start, size, offset, 0, 0, inode, 0, 5, 2)
+        body = struct.pack("<IIQQQIIQQII", self.pid, self.pid, start, size, offset, 0, 0, inode, 0, 5, 2)
         self.records.append(record(10, USER, body + padded(path)))
         self.add_build_id(path, USER, build_id)
         return self
@@ -64,7 +64,7 @@ class Recording:
     def sample(self, *addresses, mode=USER, tail=b""):
         """One sample at each address."""
         for address in addresses:
-            body = struct.pack("<QIIQ", address, PID, PID, len(self.records))
+            body = struct.pack("<QIIQ", address, self.pid, self.pid, len(self.records))
             self.records.append(record(9, mode, body + tail))
         return self
 

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shutil
+import subprocess
 import threading
 from collections import Counter
 
@@ -290,3 +291,27 @@ def test_perf_map_next_to_the_recording(tmp_path):
 def test_an_option_that_names_nothing_is_a_usage_error(tmp_path):
     result = convert(TESTDATA / "perf/fp.data", tmp_path / "out.folded", "--symfs", tmp_path / "typo", code=2)
     assert f"--symfs {tmp_path}/typo: cannot open" in result.stderr
+
+
+def test_perf_map_inside_a_running_container(tmp_path):
+    isolate = ["unshare", "--pid", "--fork", "--mount", "--kill-child"]
+    if run_program(*isolate, "true", code=(0, 1)).code != 0:
+        pytest.skip("this user may not create namespaces")
+    script = "mount -t tmpfs none /tmp && echo 1000 10 inside >/tmp/perf-1.map"
+    script += " && read pid _ </proc/self/stat && echo $pid && read _"
+    with subprocess.Popen([*isolate, "sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as container:
+        recording = Recording(pid=int(container.stdout.readline())).map("//anon", 0x1000, 0x1000).sample(0x1000)
+        assert stacks_of(recording.save(tmp_path / "in.data"))[0] == {"inside": 1}
+
+
+def test_the_files_of_perf_inject(tmp_path):
+    program = tmp_path / "jit"
+    run_program("gcc", "-O1", "-fno-omit-frame-pointer", TESTDATA / "perf/src/jit.c", "-o", program)
+    here = {"cwd": tmp_path, "env": {"HOME": tmp_path}}
+    if run_program("perf", "record", "-e", "cpu-clock:u", "-k", "mono", program, code=(0, 1, 255), **here).code != 0:
+        pytest.skip("this user may not record")
+    run_program("perf", "inject", "--jit", "-i", "perf.data", "-o", "in.data", **here)
+    script = run_program("perf", "script", "-F", "ip,sym,dso", "-i", "in.data", **here).text
+    jitted = Counter(line.split()[1] for line in script.splitlines() if "jitted-" in line)
+    assert len(jitted) == 2
+    assert jitted.items() <= stacks_of(tmp_path / "in.data")[0].items()

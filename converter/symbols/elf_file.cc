@@ -36,7 +36,7 @@ void read_sections(Elf* handle, ElfFile& elf) {
     const char* name = elf_strptr(handle, names, header.sh_name);
     elf.sections.push_back({name == nullptr ? "" : std::string(name, strnlen(name, kMaxSectionName)), index,
                             header.sh_type, header.sh_link, header.sh_flags, header.sh_addr, header.sh_offset,
-                            header.sh_size, header.sh_entsize});
+                            header.sh_size, header.sh_entsize, header.sh_addralign});
     if (header.sh_type == SHT_NOBITS && (header.sh_flags & SHF_EXECINSTR) != 0 && elf.sections.back().name == ".text") {
       elf.has_code = false;
     }
@@ -148,7 +148,10 @@ std::optional<uint64_t> ElfFile::link_address(const Mapping& mapping, uint64_t a
   for (const Segment& segment : segments) {
     if (offset - segment.offset < segment.file_size) return offset - segment.offset + segment.address;
   }
-  return std::nullopt;
+  // The files of `perf inject --jit` have no segment, or one that is too short.
+  const Section* text = section(".text");
+  if (text == nullptr || offset - text->offset >= text->size) return std::nullopt;
+  return offset - text->offset + text->address;
 }
 
 std::string read_string(const File& file, uint64_t table_offset, uint64_t table_size, uint64_t index) {

@@ -35,6 +35,7 @@ struct Section {
   uint64_t offset = 0;
   uint64_t size = 0;
   uint64_t entry_size = 0;
+  uint64_t alignment = 0;
 };
 
 struct EndElf {

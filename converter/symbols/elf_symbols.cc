@@ -37,6 +37,10 @@ const Section& names_of(const ElfFile& file, const Section& table) {
   return file.sections[table.link];
 }
 
+bool holds_code(const Section& section) {
+  return (section.flags & SHF_ALLOC) != 0 && (section.flags & SHF_EXECINSTR) != 0;
+}
+
 bool can_name_code(const GElf_Sym& symbol) {
   const int type = GELF_ST_TYPE(symbol.st_info);
   const int visibility = GELF_ST_VISIBILITY(symbol.st_other);
@@ -50,17 +54,32 @@ SymbolTable::Binding binding_of(const GElf_Sym& symbol) {
   return binding == STB_GLOBAL ? SymbolTable::Binding::kGlobal : SymbolTable::Binding::kLocal;
 }
 
+// Where the kernel puts each section of a module's code, from the module's start: in order, without what it frees
+// after loading. The size of a PLT is settled only then, so nothing is known of what follows one.
+std::vector<std::optional<uint64_t>> kernel_module_layout(const ElfFile& file) {
+  std::vector<std::optional<uint64_t>> starts(file.sections.size());
+  uint64_t end = 0;
+  for (const Section& section : file.sections) {
+    if (section.name == ".plt") break;
+    if (!holds_code(section) || section.name.starts_with(".init")) continue;
+    const uint64_t spare = std::max<uint64_t>(section.alignment, 1) - 1;
+    end = starts[section.index].emplace((end + spare) & ~spare) + section.size;
+  }
+  return starts;
+}
+
 void add_symbols(const SharedElf& file, uint32_t section_type, SymbolTable& table) {
   const Section* symbols = file->section_of_type(section_type);
   if (symbols == nullptr) return;
   const uint8_t source = table.add_source(file, names_of(*file, *symbols));
   const bool marks_code = file->machine == EM_ARM || file->machine == EM_AARCH64 || file->machine == EM_RISCV;
+  const std::vector<std::optional<uint64_t>> layout = kernel_module_layout(*file);
   table.reserve_more(std::min(symbols->size, file->file.size()) / sizeof(Elf64_Sym));
   for_each_symbol(*file, *symbols, [&](const GElf_Sym& symbol) {
     if (symbol.st_shndx >= std::min<size_t>(file->sections.size(), SHN_LORESERVE) || !can_name_code(symbol)) return;
     const Section& section = file->sections[symbol.st_shndx];
-    if ((section.flags & SHF_ALLOC) == 0 || (section.flags & SHF_EXECINSTR) == 0) return;
-    if (file->type == ET_REL && section.name != ".text") return;
+    const std::optional<uint64_t> shift = file->type == ET_REL ? layout[section.index] : 0;
+    if (!holds_code(section) || !shift) return;
 
     SymbolTable::Entry entry{.start = symbol.st_value, .name = symbol.st_name, .source = source};
     const int type = GELF_ST_TYPE(symbol.st_info);
@@ -71,6 +90,7 @@ void add_symbols(const SharedElf& file, uint32_t section_type, SymbolTable& tabl
     const uint64_t to_section_end = section.size - std::min(section.size, entry.start - section.address);
     entry.size =
         static_cast<uint32_t>(std::min<uint64_t>(entry.open_ended ? to_section_end : symbol.st_size, UINT32_MAX));
+    entry.start += *shift;
     table.add(entry);
   });
 }

@@ -102,7 +102,11 @@ SharedElf Finder::open_if_sound(const std::string& path) {
   }
 }
 
-std::string Finder::perf_cache_entry(std::string_view build_id) const { return build_id_path(perf_cache_, build_id); }
+std::vector<std::string> Finder::perf_cache_entries(std::string_view build_id) const {
+  std::vector<std::string> entries{build_id_path(perf_cache_, build_id)};
+  for (const std::string& folder : options_.symbol_dirs) entries.push_back(build_id_path(folder, build_id));
+  return entries;
+}
 
 std::vector<std::string> Finder::binary_paths(const Module& module) const {
   const std::string& root = options_.symfs;
@@ -119,13 +123,10 @@ std::vector<std::string> Finder::binary_paths(const Module& module) const {
 }
 
 std::vector<std::string> Finder::paths_by_build_id(std::string_view build_id) const {
-  const std::string cached = perf_cache_entry(build_id);
   const std::string installed = build_id_path(options_.symfs + std::string(kDebugRoot), build_id);
-  std::vector<std::string> paths{installed + ".debug", installed,        cached + "/elf",
-                                 cached + "/debug",    cached + "/vdso", cached};
-  for (const std::string& folder : options_.symbol_dirs) {
-    paths.push_back(build_id_path(folder, build_id));
-    paths.push_back(paths.back() + ".debug");
+  std::vector<std::string> paths{installed + ".debug", installed};
+  for (const std::string& entry : perf_cache_entries(build_id)) {
+    for (const char* file : {"/elf", "/debug", "/vdso", "", ".debug"}) paths.push_back(entry + file);
   }
   return paths;
 }
@@ -165,8 +166,7 @@ bool Finder::try_paths(const std::vector<std::string>& paths, std::string_view b
 }
 
 Found Finder::find_binary(const Module& module) {
-  const std::string& id =
-      module.kind == ModuleKind::kKernel && module.build_id.empty() ? module.kernel_build_id : module.build_id;
+  const std::string& id = module.kind == ModuleKind::kKernel ? kernel_id_of(module) : module.build_id;
   if (module.kind == ModuleKind::kVdso) {
     if (Found found = find_vdso(module); found.file) return found;
   }
@@ -205,8 +205,7 @@ Found Finder::find_vdso(const Module& module) {
   const SharedElf own = cache_.get<ElfFile>("vdso", own_vdso);
   if (!own) return {};
   if (!module.build_id.empty()) return {.file = same_build_id(module.build_id, own->build_id) ? own : nullptr};
-  // A 32-bit process has another vdso than ours.
-  if (module.path != "[vdso]" || !is_running_kernel(module)) return {};
+  if (!is_running_kernel(module)) return {};
   return {.file = own, .verified = false};
 }
 

@@ -48,8 +48,9 @@ class Finder {
 
   // Null if there is no regular file. Throws InputError if there is one, but it is no sound ELF file.
   SharedElf open(const std::string& path);
-  // The entry for a build id in perf's cache: a folder of files, or in old versions the binary itself.
-  std::string perf_cache_entry(std::string_view build_id) const;
+  // Where a build id would be in perf's cache, or in a symbol folder of that layout. Each is a folder of files, or in
+  // old versions the binary itself.
+  std::vector<std::string> perf_cache_entries(std::string_view build_id) const;
 
  private:
   std::vector<std::string> binary_paths(const Module& module) const;

@@ -20,10 +20,6 @@ bool refuse(Naming& naming, std::string_view file, std::string_view cause) {
   return false;
 }
 
-const std::string& kernel_id_of(const Module& module) {
-  return module.kind == ModuleKind::kKernel && !module.build_id.empty() ? module.build_id : module.kernel_build_id;
-}
-
 // "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" give "snd_pcm".
 std::string kernel_module_name(std::string_view path) {
   if (path.starts_with('[') && path.ends_with(']')) path = path.substr(1, path.size() - 2);
@@ -111,7 +107,6 @@ bool name_from_vmlinux(Naming& naming, const SharedElf& vmlinux) {
   return true;
 }
 
-// The kernel puts a module's .text at its start.
 bool name_from_module_file(Naming& naming, const SharedElf& file) {
   for (Request& request : naming.requests) request.address -= naming.mapping_of(request).start;
   name_from_elf(naming, file, naming.finder.find_debug_file(naming.module, file));
@@ -141,9 +136,10 @@ void name_kernel_code(Naming& naming) {
   // What the user gave is not quietly replaced by something else.
   if (is_kernel && (!options.vmlinux.empty() || !options.kallsyms.empty())) return;
   if (name_from_found_file(naming)) return;
-  const std::string& id = kernel_id_of(naming.module);
-  if (!id.empty() && name_from_kallsyms(naming, naming.finder.perf_cache_entry(id) + "/kallsyms", Evidence::kBuildId)) {
-    return;
+  if (const std::string& id = kernel_id_of(naming.module); !id.empty()) {
+    for (const std::string& entry : naming.finder.perf_cache_entries(id)) {
+      if (name_from_kallsyms(naming, entry + "/kallsyms", Evidence::kBuildId)) return;
+    }
   }
   name_from_running_kernel(naming);
 }

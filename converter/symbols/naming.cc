@@ -50,14 +50,13 @@ void name_user_code(Naming& naming) {
   naming.refusal = found.refusal;
   if (!found.file) return;
   if (!found.verified) naming.workspace.losses.add_named(kUnverified, naming.module.path);
+  const bool is_vdso = naming.module.kind == ModuleKind::kVdso;
   for (Request& request : naming.requests) {
     Mapping mapping = naming.mapping_of(request);
-    if (naming.module.kind == ModuleKind::kVdso) {
-      mapping.file_offset = 0;
-      // Below 4 GiB it is the 32-bit vdso, which only a build id can tell from ours.
-      if (!found.verified && mapping.end <= UINT32_MAX) mapping.start = request.address + 1;
-    }
-    request.address = found.file->link_address(mapping, request.address).value_or(kNoAddress);
+    if (is_vdso) mapping.file_offset = 0;
+    // Below 4 GiB it is the 32-bit vdso, which only a build id can tell from ours.
+    const bool other_vdso = is_vdso && !found.verified && mapping.end <= UINT32_MAX;
+    request.address = other_vdso ? kNoAddress : found.file->link_address(mapping, request.address).value_or(kNoAddress);
   }
   name_from_elf(naming, found.file, naming.finder.find_debug_file(naming.module, found.file));
 }

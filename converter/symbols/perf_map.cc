@@ -7,6 +7,7 @@
 #include "converter/base/text.h"
 #include "converter/symbols/line_reader.h"
 #include "converter/symbols/naming.h"
+#include "converter/symbols/this_machine.h"
 
 namespace traceconv::symbols {
 namespace {
@@ -29,7 +30,7 @@ std::optional<File> open_perf_map(const SymbolOptions& options, const Module& mo
       if (std::optional<File> file = File::open_regular(path)) return file;
     }
   }
-  return std::nullopt;
+  return options.symfs.empty() ? File::open_regular(perf_map_in_container(module.pid)) : std::nullopt;
 }
 
 std::vector<MapHit> find_hits(const Naming& naming, const File& map) {

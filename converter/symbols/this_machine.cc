@@ -1,8 +1,11 @@
 #include "converter/symbols/this_machine.h"
 
 #include <elf.h>
+#include <fmt/core.h>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
+
+#include "converter/base/errors.h"
 
 namespace traceconv::symbols {
 namespace {
@@ -14,13 +17,32 @@ std::string running_build_id() {
 
 }  // namespace
 
+const std::string& kernel_id_of(const Module& module) {
+  return module.kind == ModuleKind::kKernel && !module.build_id.empty() ? module.build_id : module.kernel_build_id;
+}
+
 bool is_running_kernel(const Module& module) {
   static const std::string running = running_build_id();
-  const bool own_id = module.kind == ModuleKind::kKernel && !module.build_id.empty();
-  const std::string& recorded = own_id ? module.build_id : module.kernel_build_id;
+  const std::string& recorded = kernel_id_of(module);
   if (!recorded.empty()) return same_build_id(recorded, running);
   utsname system{};
   return uname(&system) == 0 && module.kernel_release == system.release;
+}
+
+std::string perf_map_in_container(int64_t pid) {
+  const std::optional<File> file = File::open_regular(fmt::format("/proc/{}/status", pid));
+  std::string status;
+  try {
+    if (file) status = file->read_rest(size_t{1} << 16).value_or("");
+  } catch (const MachineError&) {
+    return {};  // It has just ended.
+  }
+  // "NSpid:", then a tab and a pid for each namespace, the innermost last.
+  const size_t start = status.find("\nNSpid:\t");
+  if (start == std::string::npos) return {};
+  const std::string line = status.substr(start, status.find('\n', start + 1) - start);
+  if (line.find('\t') == line.rfind('\t')) return {};
+  return fmt::format("/proc/{}/root/tmp/perf-{}.map", pid, line.substr(line.rfind('\t') + 1));
 }
 
 std::shared_ptr<ElfFile> own_vdso() {
