@@ -1,0 +1,219 @@
+#include "writers/chrome_json/envelope.h"
+
+#include <map>
+#include <set>
+
+#include "converter/base/string_index.h"
+#include "converter/base/text.h"
+#include "converter/ir/attributes.h"
+#include "schemas/chrome_json.h"
+#include "writers/chrome_json/json_text.h"
+
+namespace traceconv::chrome_json_writer {
+namespace {
+
+namespace keys = chrome_json_schema;
+
+void append_member(Buffer& to, std::string_view key, const Value& value, WideIntegers wide = WideIntegers::kBare) {
+  append_key(to, key);
+  append_value(to, value, wide);
+  to.push(',');
+}
+
+Value text_value(std::string_view text) { return {.kind = ValueKind::kString, .bytes = text}; }
+Value integer_value(int64_t number) { return {.kind = ValueKind::kInt, .bits = static_cast<uint64_t>(number)}; }
+
+void append_args_among(Buffer& to, std::string_view attributes) {
+  for (AttributeReader in(attributes); in.more();) {
+    const Attribute attribute = in.next();
+    if (attribute.kind == AttributeKind::kArg && attribute.key != "name") {
+      append_member(to, attribute.key, attribute.value, WideIntegers::kQuoted);
+    }
+  }
+}
+
+class MetadataEvents {
+ public:
+  MetadataEvents(const Catalog& catalog, const Seats& seats, Buffer& to) : catalog_(catalog), seats_(seats), to_(to) {
+    for (const Seats::NamedProcess& named : seats.processes()) {
+      if (named.process != ProcessId::kNone) pids_.try_emplace(catalog[named.process].pid, named.pid);
+    }
+    for (const Seats::NamedThread& named : seats.threads()) {
+      const Track& track = catalog[named.track];
+      if (track.kind != TrackKind::kThread || !track.tid) continue;
+      tids_.try_emplace({catalog[track.process].pid, *track.tid}, named.seat.tid);
+    }
+  }
+
+  // An object whose pid and tid, if it has them, are those of the IR.
+  void add_source_event(std::string_view members, bool is_whole_trace) {
+    std::optional<int64_t> pid, tid;
+    std::string_view name;
+    for (ValueReader in(members); in.more();) {
+      const std::string_view key = in.key();
+      const Value value = in.value();
+      if (key == "pid") pid = value.as_int();
+      if (key == "tid") tid = value.as_int();
+      if (key == "name" && value.kind == ValueKind::kString) name = value.bytes;
+    }
+    const auto process = pids_.find(pid.value_or(0));
+    const auto thread = tids_.find({pid.value_or(0), tid.value_or(0)});
+    const bool is_in_file = name.starts_with("thread_") ? thread != tids_.end() : process != pids_.end();
+    const bool is_name = name == "thread_name" || name == "process_name";
+    if (!is_whole_trace && (!is_in_file || is_name)) return;
+
+    const Seat seat{process != pids_.end() ? process->second : unused_number(pid.value_or(0)),
+                    thread != tids_.end() ? thread->second : unused_number(tid.value_or(0))};
+    if (name == "process_name" && seat.pid == pid) named_pids_.insert(seat.pid);
+    if (name == "thread_name" && seat.tid == tid) named_tids_.insert({seat.pid, seat.tid});
+    copy_event(members, seat);
+  }
+
+  // Names what the source's own events have not.
+  void add_names() {
+    for (const Seats::NamedProcess& named : seats_.processes()) {
+      if (named.name.empty() || named_pids_.contains(named.pid)) continue;
+      const Process& process = catalog_[named.process];
+      begin_name("process_name", {named.pid, named.pid}, named.name);
+      if (!process.command_line.empty()) append_member(to_, "command_line", text_value(process.command_line));
+      end_name(process.attributes);
+    }
+    for (const Seats::NamedThread& named : seats_.threads()) {
+      if (named.name.empty() || named_tids_.contains({named.seat.pid, named.seat.tid})) continue;
+      begin_name("thread_name", named.seat, named.name);
+      end_name(catalog_[named.track].attributes);
+    }
+  }
+
+ private:
+  // For a process or thread that has no events. Substitutes count up, so these count down.
+  int32_t unused_number(int64_t number) {
+    if (number >= -1 && number < SmallIds::kFirstSubstitute) return static_cast<int32_t>(number);
+    return unused_.try_emplace(number, INT32_MAX - static_cast<int32_t>(unused_.size())).first->second;
+  }
+
+  void copy_event(std::string_view members, Seat seat) {
+    bool has_time = false;
+    bool has_category = false;
+    to_.append(",\n{\"ph\":\"M\",");
+    append_member(to_, "pid", integer_value(seat.pid));
+    append_member(to_, "tid", integer_value(seat.tid));
+    for (ValueReader in(members); in.more();) {
+      const std::string_view key = in.key();
+      const Value value = in.value();
+      has_time |= key == "ts";
+      has_category |= key == "cat";
+      if ((key == "ts" || key == "tts" || key == "tdur") && value.kind == ValueKind::kInt) {
+        append_key(to_, key);
+        to_.advance_to(store(store_microseconds(to_.room(kMaxNumberSize + 1), value.as_int()), ','));
+      } else if (key != "pid" && key != "tid" && key != "ph") {
+        append_member(to_, key, value, key == "args" ? WideIntegers::kQuoted : WideIntegers::kBare);
+      }
+    }
+    if (!has_time) to_.append("\"ts\":0,");
+    if (!has_category) to_.append("\"cat\":\"__metadata\",");
+    close_list(to_, '}');
+  }
+
+  void begin_name(std::string_view event, Seat seat, std::string_view name) {
+    to_.append(",\n{");
+    append_member(to_, "name", text_value(event));
+    to_.append("\"cat\":\"__metadata\",\"ph\":\"M\",");
+    append_member(to_, "pid", integer_value(seat.pid));
+    append_member(to_, "tid", integer_value(seat.tid));
+    to_.append("\"ts\":0,\"args\":{");
+    append_member(to_, "name", text_value(name));
+  }
+
+  void end_name(std::string_view attributes) {
+    append_args_among(to_, attributes);
+    close_list(to_, '}');
+    to_.push('}');
+  }
+
+  const Catalog& catalog_;
+  const Seats& seats_;
+  Buffer& to_;
+  std::map<int64_t, int32_t> pids_;
+  std::map<std::pair<int64_t, int64_t>, int32_t> tids_;
+  std::map<int64_t, int32_t> unused_;
+  std::set<int32_t> named_pids_;
+  std::set<std::pair<int32_t, int32_t>> named_tids_;
+};
+
+// The keys of the file, each at most once.
+class FileKeys {
+ public:
+  explicit FileKeys(Buffer& to) : to_(to) { written_.add("traceEvents"); }
+
+  // If it returns true, write the value.
+  bool begin(std::string_view key) {
+    if (!written_.add(key).is_new) return false;
+    to_.append(",\n");
+    append_key(to_, key);
+    return true;
+  }
+  void add(std::string_view key, const Value& value) {
+    if (begin(key)) append_value(to_, value, WideIntegers::kBare);
+  }
+
+ private:
+  Buffer& to_;
+  StringIndex written_;
+};
+
+std::string_view bare(std::string_view property) { return property.substr(keys::kPrefix.size()); }
+
+// The source's own anchor is stale if the times were shifted, so it is written from the clock.
+void add_wall_clock(const TraceInfo& info, FileKeys& file) {
+  const std::optional<int64_t> start_ns = info.offset_to(Clock::kRealtime);
+  if (!start_ns) return;
+  const bool is_clang = find_attribute(info.attributes, AttributeKind::kProperty, keys::kClangStartUs).has_value();
+  if (is_clang) file.add(bare(keys::kClangStartUs), integer_value(*start_ns / 1000));
+  if (!is_clang || *start_ns % 1000 != 0) file.add(bare(keys::kPyTorchStartNs), integer_value(*start_ns));
+}
+
+}  // namespace
+
+void append_metadata_events(const Catalog& catalog, const Seats& seats, uint64_t rows, Buffer& to) {
+  MetadataEvents events(catalog, seats, to);
+  const std::string& attributes = catalog.info.attributes;
+  const std::optional<Value> source_rows = find_attribute(attributes, AttributeKind::kProperty, keys::kRowCount);
+  const std::optional<Value> list = find_attribute(attributes, AttributeKind::kProperty, keys::kMetadataEvents);
+  if (list && list->kind == ValueKind::kArray) {
+    for (ValueReader in(list->bytes); in.more();) {
+      const Value event = in.value();
+      if (event.kind == ValueKind::kObject)
+        events.add_source_event(event.bytes, source_rows && source_rows->bits == rows);
+    }
+  }
+  events.add_names();
+}
+
+void append_file_keys(const Catalog& catalog, bool has_sample_slices, Buffer& to) {
+  const TraceInfo& info = catalog.info;
+  to.append("\n]");
+  FileKeys file(to);
+  add_wall_clock(info, file);
+  for (AttributeReader in(info.attributes); in.more();) {
+    const Attribute attribute = in.next();
+    if (attribute.kind == AttributeKind::kProperty && attribute.key.starts_with(keys::kPrefix)) {
+      file.add(bare(attribute.key), attribute.value);
+    }
+  }
+  if (has_sample_slices) file.add(bare(keys::kHasSampleSlices), {.kind = ValueKind::kBool, .bits = 1});
+  if (info.offset_to(Clock::kMonotonic) == 0 && file.begin("metadata")) {
+    to.append(R"({"clock-domain":"LINUX_CLOCK_MONOTONIC"})");
+  }
+  Buffer other;
+  if (!info.hostname.empty()) append_member(other, "hostname", text_value(repair_utf8(info.hostname)));
+  append_args_among(other, info.attributes);
+  if (!other.empty() && file.begin("otherData")) {
+    to.push('{');
+    to.append(other.view());
+    close_list(to, '}');
+  }
+  to.append("}\n");
+}
+
+}  // namespace traceconv::chrome_json_writer

@@ -1,0 +1,179 @@
+#include "writers/chrome_json/sample_slices.h"
+
+#include <algorithm>
+
+#include "writers/common/names.h"
+
+namespace traceconv::chrome_json_writer {
+namespace {
+
+constexpr LossKind kSamplesAsSlices{"chrome_json.samples_as_slices",
+                                    "samples were merged into slices, without their weights and fields",
+                                    Severity::kNote};
+constexpr LossKind kInventedTimeline{"chrome_json.invented_timeline",
+                                     "the timeline is invented: samples without a time were laid out by weight",
+                                     Severity::kNote};
+constexpr LossKind kNegativeWeight{"chrome_json.negative_weight", "dropped samples whose weight is below zero"};
+
+// No profiler in use samples less often than this, so a longer gap is idle time.
+constexpr int64_t kLongestIntervalNs = 20'000'000;
+
+// Nanoseconds in one unit of a duration metric.
+int64_t unit_ns(const Metric& metric) {
+  if (metric.unit == "microseconds") return 1'000;
+  if (metric.unit == "milliseconds") return 1'000'000;
+  return metric.unit == "seconds" ? 1'000'000'000 : 1;
+}
+
+std::string_view name_of_samples(const RecordType& type) {
+  if (!type.name.empty()) return type.name;
+  return type.metric.name.empty() ? std::string_view("sample") : type.metric.name;
+}
+
+}  // namespace
+
+void IntervalGuess::add_gap(int64_t gap_ns) {
+  if (gap_ns <= 0 || gap_ns > kLongestIntervalNs) return;
+  gaps_ns_[count_++ % gaps_ns_.size()] = gap_ns;
+  if (count_ > gaps_ns_.size() && count_ % 16 != 0) return;
+  auto sorted = gaps_ns_;
+  const auto known = static_cast<ptrdiff_t>(std::min<uint64_t>(count_, sorted.size()));
+  std::nth_element(sorted.begin(), sorted.begin() + known / 3, sorted.begin() + known);
+  interval_ns_ = sorted[known / 3];
+}
+
+SampleSlices::SampleSlices(const Workspace& workspace, Seats& seats, Pages& pages)
+    : catalog_(workspace.catalog),
+      inlines_(workspace.options.inlines.value_or(false)),
+      losses_(workspace.losses),
+      seats_(seats),
+      pages_(pages),
+      charge_(workspace.budget, "stacks of sampled threads") {}
+
+void SampleSlices::add(const Event& sample) {
+  ++samples_;
+  Run& run = run_of(sample);
+  if (!run.seat) take_seat(run);
+  catalog_.info.is_profile ? add_by_weight(run, sample) : add_timed(run, sample);
+}
+
+SampleSlices::Run& SampleSlices::run_of(const Event& sample) {
+  std::vector<Run*>& runs = tracks_[sample.track].runs;
+  for (Run* run : runs) {
+    if (run->type == sample.type) return *run;
+  }
+  charge_.add(sizeof(Run));
+  return *runs.emplace_back(&runs_.emplace_back(Run{.track = sample.track, .type = sample.type}));
+}
+
+void SampleSlices::take_seat(Run& run) {
+  const TrackState& track = tracks_[run.track];
+  const RecordType& type = catalog_[run.type];
+  const bool is_taken =
+      track.has_slices || std::any_of(track.runs.begin(), track.runs.end(), [](Run* r) { return r->has_own_seat; });
+  run.has_own_seat = type.is_main && !is_taken && catalog_[run.track].kind == TrackKind::kThread;
+  run.seat = run.has_own_seat ? seats_.of(run.track)
+                              : seats_.add_lane(run.track, std::string(name_of_samples(type)) + " samples");
+}
+
+void SampleSlices::move_to_lanes(TrackId track, int64_t time_ns) {
+  tracks_[track].has_slices = true;
+  for (Run* run : tracks_[track].runs) {
+    if (!std::exchange(run->has_own_seat, false)) continue;
+    if (run->last_ns) close_to(*run, 0, std::min(time_ns, saturating_add(*run->last_ns, length_of_last(*run))));
+    run->seat.reset();
+  }
+}
+
+int64_t SampleSlices::length_of_last(const Run& run) {
+  return run.length_ns > 0 ? run.length_ns : guesses_[run.type].interval_ns();
+}
+
+void SampleSlices::add_timed(Run& run, const Event& sample) {
+  if (run.last_ns) {
+    const int64_t gap_ns = saturating_sub(sample.time_ns, *run.last_ns);
+    if (run.length_ns <= 0) guesses_[run.type].add_gap(gap_ns);
+    // Samples jitter, so only a gap in which one is missing counts.
+    const int64_t length_ns = length_of_last(run);
+    if (gap_ns / 2 >= length_ns) close_to(run, 0, *run.last_ns + length_ns);
+  }
+  set_stack(run, sample, sample.time_ns);
+  const Metric& metric = catalog_[run.type].metric;
+  const bool is_timed = metric.kind == MetricKind::kDuration && sample.has(Event::kHasValue);
+  run.length_ns = is_timed ? saturating_mul(sample.signed_value(), unit_ns(metric)) : 0;
+  run.last_ns = sample.time_ns;
+}
+
+// A weight that is no duration is drawn as that many microseconds.
+void SampleSlices::add_by_weight(Run& run, const Event& sample) {
+  const int64_t weight = sample.has(Event::kHasValue) ? sample.signed_value() : 1;
+  if (weight < 0) ++weightless_;
+  if (weight <= 0) return;
+  const int64_t time_ns = run.last_ns ? saturating_add(*run.last_ns, run.length_ns) : 0;
+  set_stack(run, sample, time_ns);
+  const Metric& metric = catalog_[run.type].metric;
+  run.length_ns = saturating_mul(weight, metric.kind == MetricKind::kDuration ? unit_ns(metric) : 1000);
+  run.last_ns = time_ns;
+}
+
+void SampleSlices::set_stack(Run& run, const Event& sample, int64_t time_ns) {
+  // The frames that the last sample had too need no look at their names.
+  const std::span<const FrameId> stack = sample.stack();
+  size_t left = stack.size();
+  size_t kept = 0;
+  while (left > 0 && kept < run.open.size() && run.open[kept].frame == stack[left - 1]) ++kept, --left;
+
+  entering_.clear();
+  while (left > 0) list_functions(stack[--left], time_ns);
+  if (stack.empty())
+    entering_.push_back({catalog_.intern(name_of_samples(catalog_[run.type])), FrameId::kNone, time_ns});
+
+  auto next = entering_.begin();
+  for (; next != entering_.end() && kept < run.open.size() && run.open[kept].name == next->name; ++next) {
+    run.open[kept++].frame = next->frame;
+  }
+  close_to(run, kept, time_ns);
+  const size_t capacity = run.open.capacity();
+  run.open.insert(run.open.end(), next, entering_.end());
+  charge_.add(static_cast<int64_t>((run.open.capacity() - capacity) * (sizeof(Open) + sizeof(Closed))));
+}
+
+void SampleSlices::list_functions(FrameId frame, int64_t time_ns) {
+  if (names_[frame] != StringId::kNone) return entering_.push_back({names_[frame], frame, time_ns});
+  const Frame& entry = catalog_[frame];
+  const std::span<const traceconv::Line> lines = catalog_[entry.symbol()].shown(inlines_);
+  if (lines.size() > 1) {
+    for (size_t i = lines.size(); i-- > 0;) entering_.push_back({lines[i].function, FrameId::kNone, time_ns});
+    return;
+  }
+  names_[frame] = lines.empty() ? catalog_.intern(unnamed_frame_name(catalog_, entry)) : lines[0].function;
+  entering_.push_back({names_[frame], frame, time_ns});
+}
+
+void SampleSlices::close_to(Run& run, size_t depth, int64_t time_ns) {
+  while (run.open.size() > depth) {
+    const Open slice = run.open.back();
+    run.open.pop_back();
+    // A slice without a length comes from two samples at one time, and would not be seen.
+    if (time_ns > slice.start_ns) run.held.push_back({slice.name, slice.start_ns, time_ns});
+    if (!run.open.empty() && run.open.back().start_ns == slice.start_ns) continue;
+    for (; !run.held.empty() && run.held.back().start_ns == slice.start_ns; run.held.pop_back()) {
+      const Closed& closed = run.held.back();
+      pages_.add({.category = Line::Category::kSample,
+                  .seat = *run.seat,
+                  .name = catalog_[closed.name],
+                  .time_ns = closed.start_ns,
+                  .value = static_cast<uint64_t>(saturating_sub(closed.end_ns, closed.start_ns))});
+    }
+  }
+}
+
+void SampleSlices::finish() {
+  for (Run& run : runs_) {
+    if (run.last_ns) close_to(run, 0, saturating_add(*run.last_ns, length_of_last(run)));
+  }
+  losses_.add(catalog_.info.is_profile ? kInventedTimeline : kSamplesAsSlices, samples_);
+  losses_.add(kNegativeWeight, weightless_);
+}
+
+}  // namespace traceconv::chrome_json_writer

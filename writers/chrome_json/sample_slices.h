@@ -1,0 +1,89 @@
+// Draws samples as slices: a function's slice lasts while one sample after another has it on the stack.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <vector>
+
+#include "writers/chrome_json/pages.h"
+#include "writers/chrome_json/seats.h"
+
+namespace traceconv::chrome_json_writer {
+
+// Guesses how long a sample stands for when its weight is not a time, from the short gaps among recent ones.
+class IntervalGuess {
+ public:
+  void add_gap(int64_t gap_ns);
+  int64_t interval_ns() const { return interval_ns_; }
+
+ private:
+  std::array<int64_t, 32> gaps_ns_{};
+  uint64_t count_ = 0;
+  int64_t interval_ns_ = 1'000'000;
+};
+
+class SampleSlices {
+ public:
+  SampleSlices(const Workspace& workspace, Seats& seats, Pages& pages);
+
+  // Takes samples in time order.
+  void add(const Event& sample);
+  // From now on the track's own seat is for real slices.
+  void yield_seat(TrackId track, int64_t time_ns) {
+    if (!tracks_[track].has_slices) [[unlikely]]
+      move_to_lanes(track, time_ns);
+  }
+  void finish();
+
+ private:
+  struct Open {
+    StringId name;
+    FrameId frame;  // Of the latest sample; kNone for an inlined function, or a sample without a stack.
+    int64_t start_ns;
+  };
+  struct Closed {
+    StringId name;
+    int64_t start_ns, end_ns;
+  };
+  // The samples of one type on one track.
+  struct Run {
+    TrackId track;
+    TypeId type;
+    std::optional<Seat> seat;
+    bool has_own_seat = false;
+    std::vector<Open> open;    // Outermost first.
+    std::vector<Closed> held;  // Until the parents that began with them have ended.
+    std::optional<int64_t> last_ns;
+    int64_t length_ns = 0;  // Of the latest sample; 0 if it is to be guessed.
+  };
+  struct TrackState {
+    std::vector<Run*> runs;
+    bool has_slices = false;
+  };
+
+  Run& run_of(const Event& sample);
+  void take_seat(Run& run);
+  void move_to_lanes(TrackId track, int64_t time_ns);
+  void add_timed(Run& run, const Event& sample);
+  void add_by_weight(Run& run, const Event& sample);
+  int64_t length_of_last(const Run& run);
+  void set_stack(Run& run, const Event& sample, int64_t time_ns);
+  void list_functions(FrameId frame, int64_t time_ns);
+  void close_to(Run& run, size_t depth, int64_t time_ns);
+
+  Catalog& catalog_;
+  const bool inlines_;
+  Losses& losses_;
+  Seats& seats_;
+  Pages& pages_;
+  MemoryCharge charge_;
+  IdMap<TrackId, TrackState> tracks_;
+  IdMap<TypeId, IntervalGuess> guesses_;
+  IdMap<FrameId, StringId> names_;  // Of the frames that have one function.
+  std::deque<Run> runs_;
+  std::vector<Open> entering_;
+  uint64_t samples_ = 0;
+  uint64_t weightless_ = 0;
+};
+
+}  // namespace traceconv::chrome_json_writer

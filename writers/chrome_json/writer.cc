@@ -1,0 +1,259 @@
+// The Chrome JSON writer: sends each kind of event to the part that draws it.
+#include <deque>
+
+#include "converter/ir/attributes.h"
+#include "schemas/chrome_json.h"
+#include "writers/chrome_json/envelope.h"
+#include "writers/chrome_json/format.h"
+#include "writers/chrome_json/links.h"
+#include "writers/chrome_json/sample_slices.h"
+#include "writers/chrome_json/schedule_rows.h"
+#include "writers/common/names.h"
+#include "writers/common/slice_folder.h"
+
+namespace traceconv::chrome_json_writer {
+namespace {
+
+constexpr LossKind kTooLargeForViewers{
+    "chrome_json.large_output", "megabytes of JSON are more than a browser's viewers load; try a .pftrace output",
+    Severity::kNote};
+constexpr LossKind kFlowWithoutStart{"chrome_json.flow_without_start", "dropped ends of flows that never started"};
+constexpr uint64_t kViewerLimitBytes = 500'000'000;
+constexpr const char* kNoLanesFlag = "no-lanes";
+
+bool has_property(std::string_view attributes, std::string_view key) {
+  return find_attribute(attributes, AttributeKind::kProperty, key).has_value();
+}
+
+char phase_of(const FoldedSlice& slice) {
+  switch (slice.event->kind) {
+    case Kind::kBegin:
+    case Kind::kComplete:
+      return slice.unfinished() ? 'B' : 'X';
+    case Kind::kFlowStart:
+      return 's';
+    case Kind::kFlowStep:
+      return 't';
+    case Kind::kFlowEnd:
+      return 'f';
+    default:
+      return 'i';
+  }
+}
+
+class JsonWriter final : public Writer, private SliceFolder::Sink {
+ public:
+  JsonWriter(const Workspace& workspace, Output& output)
+      : catalog_(workspace.catalog),
+        losses_(workspace.losses),
+        output_(output),
+        source_has_sample_slices_(has_property(catalog_.info.attributes, chrome_json_schema::kHasSampleSlices)),
+        pages_(workspace, output),
+        seats_(workspace),
+        folder_(workspace, *this, workspace.options.flag(kNoLanesFlag) != nullptr ? 1 : SliceFolder::kMaxLanes),
+        samples_(workspace, seats_, pages_),
+        schedule_(catalog_, seats_, pages_) {}
+
+  void write(const ChunkPtr& batch) override {
+    const std::vector<Event>& events = batch->events;
+    for (const Event& event : events) {
+      if (event.kind == Kind::kBegin || event.kind == Kind::kComplete) {
+        samples_.yield_seat(event.track, events.front().time_ns);
+      }
+    }
+    for (size_t i = 0; i < events.size(); ++i) {
+      constexpr size_t kAhead = 8;
+      if (i + kAhead < events.size()) __builtin_prefetch(events[i + kAhead].data);
+      add(events[i]);
+    }
+    last_ns_ = events.back().time_ns;
+    folder_.end_batch();
+    flow_points_.clear();
+  }
+
+  void finish() override {
+    folder_.finish();
+    samples_.finish();
+    schedule_.finish(last_ns_);
+    pages_.flush();
+
+    Buffer text;
+    append_metadata_events(catalog_, seats_, source_rows_, text);
+    pages_.write_events(text.view());
+    text.clear();
+    append_file_keys(catalog_, drew_derived_samples_, text);
+    output_.write(text.view());
+
+    losses_.add(kFlowWithoutStart, flows_without_start_);
+    if (pages_.bytes_written() > kViewerLimitBytes)
+      losses_.add(kTooLargeForViewers, pages_.bytes_written() / 1'000'000);
+  }
+
+ private:
+  void add(const Event& event) {
+    source_rows_ += event.has(Event::kDerived) ? 0 : 1;
+    const TrackId counter_before = std::exchange(last_counter_, TrackId::kNone);
+    switch (event.kind) {
+      case Kind::kSample:
+        return add_sample(event);
+      case Kind::kBegin:
+      case Kind::kComplete:
+      case Kind::kInstant:
+        folder_.add(event);
+        return add_flows_of(event);
+      case Kind::kEnd:
+        add_flows_of(event);
+        return folder_.add(event);
+      case Kind::kFlowStart:
+      case Kind::kFlowStep:
+      case Kind::kFlowEnd:
+        return folder_.add(event);
+      case Kind::kAsyncBegin:
+        async_begins_.add(event, event_name(catalog_, event));
+        return add_async('b', event);
+      case Kind::kAsyncInstant:
+        return add_async('n', event);
+      case Kind::kAsyncEnd:
+        return add_async_end(event);
+      case Kind::kCounter:
+        return add_counter(event, counter_before);
+      case Kind::kSwitch:
+      case Kind::kWakeup:
+        return schedule_.add(event);
+    }
+  }
+
+  // Allocations and totals say nothing about how time was spent, so they are instants.
+  void add_sample(const Event& sample) {
+    const RecordType& type = catalog_[sample.type];
+    if (!catalog_.info.is_profile && (type.is_aggregate || type.metric.kind == MetricKind::kBytes)) {
+      return folder_.add(sample);
+    }
+    if (sample.has(Event::kDerived)) {
+      if (source_has_sample_slices_) return;
+      drew_derived_samples_ = true;
+    }
+    samples_.add(sample);
+  }
+
+  // A slice has room for one flow only, so each becomes an event of its own, which binds to the slice.
+  void add_flows_of(const Event& event) {
+    for (AttributeReader in(event.attributes()); in.more();) {
+      const Attribute attribute = in.next();
+      if (attribute.kind != AttributeKind::kFlow && attribute.kind != AttributeKind::kFlowEnd) continue;
+      if (has_property(event.attributes(), chrome_json_schema::kBindId)) return;
+      return add_flow_points(event);
+    }
+  }
+
+  void add_flow_points(const Event& event) {
+    for (AttributeReader in(event.attributes()); in.more();) {
+      const Attribute attribute = in.next();
+      Event point{.time_ns = event.time_ns, .value = attribute.value.bits, .track = event.track};
+      if (attribute.kind == AttributeKind::kFlow) {
+        point.kind = open_flows_.pass(point.value) ? Kind::kFlowStart : Kind::kFlowStep;
+      } else if (attribute.kind != AttributeKind::kFlowEnd) {
+        continue;
+      } else if (open_flows_.end(point.value)) {
+        point.kind = Kind::kFlowEnd;
+      } else {
+        ++flows_without_start_;
+        continue;
+      }
+      folder_.add(flow_points_.emplace_back(point));
+    }
+  }
+
+  void on_slice(const FoldedSlice& slice) override {
+    const Event& event = *slice.event;
+    Line line{.phase = phase_of(slice),
+              .seat = seats_.of(event.track, slice.lane),
+              .time_ns = event.time_ns,
+              .value = event.value};
+    if (event.type == TypeId::kNone) {  // From add_flow_points().
+      line.category = Line::Category::kFlow;
+      line.name = "flow";
+      return pages_.add(line);
+    }
+    if (line.phase == 'X') line.value = static_cast<uint64_t>(saturating_sub(slice.end_ns, event.time_ns));
+    const bool end_has_data = slice.end != nullptr && slice.end->data_size != slice.end->name_size;
+    pages_.add(line, &event, end_has_data ? slice.end : nullptr);
+  }
+
+  void add_async(char phase, const Event& event) {
+    pages_.add({.phase = phase, .seat = seats_.of(event.track), .time_ns = event.time_ns, .value = event.value},
+               &event);
+  }
+
+  void add_async_end(const Event& end) {
+    const std::optional<AsyncBegins::Begin> begin = async_begins_.take(end);
+    if (!begin || (end.name_size != 0 && has_own_id(end))) return add_async('e', end);
+    Buffer attributes;
+    append_merged_attributes(catalog_, end, nullptr, attributes);
+    Event row = end;
+    row.type = begin->type;
+    renamed_.clear();
+    add_async('e', renamed_.add(row, {.stack = end.stack(), .name = begin->name, .attributes = attributes.view()}));
+  }
+
+  static bool has_own_id(const Event& event) {
+    return has_property(event.attributes(), chrome_json_schema::kId) ||
+           has_property(event.attributes(), chrome_json_schema::kId2);
+  }
+
+  // The series that one source event gave stay in one JSON event.
+  void add_counter(const Event& counter, TrackId before) {
+    const Track& track = catalog_[counter.track];
+    const Track& other = catalog_[before];
+    const bool joins = before != TrackId::kNone && counter.has(Event::kDerived) &&
+                       counter.time_ns == last_counter_ns_ && track.name == other.name &&
+                       track.process == other.process && track.tid == other.tid && track.cpu == other.cpu &&
+                       track.series != other.series;
+    pages_.add({.phase = joins ? Line::kMoreSeries : 'C', .seat = seats_.of(counter.track), .time_ns = counter.time_ns},
+               &counter);
+    last_counter_ = counter.track;
+    last_counter_ns_ = counter.time_ns;
+  }
+
+  Catalog& catalog_;
+  Losses& losses_;
+  Output& output_;
+  const bool source_has_sample_slices_;
+
+  Pages pages_;
+  Seats seats_;
+  SliceFolder folder_;
+  SampleSlices samples_;
+  ScheduleRows schedule_;
+
+  AsyncBegins async_begins_;
+  Chunk renamed_;
+  OpenFlows open_flows_;
+  std::deque<Event> flow_points_;  // Those of this batch.
+  TrackId last_counter_ = TrackId::kNone;
+  int64_t last_counter_ns_ = 0;
+
+  int64_t last_ns_ = 0;
+  uint64_t source_rows_ = 0;
+  uint64_t flows_without_start_ = 0;
+  bool drew_derived_samples_ = false;
+};
+
+}  // namespace
+
+WriterFormat writer_format() {
+  return {
+      .name = "chrome-json",
+      .aliases = {"json", "chromium"},
+      .summary = "Chrome trace events, for Perfetto, DevTools and speedscope",
+      .extensions = {".json"},
+      .flags = {{kNoLanesFlag, "", "in Chrome JSON, leave slices that overlap on their own thread"}},
+      .carries = KindSet::all(),
+      .needs = [](const FormatOptions& options) { return WriterNeeds{.debug_info = options.inlines.value_or(false)}; },
+      .open = [](const Workspace& workspace, Output& output) -> std::unique_ptr<Writer> {
+        return std::make_unique<JsonWriter>(workspace, output);
+      },
+  };
+}
+
+}  // namespace traceconv::chrome_json_writer
