@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "converter/ir/reader.h"
+#include "readers/perfetto/clocks.h"
+#include "readers/perfetto/losses.h"
+#include "readers/perfetto/packet_stream.h"
+#include "readers/perfetto/sequence.h"
+
+namespace traceconv::perfetto {
+
+// What the decoders of all payloads share.
+struct Context {
+  Context(const Input& source, TraceBuilder& builder)
+      : input(source), trace(builder), packets(source, builder.losses), clocks(builder.budget) {}
+
+  // Both count a loss at the current packet.
+  void lose(const LossKind& kind, uint64_t count = 1) { trace.losses.add(kind, packets.place(), count); }
+  void lose(const LossKind& kind, std::string_view name, uint64_t count = 1) {
+    trace.losses.add_named(kind, name, count, packets.place());
+  }
+  // Counts it as "WHAT NUMBER".
+  void lose_numbered(const LossKind& kind, std::string_view what, uint64_t number) {
+    lose(kind, std::string(what).append(" ").append(std::to_string(number)));
+  }
+
+  // An interned text or message. One that is not defined is empty, and counted.
+  std::string_view look_up(Sequence& sequence, Table table, uint64_t iid) {
+    if (const InternedData::Entry* entry = sequence.state.interned.find(table, iid)) {
+      return sequence.state.interned[*entry];
+    }
+    if (iid != 0) lose(kMissingDefinition, "interned data");
+    return {};
+  }
+
+  const Input& input;
+  TraceBuilder& trace;
+  PacketStream packets;
+  Clocks clocks;
+};
+
+}  // namespace traceconv::perfetto

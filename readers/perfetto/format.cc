@@ -1,0 +1,290 @@
+#include "readers/perfetto/format.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "readers/perfetto/ftrace.h"
+#include "readers/perfetto/payload_names.h"
+#include "readers/perfetto/polled_counters.h"
+#include "readers/perfetto/profiles.h"
+#include "readers/perfetto/track_events.h"
+#include "schemas/perfetto_numbers.h"
+
+namespace traceconv::perfetto {
+namespace {
+
+using pftrace::TracePacket;
+
+struct Packet {
+  uint64_t sequence_id = 0;  // With the machine's id in the upper half.
+  uint64_t flags = 0;
+  bool follows_loss = false;
+  bool has_definitions = false;  // Interned data or defaults.
+  std::optional<uint64_t> timestamp;
+  std::optional<uint32_t> clock;
+  WireField payload;
+};
+
+class Reader {
+ public:
+  Reader(Input& input, TraceBuilder& trace) : input_(input), trace_(trace), context_(input, trace) {}
+
+  void read() {
+    uint64_t count = 0;
+    while (const std::optional<std::string_view> packet = context_.packets.next()) {
+      guarded([&] { read_packet(*packet); });
+      if (++count % 256 == 0) input_.set_progress(context_.packets.place().offset);
+    }
+    for (Sequence& sequence : sequences_) guarded([&] { profiles_.finish_heap_profile(sequence); });
+    ftrace_.finish();
+    stacks_.apply_symbols();
+    context_.clocks.describe(trace_.catalog.info);
+    tracks_.name_from_main_threads();
+  }
+
+ private:
+  template <typename Step>
+  void guarded(Step step) {
+    try {
+      step();
+    } catch (const MalformedPacket& error) {
+      trace_.losses.add(kBadPacket, context_.packets.place(), 1, error.cause);
+    } catch (const protozero::exception&) {
+      trace_.losses.add(kBadPacket, context_.packets.place(), 1, "a number is cut short or too long");
+    }
+  }
+
+  Packet parse(std::string_view bytes);
+  void read_packet(std::string_view bytes);
+  Sequence& sequence_of(uint64_t id);
+  void update_state(const Packet& packet, Sequence& sequence);
+  void add_definitions(std::string_view packet, Sequence& sequence);
+  void read_payload(const WireField& payload, std::optional<int64_t> time_ns, Sequence& sequence);
+  void read_timed_payload(const WireField& payload, int64_t time_ns, Sequence& sequence);
+  void set_thread(Sequence& sequence, TrackId thread, const Message& descriptor);
+  void read_system_info(const Message& info);
+  void read_chrome_events(const Message& events);
+  void skip_payload(uint32_t number);
+
+  Input& input_;
+  TraceBuilder& trace_;
+  Context context_;
+  Tracks tracks_{context_};
+  Stacks stacks_{context_};
+  TrackEvents track_events_{context_, tracks_, stacks_};
+  Ftrace ftrace_{context_, tracks_};
+  Profiles profiles_{context_, stacks_};
+  PolledCounters counters_{context_, tracks_};
+
+  std::deque<Sequence> sequences_;
+  NumberMap<Sequence*> sequences_by_id_;
+  Sequence* last_sequence_ = nullptr;
+  MemoryCharge charge_{trace_.budget, "interned names and stacks"};
+};
+
+Packet Reader::parse(std::string_view bytes) {
+  Packet packet;
+  for (WireReader in(bytes); in.more();) {
+    const WireField field = in.next();
+    switch (field.number) {
+      case TracePacket::kTimestamp:
+        packet.timestamp = field.value;
+        break;
+      case TracePacket::kClockId:
+        packet.clock = static_cast<uint32_t>(field.value);
+        break;
+      case TracePacket::kSequenceId:
+        packet.sequence_id = (packet.sequence_id >> 32 << 32) | static_cast<uint32_t>(field.value);
+        break;
+      case TracePacket::kMachineId:
+        packet.sequence_id = field.value << 32 | static_cast<uint32_t>(packet.sequence_id);
+        break;
+      case TracePacket::kSequenceFlags:
+        packet.flags |= field.value;
+        break;
+      case TracePacket::kStateCleared:
+        if (field.value != 0) packet.flags |= TracePacket::STATE_CLEARED;
+        break;
+      case TracePacket::kPreviousDropped:
+        packet.follows_loss = field.value != 0;
+        break;
+      case TracePacket::kInternedData:
+      case TracePacket::kDefaults:
+        packet.has_definitions = true;
+        break;
+      case TracePacket::kTrustedUid:
+      case TracePacket::kTrustedPid:
+      case TracePacket::kFirstOnSequence:
+        break;
+      default:
+        if (field.type != WireType::kSized) {
+          context_.lose_numbered(kUnknownField, "TracePacket", field.number);
+        } else if (packet.payload.number == 0) {
+          packet.payload = field;
+        } else {
+          skip_payload(std::exchange(packet.payload, field).number);
+        }
+    }
+  }
+  return packet;
+}
+
+void Reader::read_packet(std::string_view bytes) {
+  const Packet packet = parse(bytes);
+  Sequence& sequence = sequence_of(packet.sequence_id);
+  update_state(packet, sequence);
+  if ((packet.flags & TracePacket::NEEDS_STATE) != 0 && !sequence.has_state) return context_.lose(kNoState);
+  if (packet.has_definitions) add_definitions(bytes, sequence);
+
+  // Any packet with a time moves an incremental clock on, but the time of a snapshot is of no use.
+  std::optional<int64_t> time_ns;
+  if (packet.timestamp && packet.payload.number != TracePacket::kClockSnapshot) {
+    const uint32_t clock = packet.clock.value_or(sequence.state.clock);
+    time_ns = context_.clocks.resolve(clock, *packet.timestamp, sequence.clocks);
+  }
+  if (packet.payload.number == TracePacket::kTrackEvent) {
+    track_events_.read(packet.payload.bytes, time_ns, sequence);
+    if (!packet.has_definitions) return;
+  } else {
+    read_payload(packet.payload, time_ns, sequence);
+  }
+  const size_t memory = sequence.memory();
+  charge_.add(static_cast<int64_t>(memory - std::exchange(sequence.charged, memory)));
+}
+
+Sequence& Reader::sequence_of(uint64_t id) {
+  if (last_sequence_ != nullptr && last_sequence_->id == id) return *last_sequence_;
+  Sequence*& sequence = sequences_by_id_[id];
+  if (sequence == nullptr) {
+    sequence = &sequences_.emplace_back();
+    sequence->id = id;
+    sequence->charged = sequence->memory();
+    charge_.add(static_cast<int64_t>(sequence->charged));
+  }
+  return *(last_sequence_ = sequence);
+}
+
+void Reader::update_state(const Packet& packet, Sequence& sequence) {
+  // The service sets the flag on the first packet of every sequence.
+  const bool is_first = std::exchange(sequence.is_new, false);
+  if (packet.follows_loss) {
+    if (!is_first) context_.lose(kRecorderLost, "runs of packets");
+    sequence.has_state = false;
+    sequence.time_us.reset();
+  }
+  if ((packet.flags & TracePacket::STATE_CLEARED) != 0) {
+    guarded([&] { profiles_.finish_heap_profile(sequence); });
+    sequence.state = {};
+    sequence.has_state = true;
+  }
+}
+
+void Reader::add_definitions(std::string_view packet, Sequence& sequence) {
+  for (WireReader in(packet); in.more();) {
+    const WireField field = in.next();
+    if (field.number == TracePacket::kInternedData) sequence.state.interned.add_all(field.bytes);
+    if (field.number == TracePacket::kDefaults) sequence.state.set_defaults(field.bytes);
+  }
+}
+
+void Reader::read_payload(const WireField& payload, std::optional<int64_t> time_ns, Sequence& sequence) {
+  switch (payload.number) {
+    case TracePacket::kZlibPackets:
+      return context_.packets.unpack(Codec::kZlib, payload.bytes);
+    case TracePacket::kZstdPackets:
+      return context_.packets.unpack(Codec::kZstd, payload.bytes);
+    case TracePacket::kClockSnapshot:
+      return context_.clocks.add_snapshot(payload.bytes, sequence.clocks);
+    case TracePacket::kTrackDescriptor:
+      if (const TrackEntry& entry = tracks_.describe(payload.bytes); entry.role == TrackEntry::Role::kThread) {
+        set_thread(sequence, entry.track, Message(Message(payload.bytes).bytes(pftrace::TrackDescriptor::kThread)));
+      }
+      return;
+    case TracePacket::kThreadDescriptor:
+      return set_thread(sequence, tracks_.describe_thread(Message(payload.bytes)), Message(payload.bytes));
+    case TracePacket::kProcessDescriptor:
+      return void(tracks_.describe_process(Message(payload.bytes)));
+    case TracePacket::kProcessTree:
+      return tracks_.add_process_tree(payload.bytes);
+    case TracePacket::kFtraceEvents:
+      return ftrace_.read_bundle(payload.bytes, sequence);
+    case TracePacket::kStreamingProfile:
+      return profiles_.read_streaming_profile(payload.bytes, time_ns, sequence);
+    case TracePacket::kHeapProfile:
+      return profiles_.read_heap_profile(payload.bytes, sequence);
+    case TracePacket::kModuleSymbols:
+      return stacks_.add_symbols(payload.bytes);
+    case TracePacket::kSystemInfo:
+      return read_system_info(Message(payload.bytes));
+    case TracePacket::kChromeEvents:
+      return read_chrome_events(Message(payload.bytes));
+    case TracePacket::kPerfSample:
+    case TracePacket::kSysStats:
+    case TracePacket::kProcessStats:
+      return time_ns ? read_timed_payload(payload, *time_ns, sequence) : context_.lose(kNoClock);
+    case TracePacket::kExtensionDescriptor:  // TypedArgs fetches these when it needs them.
+    case 0:
+      return;
+    default:
+      return skip_payload(payload.number);
+  }
+}
+
+void Reader::read_timed_payload(const WireField& payload, int64_t time_ns, Sequence& sequence) {
+  if (payload.number == TracePacket::kSysStats) return counters_.read_system(payload.bytes, time_ns);
+  if (payload.number == TracePacket::kProcessStats) return counters_.read_processes(payload.bytes, time_ns);
+  profiles_.read_perf_sample(payload.bytes, time_ns, sequence);
+}
+
+void Reader::set_thread(Sequence& sequence, TrackId thread, const Message& descriptor) {
+  using pftrace::ThreadDescriptor;
+  sequence.thread = thread;
+  if (!descriptor.has(ThreadDescriptor::kReferenceTimeUs)) return;
+  sequence.time_us = descriptor.as_int(ThreadDescriptor::kReferenceTimeUs);
+  sequence.thread_time_us = descriptor.as_int(ThreadDescriptor::kReferenceThreadTimeUs);
+}
+
+void Reader::read_system_info(const Message& info) {
+  using pftrace::SystemInfo;
+  trace_.catalog.info.cpu_count = std::min<uint64_t>(info[SystemInfo::kCpuCount], Event::kNoCpu);
+}
+
+void Reader::read_chrome_events(const Message& events) {
+  using pftrace::ChromeEvents;
+  events.each_message(ChromeEvents::kMetadata, [&](const Message& entry) { track_events_.read_metadata(entry); });
+  events.each(ChromeEvents::kOldEvents, [&](const WireField&) { context_.lose(kUnknownEvent, "chrome trace event"); });
+  if (events.has(ChromeEvents::kFtraceText)) context_.lose(kUnknownPayload, "legacy_ftrace_output");
+  if (events.has(ChromeEvents::kJsonText)) context_.lose(kUnknownPayload, "legacy_json_trace");
+}
+
+void Reader::skip_payload(uint32_t number) {
+  const PayloadName* known = std::ranges::find(kPayloadNames, number, &PayloadName::number);
+  if (known == std::end(kPayloadNames)) return context_.lose_numbered(kUnknownPayload, "payload", number);
+  context_.lose(known->is_bookkeeping ? kBookkeeping : kUnknownPayload, known->name);
+}
+
+// There is no magic, and text may start with the same byte, so it goes by how many packets decode.
+Match sniff(const Input& input, const FormatOptions&) {
+  constexpr size_t kEnough = 4;
+  const std::string_view head = input.head();
+  const PacketRun run = count_packets(head, kEnough);
+  const bool is_text =
+      std::ranges::all_of(head.substr(0, 256), [](uint8_t c) { return c >= ' ' || (c >= '\t' && c <= '\r'); });
+  if (is_text) return run.packets >= kEnough ? Match::kMaybe : Match::kNo;
+  if (run.packets == kEnough || (run.packets > 0 && run.at_end)) return Match::kLikely;
+  return run.is_cut ? Match::kMaybe : Match::kNo;
+}
+
+}  // namespace
+
+ReaderFormat reader_format() {
+  return {.name = "perfetto",
+          .summary = "Perfetto protobuf traces from Android, Chrome and the Perfetto SDK",
+          .sniff = sniff,
+          .read = [](Input& input, TraceBuilder& trace) {
+            input.make_seekable();  // For Lookahead.
+            Reader(input, trace).read();
+          }};
+}
+
+}  // namespace traceconv::perfetto

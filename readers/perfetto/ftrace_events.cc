@@ -1,0 +1,302 @@
+// What ftrace events other than the scheduler's stand for. Slices and counters get the trace processor's names.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "converter/base/text.h"
+#include "converter/ir/attributes.h"
+#include "readers/common/scan.h"
+#include "readers/common/tracepoint.h"
+#include "readers/perfetto/ftrace.h"
+#include "schemas/perfetto_numbers.h"
+
+namespace traceconv::perfetto {
+namespace {
+
+using pftrace::BinderTransaction;
+using pftrace::FtraceEvent;
+
+constexpr size_t kMaxOpenTransactions = 1 << 16;
+constexpr size_t kMaxMemoryOwners = 1 << 16;
+constexpr size_t kMaxGenericFields = 1024;
+constexpr uint64_t kCloneThread = 0x10000;
+constexpr uint64_t kOneWay = 1;
+
+// Where drivers' own marker events keep their parts. `letter` is B, E or C; older ones have only `is_begin`.
+constexpr struct DriverMarker {
+  uint32_t number, pid, name, old_name, letter, is_begin, value;
+} kDriverMarkers[] = {
+    {80, 1, 2, 0, 0, 3, 0},  {333, 1, 2, 0, 3, 5, 4}, {348, 1, 4, 2, 5, 3, 6},
+    {349, 1, 4, 0, 5, 0, 6}, {350, 2, 1, 0, 3, 0, 4}, {484, 1, 2, 0, 4, 3, 5},
+};
+
+constexpr std::string_view kSoftirqNames[] = {"HI",           "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
+                                              "BLOCK_IOPOLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
+constexpr std::string_view kRssNames[] = {"mem.rss.file", "mem.rss.anon", "mem.swap", "mem.rss.shmem"};
+
+void put_text(Buffer& fields, std::string_view text) {
+  std::string repaired;
+  text = as_utf8(text, repaired);
+  fields.put(static_cast<uint32_t>(text.size()));
+  fields.append(text);
+}
+
+}  // namespace
+
+void Ftrace::pack_fields(const FtraceKind& kind, const Message& event) {
+  fields_.clear();
+  uint32_t number = 1;
+  for (std::string_view rest = kind.fields; !rest.empty(); ++number) {
+    const char type = scan::take_until(rest, ' ').back();
+    if (type == 's') {
+      put_text(fields_, event.bytes(number));
+    } else if (type != '-') {
+      fields_.put(event[number]);
+    }
+  }
+}
+
+void Ftrace::decode(uint32_t number, const Message& event) {
+  using pftrace::CpuState;
+  switch (number) {
+    case FtraceEvent::kPrint: {
+      const std::string_view text = as_utf8(until_nul(event.bytes(pftrace::Print::kText)), repaired_);
+      return add_marker(parse_marker(text), text);
+    }
+    case FtraceEvent::kCpuFrequency:
+    case FtraceEvent::kCpuIdle: {
+      const bool is_idle = number == FtraceEvent::kCpuIdle;
+      return add_counter({.name = is_idle ? "cpuidle" : "cpufreq",
+                          .unit = is_idle ? "" : "kHz",
+                          .cpu = static_cast<uint32_t>(event[CpuState::kCpu])},
+                         event.as_int(CpuState::kState));
+    }
+    case FtraceEvent::kGpuFrequency: {
+      const uint64_t gpu = event[pftrace::GpuFrequency::kGpu];
+      return add_counter({.name = gpu == 0 ? "gpufreq" : fmt::format("gpufreq {}", gpu), .unit = "kHz"},
+                         event.as_int(pftrace::GpuFrequency::kKhz));
+    }
+    case FtraceEvent::kClockSetRate:
+      return add_counter({.name = fmt::format("{} Frequency", event.bytes(pftrace::ClockRate::kName))},
+                         event.as_int(pftrace::ClockRate::kRate));
+    case FtraceEvent::kOomScore:
+      return add_counter(
+          {.name = "oom_score_adj", .process = trace_.catalog[thread(event.as_int32(pftrace::OomScore::kTid))].process},
+          static_cast<int16_t>(event[pftrace::OomScore::kScore]));
+    case FtraceEvent::kRssStat:
+      return add_rss(event);
+    case FtraceEvent::kIrqEntry:
+    case FtraceEvent::kIrqExit:
+    case FtraceEvent::kSoftirqEntry:
+    case FtraceEvent::kSoftirqExit:
+      return add_interrupt(number, event);
+    case FtraceEvent::kBinderTransaction:
+      return send_transaction(event);
+    case FtraceEvent::kBinderReceived:
+      return receive_transaction(event);
+    case FtraceEvent::kWorkStart: {
+      const uint64_t function = event[pftrace::Work::kFunctionIid];
+      InternedData& interned = sequence_->state.interned;
+      const InternedData::Entry* symbol = interned.find(Table::kKernelSymbols, function);
+      return add_record(Kind::kBegin, symbol != nullptr ? interned[*symbol] : fmt::format("{:#x}", function));
+    }
+    case FtraceEvent::kFenceWaitStart:
+      return add_record(Kind::kBegin, "dma_fence_wait");
+    case FtraceEvent::kWorkEnd:
+    case FtraceEvent::kFenceWaitEnd:
+      return add_record(Kind::kEnd);
+    case FtraceEvent::kNewTask:
+      return add_new_task(event);
+    case FtraceEvent::kRenameTask:
+      thread(event.as_int32(pftrace::RenameTask::kTid), event.bytes(pftrace::RenameTask::kName));
+      return add_record(Kind::kInstant);
+    default:
+      return fields_.empty() ? add_kernel_marker(number, event) : add_record(Kind::kInstant);
+  }
+}
+
+void Ftrace::add_record(Kind kind, std::string_view name) {
+  row_.kind = kind;
+  trace_.add(row_, {.name = name, .fields = fields_.view()});
+}
+
+void Ftrace::add_counter(const NamedTrack& track, int64_t value) {
+  row_.track = tracks_.named(track);
+  row_.value = value;
+  add_record(Kind::kCounter);
+}
+
+// `text` is kept if it is no marker.
+void Ftrace::add_marker(const Marker& marker, std::string_view text) {
+  attributes_.clear();
+  marker.fill(row_, attributes_);
+  if (marker.form == Marker::Form::kText) add_arg(attributes_, "buf").string(trim(text));
+  const Track& writer = trace_.catalog[row_.track];
+  if (marker.names_writers_process() && !writer.is_idle && trace_.catalog[writer.process].pid == writer.tid &&
+      *marker.tgid != writer.tid && trace_.catalog[writer.process].command_line.empty()) {
+    row_.track = trace_.threads.thread(*marker.tgid, *writer.tid);  // No process tree has placed the thread.
+  }
+  row_.track = marker_tracks_.track_of(marker, row_.track);
+  trace_.add(row_, {.name = marker.name, .attributes = attributes_.view()});
+}
+
+// The events with which drivers write markers.
+void Ftrace::add_kernel_marker(uint32_t number, const Message& event) {
+  using pftrace::KernelMarker;
+  Marker marker;
+  uint64_t letter = 0;
+  const auto* driver = std::ranges::find(kDriverMarkers, number, &DriverMarker::number);
+  if (driver != std::end(kDriverMarkers)) {
+    letter = event[driver->letter] != 0 ? event[driver->letter] : event[driver->is_begin] != 0 ? 'B' : 'E';
+    marker.name = event.bytes(event.has(driver->name) ? driver->name : driver->old_name);
+    marker.tgid = event.as_int32(driver->pid);
+    marker.number = event.as_int(driver->value);
+  } else {
+    const uint64_t flags = event[KernelMarker::kFlags];
+    letter = (flags & 1) != 0 ? 'B' : (flags & 2) != 0 ? 'E' : (flags & 4) != 0 ? 'C' : 0;
+    marker.name = event.bytes(KernelMarker::kName);
+    marker.tgid = event.as_int32(KernelMarker::kPid);
+    marker.number = event.as_int(KernelMarker::kValue);
+  }
+  using Form = Marker::Form;
+  marker.form = letter == 'B'   ? Form::kBegin
+                : letter == 'E' ? Form::kEnd
+                : letter == 'C' ? Form::kCounter
+                                : Form::kInstant;
+  marker.name = marker.form == Form::kEnd ? std::string_view() : as_utf8(marker.name, repaired_);
+  add_marker(marker);
+}
+
+// Interrupts belong to their CPU, not to the thread that they happen to stop.
+void Ftrace::add_interrupt(uint32_t number, const Message& event) {
+  const bool is_soft = number == FtraceEvent::kSoftirqEntry || number == FtraceEvent::kSoftirqExit;
+  row_.track = tracks_.named({TrackKind::kLane, fmt::format("{} Cpu {}", is_soft ? "SoftIrq" : "Irq", cpu_)});
+  if (number == FtraceEvent::kIrqEntry) {
+    return add_record(Kind::kBegin,
+                      fmt::format("IRQ ({})", as_utf8(event.bytes(pftrace::Interrupt::kName), repaired_)));
+  }
+  if (number != FtraceEvent::kSoftirqEntry) return add_record(Kind::kEnd);
+  const uint64_t vector = event[pftrace::Interrupt::kNumber];
+  add_record(Kind::kBegin, vector < std::size(kSoftirqNames) ? kSoftirqNames[vector] : std::string_view());
+}
+
+void Ftrace::add_new_task(const Message& event) {
+  using pftrace::NewTask;
+  const int32_t tid = event.as_int32(NewTask::kTid);
+  const ProcessId creator = trace_.catalog[row_.track].process;
+  if ((event[NewTask::kCloneFlags] & kCloneThread) != 0 && tid != 0) {
+    trace_.threads.thread(trace_.catalog[creator].pid, tid);
+  } else if (const ProcessId child = trace_.threads.process(tid); child != creator) {
+    trace_.catalog.edit(child).parent = creator;
+  }
+  const TrackId created = thread(tid);
+  if (trace_.catalog[created].name.empty()) tracks_.name_thread(created, event.bytes(NewTask::kName));
+  add_record(Kind::kInstant);
+}
+
+// A thread may change the memory of another process, which the event then names by an id alone.
+void Ftrace::add_rss(const Message& event) {
+  using pftrace::RssStat;
+  ProcessId process = trace_.catalog[row_.track].process;
+  if (event.has(RssStat::kMemoryId)) {
+    if (memory_owners_.size() == kMaxMemoryOwners) memory_owners_.clear();
+    ProcessId& owner = memory_owners_[event[RssStat::kMemoryId]];
+    if (event[RssStat::kIsCurrent] != 0) owner = process;
+    process = owner;
+  }
+  const uint64_t member = event[RssStat::kMember];
+  if (process == ProcessId::kNone || member >= std::size(kRssNames)) {
+    return context_.lose(kMissingDefinition, "process of an rss_stat event");
+  }
+  add_counter({.name = kRssNames[member], .unit = "bytes", .process = process}, event.as_int(RssStat::kBytes));
+}
+
+// A tracepoint that the recorder does not know, with its own name and those of its fields.
+void Ftrace::add_generic(const Message& event) {
+  using pftrace::GenericEvent;
+  using pftrace::GenericField;
+  const auto kind_of = [](const Message& field) {
+    if (field.has(GenericField::kStringValue)) return FieldKind::kString;
+    return field.has(GenericField::kUintValue) ? FieldKind::kUint64 : FieldKind::kInt64;
+  };
+  uint64_t shape = hash_bytes(event.bytes(GenericEvent::kName));
+  size_t count = 0;
+  fields_.clear();
+  event.each_message(GenericEvent::kFields, [&](const Message& field) {
+    if (++count > kMaxGenericFields) throw MalformedPacket("an ftrace event has more than 1024 fields");
+    const FieldKind kind = kind_of(field);
+    shape = hash_pair(shape + static_cast<uint64_t>(kind), hash_bytes(field.bytes(GenericField::kName)));
+    if (kind == FieldKind::kString) return put_text(fields_, field.bytes(GenericField::kStringValue));
+    fields_.put(field[kind == FieldKind::kUint64 ? GenericField::kUintValue : GenericField::kIntValue]);
+  });
+
+  TypeId& type = generic_types_[shape];
+  if (type == TypeId::kNone) {
+    RecordType record = tracepoint_type("ftrace", repair_utf8(event.bytes(GenericEvent::kName)));
+    event.each_message(GenericEvent::kFields, [&](const Message& field) {
+      record.fields.push_back({repair_utf8(field.bytes(GenericField::kName)), kind_of(field)});
+    });
+    type = trace_.catalog.intern(record);
+  }
+  row_.type = type;
+  add_record(Kind::kInstant);
+}
+
+// A call is a slice on the caller and a slice on the thread that replies. A one-way call is an instant on each.
+void Ftrace::send_transaction(const Message& event) {
+  const auto id = static_cast<uint32_t>(event[BinderTransaction::kId]);
+  const bool is_reply = event[BinderTransaction::kIsReply] != 0;
+  const bool is_one_way = (event[BinderTransaction::kFlags] & kOneWay) != 0;
+  const Kind kind = is_reply ? Kind::kEnd : is_one_way ? Kind::kInstant : Kind::kBegin;
+  add_binder_row(row_, kind, is_one_way ? "binder transaction async" : "binder transaction", AttributeKind::kFlow, id);
+
+  const auto found = transactions_.find(id);
+  if (found != transactions_.end() && found->second.receipt) {
+    add_receipt(*found->second.receipt, kind, id);
+    transactions_.erase(found);
+    return;
+  }
+  if (transactions_.size() >= kMaxOpenTransactions) forget_transactions();
+  transactions_[id] = {std::nullopt, kind};
+}
+
+void Ftrace::receive_transaction(const Message& event) {
+  const auto id = static_cast<uint32_t>(event[BinderTransaction::kId]);
+  const auto found = transactions_.find(id);
+  if (found == transactions_.end()) {
+    if (transactions_.size() >= kMaxOpenTransactions) forget_transactions();
+    transactions_[id].receipt = row_;
+  } else if (found->second.receipt) {
+    context_.lose(kMissingDefinition, "sender of a binder transaction");
+  } else {
+    add_receipt(row_, found->second.receipt_kind, id);
+    transactions_.erase(found);
+  }
+}
+
+void Ftrace::add_receipt(Event row, Kind kind, uint32_t transaction) {
+  fields_.clear();
+  fields_.put(int64_t{transaction});
+  add_binder_row(row, kind, kind == Kind::kInstant ? "binder async rcv" : "binder reply", AttributeKind::kFlowEnd,
+                 transaction);
+}
+
+void Ftrace::add_binder_row(Event row, Kind kind, std::string_view name, AttributeKind flow, uint32_t transaction) {
+  attributes_.clear();
+  row.kind = kind;
+  if (kind == Kind::kEnd) {
+    name = {};
+  } else {
+    add_attribute(attributes_, flow).unsigned_integer(hash_pair(transaction, FtraceEvent::kBinderTransaction));
+  }
+  trace_.add(row, {.name = name, .fields = fields_.view(), .attributes = attributes_.view()});
+}
+
+void Ftrace::forget_transactions() {
+  const auto unsent =
+      std::ranges::count_if(transactions_, [](const auto& open) { return open.second.receipt.has_value(); });
+  if (unsent != 0) context_.lose(kMissingDefinition, "sender of a binder transaction", unsent);
+  transactions_.clear();
+}
+
+}  // namespace traceconv::perfetto

@@ -1,0 +1,123 @@
+// A sequence is the packets of one writer. They lean on what its earlier packets defined.
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "converter/base/buffer.h"
+#include "converter/base/hash.h"
+#include "converter/ir/ids.h"
+#include "readers/perfetto/clocks.h"
+
+namespace traceconv::perfetto {
+
+template <typename T>
+using NumberMap = tsl::robin_map<uint64_t, T, NumberHash>;
+
+// Up to kAnnotationStrings they hold text; the others hold messages.
+enum class Table : uint8_t {
+  kCategories,
+  kEventNames,
+  kAnnotationNames,
+  kAnnotationTypes,
+  kFunctionNames,
+  kBuildIds,
+  kMappingPaths,
+  kSourcePaths,
+  kLogBodies,
+  kKernelSymbols,
+  kOldProfileStrings,
+  kAnnotationStrings,
+  kSourceLocations,
+  kMappings,
+  kFrames,
+  kCallstacks,
+};
+
+class InternedData {
+ public:
+  struct Entry {
+    size_t offset = 0;
+    uint32_t size = 0;
+    uint32_t resolved = 0;  // What its user made of it, such as a catalog id. 0 until then.
+  };
+
+  void add_all(std::string_view interned_data);
+  void add(Table table, std::string_view entry);
+
+  // Both results are valid until the next add().
+  Entry* find(Table table, uint64_t iid) {
+    Entries& entries = tables_[static_cast<size_t>(table)];
+    if (iid - 1 < entries.dense.size()) return &entries.dense[iid - 1];
+    const auto found = entries.sparse.find(iid);
+    return found == entries.sparse.end() ? nullptr : &found.value();
+  }
+  std::string_view operator[](const Entry& entry) const { return {bytes_.data() + entry.offset, entry.size}; }
+
+  size_t memory() const { return bytes_.size() + entry_count_ * 3 * sizeof(Entry); }
+
+ private:
+  struct Entries {
+    std::vector<Entry> dense;  // Producers count from 1.
+    NumberMap<Entry> sparse;
+  };
+
+  std::array<Entries, static_cast<size_t>(Table::kCallstacks) + 1> tables_;
+  std::string bytes_;
+  size_t entry_count_ = 0;
+};
+
+struct TrackEntry;
+
+struct CounterTotal {
+  int64_t whole = 0;
+  std::optional<double> real;
+};
+
+// What a producer gives up when it clears its state.
+struct IncrementalState {
+  void set_defaults(std::string_view defaults);
+
+  InternedData interned;
+  std::vector<std::vector<FrameId>> stacks;  // Of the callstacks that have been used.
+  size_t stack_bytes = 0;
+  NumberMap<CounterTotal> counter_totals;  // Of incremental counters, by uuid.
+  Buffer heap_dumps;                       // Of a profile that goes on in later packets, which may define its stacks.
+
+  uint32_t clock = 0;
+  uint64_t track_uuid = 0;
+  TrackEntry* track = nullptr;  // Of track_uuid, once it has been used.
+  std::vector<uint64_t> extra_uuids;
+  std::vector<uint64_t> extra_double_uuids;
+  std::string timebase;
+  TypeId sample_type = TypeId::kNone;  // Both follow from the timebase.
+  uint64_t sample_period = 0;
+};
+
+struct Sequence {
+  size_t memory() const {
+    return sizeof(Sequence) + state.interned.memory() + state.stack_bytes + state.heap_dumps.size() +
+           state.timebase.size() +
+           32 * (state.counter_totals.size() + state.extra_uuids.size() + state.extra_double_uuids.size() +
+                 timebase_totals.size() + clocks.size());
+  }
+
+  uint64_t id = 0;
+  bool has_state = false;  // It has been cleared, and has lost no packet since.
+  bool is_new = true;
+  size_t charged = 0;
+  IncrementalState state;
+  SequenceClocks clocks;
+  NumberMap<uint64_t> timebase_totals;  // By CPU.
+
+  // From the last thread descriptor. Old producers count their times from it.
+  TrackId thread = TrackId::kNone;
+  std::optional<int64_t> time_us;
+  int64_t thread_time_us = 0;
+};
+
+}  // namespace traceconv::perfetto

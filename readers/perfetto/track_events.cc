@@ -1,0 +1,267 @@
+#include "readers/perfetto/track_events.h"
+
+#include "converter/base/text.h"
+#include "schemas/perfetto_numbers.h"
+
+namespace traceconv::perfetto {
+namespace {
+
+using pftrace::TrackEvent;
+
+constexpr size_t kMaxExtraCounters = 64;
+constexpr size_t kMaxMetadataSize = 4 << 20;
+
+void append_limited(std::vector<uint64_t>& numbers, uint64_t number) {
+  if (numbers.size() == kMaxExtraCounters) throw MalformedPacket("an event has more than 64 counter values");
+  numbers.push_back(number);
+}
+
+}  // namespace
+
+void TrackEvents::read(std::string_view track_event, std::optional<int64_t> packet_time_ns, Sequence& sequence) {
+  sequence_ = &sequence;
+  attributes_.clear();
+  for (Extras* extras : {&integers_, &doubles_}) {
+    extras->uuids.clear();
+    extras->values.clear();
+  }
+  Draft draft;
+  draft.has_time = packet_time_ns.has_value();
+  draft.row.time_ns = packet_time_ns.value_or(0);
+  read_fields(track_event, draft);
+  if (!draft.has_time) return context_.lose(kNoClock);
+
+  draft.row.type = type_of(draft);
+  TrackEntry* track = track_of(draft);
+  if (!integers_.values.empty()) add_extras(integers_, sequence.state.extra_uuids, false, draft.row);
+  if (!doubles_.values.empty()) add_extras(doubles_, sequence.state.extra_double_uuids, true, draft.row);
+  if (draft.legacy) return read_legacy(draft, track);
+  switch (draft.type) {
+    case TrackEvent::BEGIN:
+      return add_on_track(draft, Kind::kBegin, track);
+    case TrackEvent::END:
+      return add_on_track(draft, Kind::kEnd, track);
+    case TrackEvent::INSTANT:
+      return add_on_track(draft, Kind::kInstant, track);
+    case TrackEvent::COUNTER:
+      return track != nullptr ? add_counter(draft, *track) : context_.lose(kMissingDefinition, "counter track");
+    case TrackEvent::STATE:  // A state lasts until the next one on its track, and is kept as the moment of change.
+      return add_on_track(draft, Kind::kInstant, track);
+    default:
+      return context_.lose_numbered(kUnknownEvent, "track event type", draft.type);
+  }
+}
+
+void TrackEvents::read_fields(std::string_view track_event, Draft& draft) {
+  for (WireReader in(track_event); in.more();) {
+    const WireField field = in.next();
+    switch (field.number) {
+      case TrackEvent::kType:
+        draft.type = field.value;
+        break;
+      case TrackEvent::kNameIid:
+        draft.name = context_.look_up(*sequence_, Table::kEventNames, field.value);
+        break;
+      case TrackEvent::kTrackUuid:
+        draft.track_uuid = field.value;
+        break;
+      case TrackEvent::kCategoryIids:
+        field.each_varint([&](uint64_t iid) {
+          draft.category_entry = sequence_->state.interned.find(Table::kCategories, iid);
+          add_category(draft, context_.look_up(*sequence_, Table::kCategories, iid));
+        });
+        break;
+      case TrackEvent::kExtraValues:
+        field.each_varint([&](uint64_t value) { append_limited(integers_.values, value); });
+        break;
+      case TrackEvent::kFlowIds:
+      case TrackEvent::kEndingFlowIds: {
+        const auto kind = field.number == TrackEvent::kFlowIds ? AttributeKind::kFlow : AttributeKind::kFlowEnd;
+        field.each_fixed<uint64_t>([&](uint64_t id) { add_attribute(attributes_, kind).unsigned_integer(id); });
+        break;
+      }
+      default:
+        read_rare_field(field, draft);
+    }
+  }
+}
+
+void TrackEvents::read_rare_field(const WireField& field, Draft& draft) {
+  const auto set_time = [&](std::optional<int64_t> time_us) {
+    draft.has_time = time_us.has_value();
+    draft.row.time_ns =
+        context_.clocks.implied(pftrace::ClockSnapshot::MONOTONIC, saturating_mul(time_us.value_or(0), 1000));
+  };
+  const auto set_thread_time = [&](int64_t time_us) {
+    add_attribute(attributes_, AttributeKind::kThreadTime).integer(saturating_mul(time_us, 1000));
+  };
+  switch (field.number) {
+    case TrackEvent::kName:
+      draft.name = as_utf8(field.bytes, repaired_name_);
+      return;
+    case TrackEvent::kCategories:
+      return add_category(draft, field.bytes);
+    case TrackEvent::kLegacy:
+      draft.legacy = field.bytes;
+      return;
+    case TrackEvent::kCounterValue:
+    case TrackEvent::kDoubleCounterValue:
+      draft.counter_value = field;
+      return;
+    case TrackEvent::kExtraUuids:
+      return field.each_varint([&](uint64_t uuid) { append_limited(integers_.uuids, uuid); });
+    case TrackEvent::kExtraDoubleUuids:
+      return field.each_varint([&](uint64_t uuid) { append_limited(doubles_.uuids, uuid); });
+    case TrackEvent::kExtraDoubleValues:
+      return field.each_fixed<uint64_t>([&](uint64_t bits) { append_limited(doubles_.values, bits); });
+    case TrackEvent::kOldFlowIds:
+    case TrackEvent::kOldEndingFlowIds: {
+      const auto kind = field.number == TrackEvent::kOldFlowIds ? AttributeKind::kFlow : AttributeKind::kFlowEnd;
+      return field.each_varint([&](uint64_t id) { add_attribute(attributes_, kind).unsigned_integer(id); });
+    }
+    case TrackEvent::kTimeDeltaUs:
+      if (sequence_->time_us) sequence_->time_us = saturating_add(*sequence_->time_us, field.as_int());
+      return set_time(sequence_->time_us);
+    case TrackEvent::kTimeUs:
+      return set_time(field.as_int());
+    case TrackEvent::kThreadTimeDeltaUs:
+      return set_thread_time(sequence_->thread_time_us = saturating_add(sequence_->thread_time_us, field.as_int()));
+    case TrackEvent::kThreadTimeUs:
+      return set_thread_time(field.as_int());
+    case TrackEvent::kCallstack:
+      draft.stack = stacks_.of_inline_callstack(field.bytes);
+      return;
+    case TrackEvent::kCallstackIid:
+      draft.stack = stacks_.of_callstack(*sequence_, field.value);
+      return;
+    default:
+      // A legacy event's arguments may be its counter values or its metadata.
+      if (trace_.wants_args || draft.type == 0) args_.add(field, *sequence_);
+  }
+}
+
+void TrackEvents::add_category(Draft& draft, std::string_view category) {
+  if (++draft.category_count == 1) {
+    draft.category = category;
+    return;
+  }
+  if (draft.category_count == 2) categories_ = draft.category;
+  if (categories_.size() > kMaxNameSize) throw MalformedPacket("an event's categories take more than 64 KiB");
+  categories_.append(",").append(category);
+}
+
+// There is a type for each list of categories.
+TypeId TrackEvents::type_of(const Draft& draft) {
+  InternedData::Entry* entry = draft.category_count == 1 ? draft.category_entry : nullptr;
+  if (entry != nullptr && entry->resolved != 0) return static_cast<TypeId>(entry->resolved);
+  if (draft.category_count == 0 && plain_type_ != TypeId::kNone) return plain_type_;
+
+  const std::string_view category = draft.category_count > 1 ? categories_ : draft.category;
+  const StringIndex::Entry key = type_keys_.add(category);
+  if (key.is_new) {
+    types_.push_back(
+        trace_.catalog.intern(RecordType{.category = repair_utf8(category), .source_name = "track_event"}));
+  }
+  if (entry != nullptr) entry->resolved = index_of(types_[key.index]);
+  if (draft.category_count == 0) plain_type_ = types_[key.index];
+  return types_[key.index];
+}
+
+// Null if neither the event nor its sequence names a track.
+TrackEntry* TrackEvents::track_of(const Draft& draft) {
+  if (draft.track_uuid) return &tracks_.find(*draft.track_uuid);
+  IncrementalState& state = sequence_->state;
+  if (state.track == nullptr && state.track_uuid != 0) state.track = &tracks_.find(state.track_uuid);
+  return state.track;
+}
+
+// Thread time becomes an attribute of the event, and any other counter a row of its own.
+void TrackEvents::add_extras(const Extras& extras, const std::vector<uint64_t>& default_uuids, bool are_doubles,
+                             Event row) {
+  const std::vector<uint64_t>& uuids = extras.uuids.empty() ? default_uuids : extras.uuids;
+  if (extras.values.size() > uuids.size()) return context_.lose(kMissingDefinition, "counter track");
+  for (size_t i = 0; i < extras.values.size(); ++i) {
+    TrackEntry& counter = tracks_.find(uuids[i]);
+    bool is_double = are_doubles;
+    row.value = counter_bits(counter, extras.values[i], is_double);
+    if (counter.is_thread_time && !is_double) {
+      add_attribute(attributes_, AttributeKind::kThreadTime).integer(row.signed_value());
+    } else if (row.track = tracks_.use(counter, true); trace_.catalog[row.track].kind == TrackKind::kCounter) {
+      row.kind = Kind::kCounter;
+      row.flags = Event::kDerived | (is_double ? Event::kValueIsDouble : 0);
+      trace_.add(row);
+    } else {
+      context_.lose(kMissingDefinition, "counter track");
+    }
+  }
+}
+
+// Scales a counter's value, and adds it up if the counter is incremental. A total that has once taken a double stays
+// one.
+uint64_t TrackEvents::counter_bits(const TrackEntry& counter, uint64_t bits, bool& is_double) {
+  CounterTotal alone;
+  CounterTotal& total = counter.is_incremental ? sequence_->state.counter_totals[counter.uuid] : alone;
+  if (is_double) {
+    const double scaled = std::bit_cast<double>(bits) * static_cast<double>(counter.multiplier);
+    total.real = total.real ? *total.real + scaled : scaled;
+  } else {
+    total.whole = saturating_add(total.whole, saturating_mul(static_cast<int64_t>(bits), counter.multiplier));
+  }
+  is_double = total.real.has_value();
+  if (!is_double) return static_cast<uint64_t>(total.whole);
+  return std::bit_cast<uint64_t>(*total.real + static_cast<double>(total.whole));
+}
+
+void TrackEvents::add_counter(Draft& draft, TrackEntry& track) {
+  draft.row.track = tracks_.use(track, true);
+  if (trace_.catalog[draft.row.track].kind != TrackKind::kCounter) {
+    return context_.lose(kMissingDefinition, "counter track");
+  }
+  if (trace_.catalog[draft.row.track].name.empty()) trace_.catalog.edit(draft.row.track).name = draft.name;
+  bool is_double = draft.counter_value.number == TrackEvent::kDoubleCounterValue;
+  draft.row.kind = Kind::kCounter;
+  draft.row.value = counter_bits(track, draft.counter_value.value, is_double);
+  draft.row.flags = is_double ? Event::kValueIsDouble : 0;
+  draft.name = {};
+  add_row(draft);
+}
+
+void TrackEvents::add_on_track(Draft& draft, Kind kind, TrackEntry* track) {
+  draft.row.kind = kind;
+  if (track == nullptr) {
+    if (draft.row.track == TrackId::kNone) draft.row.track = sequence_->thread;
+    if (draft.row.track == TrackId::kNone) draft.row.track = trace_.threads.global_track();
+    return add_row(draft);
+  }
+  draft.row.track = tracks_.use(*track);
+  if (track->role == TrackEntry::Role::kCounter) return context_.lose(kUnknownEvent, "slice on a counter track");
+  if (track->is_async && kind != Kind::kComplete) {
+    draft.row.kind = kind == Kind::kBegin ? Kind::kAsyncBegin
+                     : kind == Kind::kEnd ? Kind::kAsyncEnd
+                                          : Kind::kAsyncInstant;
+    draft.row.value = track->uuid;
+    const std::string_view lane = trace_.catalog[track->name];
+    if (kind != Kind::kEnd && !lane.empty() && lane != draft.name) add_arg(attributes_, "lane").string(lane);
+  }
+  add_row(draft);
+}
+
+void TrackEvents::read_metadata(const Message& entry) {
+  using pftrace::ChromeMetadata;
+  std::string& all = trace_.catalog.info.attributes;
+  if (all.size() > kMaxMetadataSize) return context_.lose(kUnknownPayload, "metadata beyond 4 MiB");
+  attributes_.clear();
+  ValueWriter out = add_arg(attributes_, repair_utf8(entry.bytes(ChromeMetadata::kName)));
+  if (entry.has(ChromeMetadata::kBoolValue)) {
+    out.boolean(entry[ChromeMetadata::kBoolValue] != 0);
+  } else if (entry.has(ChromeMetadata::kIntValue)) {
+    out.integer(entry.as_int(ChromeMetadata::kIntValue));
+  } else if (entry.has(ChromeMetadata::kJsonValue)) {
+    args_.write_json(entry.bytes(ChromeMetadata::kJsonValue), 0);
+  } else {
+    write_text(out, entry.bytes(ChromeMetadata::kStringValue));
+  }
+  all.append(attributes_.view());
+}
+
+}  // namespace traceconv::perfetto

@@ -1,0 +1,79 @@
+// Slices, instants, counters and flows, as Chrome and Perfetto's SDK write them.
+#pragma once
+
+#include "readers/perfetto/event_args.h"
+#include "readers/perfetto/stacks.h"
+#include "readers/perfetto/tracks.h"
+
+namespace traceconv::perfetto {
+
+class TrackEvents {
+ public:
+  TrackEvents(Context& context, Tracks& tracks, Stacks& stacks)
+      : context_(context), trace_(context.trace), tracks_(tracks), stacks_(stacks), args_(context, attributes_) {}
+
+  void read(std::string_view track_event, std::optional<int64_t> packet_time_ns, Sequence& sequence);
+  // Adds Chrome's facts about the recording to the trace's attributes.
+  void read_metadata(const Message& entry);
+
+ private:
+  struct Draft {
+    Event row;
+    uint64_t type = 0;  // A TrackEvent type.
+    bool has_time = false;
+    std::optional<uint64_t> track_uuid;
+    std::optional<std::string_view> legacy;
+    WireField counter_value;
+    std::string_view name;
+    std::span<const FrameId> stack;
+    size_t category_count = 0;
+    std::string_view category;                      // The first.
+    InternedData::Entry* category_entry = nullptr;  // Of the first, if it is interned.
+  };
+  // Counter values that ride on an event.
+  struct Extras {
+    std::vector<uint64_t> uuids;
+    std::vector<uint64_t> values;
+  };
+
+  void read_fields(std::string_view track_event, Draft& draft);
+  void read_rare_field(const WireField& field, Draft& draft);
+  void add_category(Draft& draft, std::string_view category);
+  TypeId type_of(const Draft& draft);
+  TrackEntry* track_of(const Draft& draft);
+  void add_extras(const Extras& extras, const std::vector<uint64_t>& default_uuids, bool are_doubles, Event row);
+  uint64_t counter_bits(const TrackEntry& counter, uint64_t bits, bool& is_double);
+  void add_counter(Draft& draft, TrackEntry& track);
+  void add_on_track(Draft& draft, Kind kind, TrackEntry* track);
+  void add_row(const Draft& draft) {
+    trace_.add(draft.row, {.stack = draft.stack, .name = draft.name, .attributes = attributes_.view()});
+  }
+
+  // In legacy_events.cc.
+  void read_legacy(Draft& draft, TrackEntry* track);
+  TrackId legacy_track(const Message& legacy, TrackEntry* track);
+  uint64_t legacy_key(const Message& legacy, const Draft& draft);
+  void add_legacy_flow_attribute(const Message& legacy);
+  void add_legacy_counters(const Draft& draft);
+  void apply_legacy_metadata(const Draft& draft);
+
+  Context& context_;
+  TraceBuilder& trace_;
+  Tracks& tracks_;
+  Stacks& stacks_;
+  Buffer attributes_;
+  EventArgs args_;
+
+  // Of the current event.
+  Sequence* sequence_ = nullptr;
+  Extras integers_;
+  Extras doubles_;
+  std::string categories_;  // Joined, when there are several.
+  std::string repaired_name_;
+
+  StringIndex type_keys_;
+  std::vector<TypeId> types_;  // By index in type_keys_.
+  TypeId plain_type_ = TypeId::kNone;
+};
+
+}  // namespace traceconv::perfetto

@@ -1,0 +1,239 @@
+#include "readers/perfetto/tracks.h"
+
+#include "converter/base/text.h"
+#include "schemas/perfetto_numbers.h"
+
+namespace traceconv::perfetto {
+namespace {
+
+using pftrace::CounterDescriptor;
+using pftrace::ProcessDescriptor;
+using pftrace::ProcessEntry;
+using pftrace::ThreadDescriptor;
+using pftrace::ThreadEntry;
+using pftrace::TrackDescriptor;
+using Role = TrackEntry::Role;
+
+constexpr int kMaxAncestors = 64;
+
+// Chrome leaves names out when it filters a trace for privacy, and gives a number for the role.
+constexpr std::string_view kProcessRoles[] = {"", "Browser", "Renderer", "Utility", "Zygote", "SandboxHelper", "Gpu"};
+constexpr std::string_view kThreadRoles[] = {"",
+                                             "CrProcessMain",
+                                             "ChromeIOThread",
+                                             "ThreadPoolBackgroundWorker&",
+                                             "ThreadPoolForegroundWorker&",
+                                             "ThreadPoolSingleThreadForegroundBlocking&",
+                                             "ThreadPoolSingleThreadBackgroundBlocking&",
+                                             "ThreadPoolService",
+                                             "Compositor",
+                                             "VizCompositorThread",
+                                             "CompositorTileWorker&"};
+
+std::string_view role_name(std::span<const std::string_view> names, std::string_view chrome_role) {
+  const uint64_t role = Message(chrome_role)[pftrace::ChromeRole::kType];
+  return role < names.size() ? names[role] : std::string_view();
+}
+
+std::string_view name_in(const Message& descriptor) {
+  for (const uint32_t field : {TrackDescriptor::kName, TrackDescriptor::kStaticName, TrackDescriptor::kAtraceName}) {
+    if (!descriptor.bytes(field).empty()) return descriptor.bytes(field);
+  }
+  return {};
+}
+
+}  // namespace
+
+Tracks::Tracks(Context& context)
+    : context_(context),
+      first_track_(context.trace.catalog.track_limit()),
+      catalog_(context.trace.catalog),
+      threads_(context.trace.threads),
+      later_descriptors_(context.input, pftrace::TracePacket::kTrackDescriptor),
+      charge_(context.trace.budget, "tracks") {}
+
+TrackEntry& Tracks::entry_of(uint64_t uuid) {
+  TrackEntry*& entry = by_uuid_[uuid];
+  if (entry == nullptr) {
+    entry = &entries_.emplace_back(TrackEntry{.uuid = uuid});
+    charge_.add(2 * sizeof(TrackEntry));
+  }
+  return *entry;
+}
+
+const TrackEntry& Tracks::describe(std::string_view track_descriptor) {
+  const Message descriptor(track_descriptor);
+  TrackEntry& entry = entry_of(descriptor[TrackDescriptor::kUuid]);
+  const std::string_view name = name_in(descriptor);
+  if (descriptor.has(TrackDescriptor::kThread)) {
+    claim_thread(entry, descriptor);
+  } else if (descriptor.has(TrackDescriptor::kProcess)) {
+    Process& process = catalog_.edit(describe_process(Message(descriptor.bytes(TrackDescriptor::kProcess))));
+    if (process.name.empty()) process.name = repair_utf8(name);
+    if (process.name.empty()) {
+      process.name = role_name(kProcessRoles, descriptor.bytes(TrackDescriptor::kChromeProcess));
+    }
+    entry = {.uuid = entry.uuid, .track = threads_.process_track(process.pid), .role = Role::kProcess};
+  } else if (entry.track == TrackId::kNone) {
+    entry.role = Role::kPlain;
+    entry.parent_uuid = descriptor[TrackDescriptor::kParentUuid];
+    if (!name.empty()) entry.name = catalog_.intern(name);
+    if (descriptor.has(TrackDescriptor::kCounter)) {
+      describe_counter(entry, Message(descriptor.bytes(TrackDescriptor::kCounter)));
+    }
+  }
+  return entry;
+}
+
+void Tracks::describe_counter(TrackEntry& entry, const Message& counter) {
+  constexpr std::string_view kUnits[] = {"", "ns", "count", "bytes"};
+  const uint64_t unit = counter[CounterDescriptor::kUnit];
+  const uint64_t type = counter[CounterDescriptor::kType];
+  entry.role = Role::kCounter;
+  entry.unit = catalog_.intern(unit != 0 && unit < std::size(kUnits) ? kUnits[unit]
+                                                                     : counter.bytes(CounterDescriptor::kUnitName));
+  entry.multiplier = std::max<int64_t>(counter.as_int(CounterDescriptor::kMultiplier), 1);
+  entry.is_incremental = counter[CounterDescriptor::kIsIncremental] != 0;
+  entry.is_thread_time = type == CounterDescriptor::THREAD_TIME;
+  if (entry.name != StringId::kNone) return;
+  if (entry.is_thread_time) entry.name = catalog_.intern("thread_time");
+  if (type == CounterDescriptor::INSTRUCTION_COUNT) entry.name = catalog_.intern("thread_instruction_count");
+}
+
+// A second uuid for the same numbers is another thread, which has reused them.
+void Tracks::claim_thread(TrackEntry& entry, const Message& descriptor) {
+  const Message thread(descriptor.bytes(TrackDescriptor::kThread));
+  if (entry.role != Role::kThread) {
+    TrackId track = threads_.thread(thread.as_int32(ThreadDescriptor::kPid), thread.as_int(ThreadDescriptor::kTid));
+    if (std::exchange(is_claimed_[track], 1) != 0) {
+      track = catalog_.add(Track{.process = catalog_[track].process, .tid = catalog_[track].tid});
+    }
+    entry = {.uuid = entry.uuid, .track = track, .role = Role::kThread};
+  }
+  name_thread(entry.track, thread.bytes(ThreadDescriptor::kName));
+  if (catalog_[entry.track].name.empty()) name_thread(entry.track, name_in(descriptor));
+  if (catalog_[entry.track].name.empty()) {
+    name_thread(entry.track, role_name(kThreadRoles, descriptor.bytes(TrackDescriptor::kChromeThread)));
+  }
+}
+
+TrackId Tracks::describe_thread(const Message& thread) {
+  const TrackId track = threads_.thread(thread.as_int32(ThreadDescriptor::kPid), thread.as_int(ThreadDescriptor::kTid));
+  name_thread(track, thread.bytes(ThreadDescriptor::kName));
+  return track;
+}
+
+ProcessId Tracks::describe_process(const Message& descriptor) {
+  const ProcessId process = threads_.process(descriptor.as_int32(ProcessDescriptor::kPid));
+  set_command_line(process, descriptor, ProcessDescriptor::kCommandLine);
+  const std::string_view name = descriptor.bytes(ProcessDescriptor::kName);
+  if (!name.empty()) catalog_.edit(process).name = repair_utf8(name);
+  return process;
+}
+
+// The first word names the process.
+void Tracks::set_command_line(ProcessId id, const Message& message, uint32_t field) {
+  Process& process = catalog_.edit(id);
+  bool is_first = true;
+  message.each(field, [&](const WireField& part) {
+    const std::string word = repair_utf8(until_nul(part.bytes));
+    if (word.empty()) return;
+    if (std::exchange(is_first, false)) {
+      process.name = process.command_line = word;
+    } else {
+      process.command_line.append(" ").append(word);
+    }
+  });
+}
+
+void Tracks::add_process_tree(std::string_view bytes) {
+  const Message tree(bytes);
+  tree.each_message(pftrace::ProcessTree::kProcesses, [&](const Message& entry) {
+    const int32_t pid = entry.as_int32(ProcessEntry::kPid);
+    const int32_t parent = entry.as_int32(ProcessEntry::kParentPid);
+    const ProcessId process = threads_.process(pid);
+    set_command_line(process, entry, ProcessEntry::kCommandLine);
+    if (parent > 0 && parent != pid) catalog_.edit(process).parent = threads_.process(parent);
+    entry.each(ProcessEntry::kNamespacePids, [&](const WireField& field) {
+      field.each_varint([&](uint64_t inner) { catalog_.edit(process).namespace_pid = static_cast<int32_t>(inner); });
+    });
+  });
+  tree.each_message(pftrace::ProcessTree::kThreads, [&](const Message& entry) {
+    const int32_t tid = entry.as_int32(ThreadEntry::kTid);
+    const int32_t pid = entry.as_int32(ThreadEntry::kPid);
+    name_thread(pid != 0 ? threads_.thread(pid, tid) : threads_.thread(tid), entry.bytes(ThreadEntry::kName));
+  });
+}
+
+TrackEntry& Tracks::find(uint64_t uuid) {
+  TrackEntry& entry = entry_of(uuid);
+  while (entry.role == Role::kUndescribed && entry.track == TrackId::kNone && uuid != 0 &&
+         later_descriptors_.advance([&](std::string_view descriptor) { describe(descriptor); })) {
+    continue;
+  }
+  return entry;
+}
+
+void Tracks::place(TrackEntry& entry, bool as_counter) {
+  if (entry.uuid == 0 && !as_counter) {
+    entry.track = threads_.global_track();
+    return;
+  }
+  // The nearest thread or process above it is its owner, and the nearest name is its name.
+  StringId name = entry.name;
+  const TrackEntry* above = &entry;
+  for (int i = 0; i < kMaxAncestors && above->parent_uuid != 0; ++i) {
+    above = &find(above->parent_uuid);
+    if (name == StringId::kNone) name = above->name;
+  }
+  const bool has_owner = above->role == Role::kThread || above->role == Role::kProcess;
+  const TrackId owner = has_owner ? above->track : TrackId::kNone;
+  const bool is_counter = entry.role == Role::kCounter || (entry.role == Role::kUndescribed && as_counter);
+
+  // Chrome has such a track for each async operation: too many for the catalog.
+  if (!is_counter && above->role != Role::kThread) {
+    entry.name = name;
+    entry.is_async = true;
+    entry.track = has_owner ? owner : threads_.global_track();
+    return;
+  }
+  entry.track = catalog_.add(Track{.kind = is_counter ? TrackKind::kCounter : TrackKind::kLane,
+                                   .process = catalog_[owner].process,
+                                   .tid = above->role == Role::kThread ? catalog_[owner].tid : std::nullopt,
+                                   .name = std::string(catalog_[name]),
+                                   .unit = std::string(catalog_[entry.unit])});
+}
+
+TrackId Tracks::named(const NamedTrack& track) {
+  key_.clear();
+  key_.put(track.kind);
+  key_.put(track.process);
+  key_.put(track.cpu.value_or(UINT32_MAX));
+  key_.put_sized(track.series);
+  key_.append(track.name);
+  const StringIndex::Entry key = named_keys_.add(key_.view());
+  if (key.is_new) {
+    charge_.add(static_cast<int64_t>(key_.size()) + 32);
+    named_tracks_.push_back(catalog_.add(Track{.kind = track.kind,
+                                               .process = track.process,
+                                               .name = repair_utf8(track.name),
+                                               .series = std::string(track.series),
+                                               .unit = std::string(track.unit),
+                                               .cpu = track.cpu}));
+  }
+  return named_tracks_[key.index];
+}
+
+void Tracks::name_thread(TrackId thread, std::string_view name) {
+  if (!name.empty() && catalog_[thread].name != name) catalog_.edit(thread).name = repair_utf8(name);
+}
+
+void Tracks::name_from_main_threads() {
+  for (uint32_t index = first_track_; index < catalog_.track_limit(); ++index) {
+    const Track& track = catalog_[static_cast<TrackId>(index)];
+    if (track.kind != TrackKind::kThread || track.tid != catalog_[track.process].pid) continue;
+    if (catalog_[track.process].name.empty()) catalog_.edit(track.process).name = track.name;
+  }
+}
+
+}  // namespace traceconv::perfetto

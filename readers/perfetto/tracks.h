@@ -1,0 +1,83 @@
+// Turns descriptors and process trees into the catalog's processes and tracks.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "converter/base/string_index.h"
+#include "readers/perfetto/context.h"
+
+namespace traceconv::perfetto {
+
+// What a track uuid stands for.
+struct TrackEntry {
+  enum class Role : uint8_t { kUndescribed, kPlain, kProcess, kThread, kCounter };
+
+  uint64_t uuid = 0;
+  uint64_t parent_uuid = 0;
+  int64_t multiplier = 1;          // Counters.
+  TrackId track = TrackId::kNone;  // Set for threads and processes, and for others once they are used.
+  StringId name = StringId::kNone;
+  StringId unit = StringId::kNone;
+  Role role = Role::kUndescribed;
+  bool is_async = false;  // It has no track of its own: its events are async ones on `track`, keyed by the uuid.
+  bool is_incremental = false;
+  bool is_thread_time = false;
+};
+
+// Says which counter or lane is meant, among those that no descriptor declares.
+struct NamedTrack {
+  TrackKind kind = TrackKind::kCounter;
+  std::string_view name;
+  std::string_view unit{};
+  ProcessId process = ProcessId::kNone;
+  std::optional<uint32_t> cpu{};
+  std::string_view series{};
+};
+
+class Tracks {
+ public:
+  explicit Tracks(Context& context);
+
+  const TrackEntry& describe(std::string_view track_descriptor);
+  TrackId describe_thread(const Message& thread_descriptor);
+  ProcessId describe_process(const Message& process_descriptor);
+  void add_process_tree(std::string_view tree);
+
+  // The descriptor may come anywhere in the input, or nowhere. The result stays where it is.
+  TrackEntry& find(uint64_t uuid);
+  // Gives the entry its place in the catalog. For one that is not described, `as_counter` decides what it is.
+  TrackId use(TrackEntry& entry, bool as_counter = false) {
+    if (entry.track == TrackId::kNone) place(entry, as_counter);
+    return entry.track;
+  }
+
+  TrackId named(const NamedTrack& track);
+  // An empty name changes nothing.
+  void name_thread(TrackId thread, std::string_view name);
+  // At the end: a process without a name takes its main thread's.
+  void name_from_main_threads();
+
+ private:
+  TrackEntry& entry_of(uint64_t uuid);
+  void describe_counter(TrackEntry& entry, const Message& counter);
+  void claim_thread(TrackEntry& entry, const Message& descriptor);
+  void place(TrackEntry& entry, bool as_counter);
+  void set_command_line(ProcessId process, const Message& message, uint32_t field);
+
+  Context& context_;
+  uint32_t first_track_;  // Those before it belong to other inputs.
+  Catalog& catalog_;
+  ThreadTable& threads_;
+  std::deque<TrackEntry> entries_;
+  NumberMap<TrackEntry*> by_uuid_;
+  IdMap<TrackId, uint8_t> is_claimed_;  // Whether a uuid stands for the thread.
+  StringIndex named_keys_;
+  std::vector<TrackId> named_tracks_;
+  Buffer key_;
+  Lookahead later_descriptors_;
+  MemoryCharge charge_;
+};
+
+}  // namespace traceconv::perfetto

@@ -1,0 +1,69 @@
+// Arguments that are protobuf messages, decoded by the schemas that the trace carries.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "converter/ir/attributes.h"
+#include "readers/perfetto/context.h"
+
+namespace traceconv::perfetto {
+
+// Writes text from the input, which may not be UTF-8.
+void write_text(ValueWriter out, std::string_view text);
+
+// A short reference can stand for a long text, so arguments can outgrow their packet.
+inline void check_size(const Buffer& attributes) {
+  if (attributes.size() > kMaxRecordSize) throw MalformedPacket("an event's arguments take more than 64 MiB");
+}
+
+class TypedArgs {
+ public:
+  // All that it writes goes to `attributes`.
+  TypedArgs(Context& context, Buffer& attributes);
+
+  void add_schemas(std::string_view extension_descriptor);
+
+  // Adds a field of a TrackEvent as an argument, or counts it as lost.
+  void add_event_field(const WireField& field);
+  // Writes one value: an object, or the bytes themselves if the type is unknown.
+  void write_message(std::string_view type_name, std::string_view message, size_t depth);
+
+ private:
+  struct Type;
+  struct FieldSchema {
+    std::string name;
+    int kind = 0;  // A SchemaField::Type.
+    bool is_repeated = false;
+    const Type* type = nullptr;  // Of a message or an enum.
+  };
+  // A message or an enum. One that is only referred to is empty.
+  struct Type {
+    std::string name;
+    NumberMap<std::unique_ptr<FieldSchema>> fields;  // They stay put while schemas are added in mid-message.
+    NumberMap<std::string> values;
+  };
+
+  Type& type_named(std::string_view name);
+  void add_builtin_schemas();
+  void add_message(const std::string& scope, const Message& schema, size_t depth);
+  void add_enum(const std::string& scope, const Message& schema);
+  void add_field(Type& owner, const Message& schema);
+  void add_extension(const Message& schema);
+  bool load_more();
+  const FieldSchema* find_field(const Type& type, uint32_t number);
+
+  void write_fields(const Type& type, std::string_view message, size_t depth);
+  void write_items(const FieldSchema& schema, const WireField& field, size_t depth);
+  void write_item(const FieldSchema& schema, const WireField& field, size_t depth);
+
+  Context& context_;
+  Buffer& attributes_;
+  ValueWriter out_;
+  std::map<std::string, Type, std::less<>> types_;
+  Lookahead later_schemas_;
+  MemoryCharge charge_;
+  Type& track_event_;
+};
+
+}  // namespace traceconv::perfetto
