@@ -1,0 +1,211 @@
+#include "writers/perfetto/format.h"
+
+#include "writers/common/slice_folder.h"
+#include "writers/perfetto/async_tracks.h"
+#include "writers/perfetto/framing.h"
+#include "writers/perfetto/heap_dumps.h"
+#include "writers/perfetto/profile_slices.h"
+#include "writers/perfetto/samples.h"
+#include "writers/perfetto/sched_bundles.h"
+#include "writers/perfetto/step_encoder.h"
+
+namespace traceconv::perfetto_writer {
+namespace {
+
+using Form = Step::Form;
+
+constexpr LossKind kShifted{"perfetto.shifted", "all times were moved up, because the format has none below zero",
+                            Severity::kNote};
+constexpr const char* kCompressFlag = "compress-packets";
+
+// A batch makes one page, unless held slices or a profile's stacks take it beyond these.
+constexpr size_t kMaxPageSteps = 3 * Writer::kBatchEvents;
+constexpr size_t kMaxPageBytes = 1 << 20;
+
+bool wants_inlines(const FormatOptions& options) { return options.inlines.value_or(false); }
+
+// The ordered thread decides where each event goes; workers encode the track events and compress.
+class PerfettoWriter final : public Writer, PageSink, SliceFolder::Sink {
+ public:
+  PerfettoWriter(const Workspace& workspace, Output& output) : workspace_(workspace), output_(output) {}
+
+  void write(const ChunkPtr& batch) override {
+    batch_ = batch;
+    if (!std::exchange(has_opened_, true)) open(batch->events.front().time_ns);
+    for (const Event& event : batch->events) place(event);
+    folder_.end_batch();
+    sched_.flush();
+    submit();
+    batch_ = nullptr;
+  }
+
+  void finish() override {
+    if (!has_opened_) open(0);
+    folder_.finish();
+    async_.finish();
+    sched_.finish();
+    samples_.finish();
+    heap_.flush();
+    profile_.finish();
+    submit();
+    jobs_.drain();
+  }
+
+ private:
+  struct Job {
+    Page page;
+    Buffer compressed;
+  };
+
+  void open(int64_t first_time_ns);
+  void place(const Event& event);
+  void place_sample(const Event& sample, int64_t time_ns);
+  void on_slice(const FoldedSlice& slice) override;
+  void on_placed(const FoldedSlice& slice) override;
+  Step step_of(const FoldedSlice& slice, Form form, int64_t time_ns);
+  bool is_one_packet(const FoldedSlice& slice);
+
+  void add(const Step& step) override { page().add(step); }
+  Buffer& packets() override { return page().packets; }
+  Page& page();
+  void submit();
+  void encode(Job& job);
+  void commit(Job& job);
+
+  Workspace workspace_;
+  Output& output_;
+  const bool compresses_ = workspace_.options.flag(kCompressFlag) != nullptr;
+  const bool with_inlines_ = wants_inlines(workspace_.options);
+  bool has_opened_ = false;
+  int64_t shift_ns_ = 0;
+  ChunkPtr batch_;
+  Page* page_ = nullptr;
+
+  Descriptors descriptors_{workspace_, *this};
+  SliceFolder folder_{workspace_, *this};
+  AsyncTracks async_{workspace_, descriptors_, *this};
+  SchedBundles sched_{workspace_, descriptors_, *this};
+  Samples samples_{workspace_, descriptors_, *this, with_inlines_};
+  HeapDumps heap_{workspace_, descriptors_, *this, with_inlines_};
+  ProfileSlices profile_{workspace_, descriptors_, *this, with_inlines_};
+
+  std::vector<std::unique_ptr<StepEncoder>> encoders_{workspace_.pool.threads()};  // By thread.
+  OrderedJobs<Job> jobs_{workspace_.pool, workspace_.budget, [this](Job& job) { encode(job); },
+                         [this](Job& job) { commit(job); }};
+};
+
+void PerfettoWriter::open(int64_t first_time_ns) {
+  if (first_time_ns < 0) {
+    shift_ns_ = saturating_sub(0, first_time_ns);
+    workspace_.losses.add(kShifted);
+  }
+  write_opening(workspace_.catalog.info, shift_ns_, packets());
+}
+
+void PerfettoWriter::place(const Event& event) {
+  const int64_t time_ns = std::max<int64_t>(saturating_add(event.time_ns, shift_ns_), 0);
+  descriptors_.set_time(time_ns);
+  switch (event.kind) {
+    case Kind::kSample:
+      return place_sample(event, time_ns);
+    case Kind::kAsyncBegin:
+    case Kind::kAsyncEnd:
+    case Kind::kAsyncInstant:
+      return async_.add(event);
+    case Kind::kSwitch:
+      return sched_.add_switch(event, time_ns);
+    case Kind::kWakeup:
+      return sched_.add_wakeup(event, time_ns);
+    case Kind::kCounter:
+      if (sched_.add_counter(event, time_ns)) return;
+      return add({.form = Form::kCounter,
+                  .time_ns = event.time_ns,
+                  .track_uuid = descriptors_.seat(event.track).uuid,
+                  .event = &event});
+    default:
+      descriptors_.seat(event.track);  // Now, because the folder may hold the event for long.
+      return folder_.add(event);
+  }
+}
+
+void PerfettoWriter::place_sample(const Event& sample, int64_t time_ns) {
+  if (heap_.add(sample, time_ns)) return;
+  workspace_.catalog.info.is_profile ? profile_.add(sample) : samples_.add(sample, time_ns);
+}
+
+Step PerfettoWriter::step_of(const FoldedSlice& slice, Form form, int64_t time_ns) {
+  const Seat seat = descriptors_.seat(slice.event->track);
+  return {.form = form,
+          .time_ns = time_ns,
+          .track_uuid = slice.lane == 0 ? seat.uuid : descriptors_.lane_uuid(slice.event->track, slice.lane),
+          .thread_uuid = seat.thread_uuid,
+          .event = slice.event,
+          .end = slice.end};
+}
+
+bool PerfettoWriter::is_one_packet(const FoldedSlice& slice) {
+  const Event& event = *slice.event;
+  return event.kind == Kind::kComplete && slice.lane == 0 && descriptors_.seat(event.track).is_thread() &&
+         fits_one_packet(event);
+}
+
+// Readers sort by time and keep the file's order among equals, so an end may be written before its begin.
+void PerfettoWriter::on_placed(const FoldedSlice& slice) {
+  if (!is_one_packet(slice)) add(step_of(slice, Form::kEnd, slice.end_ns));
+}
+
+void PerfettoWriter::on_slice(const FoldedSlice& slice) {
+  const Event& event = *slice.event;
+  if (event.kind != Kind::kBegin && event.kind != Kind::kComplete) {
+    return add(step_of(slice, event.kind == Kind::kInstant ? Form::kInstant : Form::kFlowPoint, event.time_ns));
+  }
+  if (is_one_packet(slice)) return add(step_of(slice, Form::kComplete, event.time_ns));
+  add(step_of(slice, Form::kBegin, event.time_ns));
+  if (!slice.unfinished() && slice.end_ns == event.time_ns) add(step_of(slice, Form::kEnd, slice.end_ns));
+}
+
+Page& PerfettoWriter::page() {
+  if (page_ != nullptr) {
+    if (page_->steps.size() < kMaxPageSteps && page_->packets.size() + page_->copied_bytes < kMaxPageBytes)
+      return *page_;
+    submit();
+  }
+  page_ = &jobs_.next().page;
+  page_->batch = batch_;
+  return *page_;
+}
+
+void PerfettoWriter::submit() {
+  if (std::exchange(page_, nullptr) != nullptr) jobs_.submit();
+}
+
+void PerfettoWriter::encode(Job& job) {
+  std::unique_ptr<StepEncoder>& encoder = encoders_[WorkerPool::thread_index()];
+  if (encoder == nullptr) encoder = std::make_unique<StepEncoder>(workspace_.catalog, with_inlines_, shift_ns_);
+  encoder->encode(job.page);
+  if (compresses_) compress_packets(job.page.packets.view(), job.compressed);
+}
+
+void PerfettoWriter::commit(Job& job) {
+  output_.write(compresses_ ? job.compressed.view() : job.page.packets.view());
+  job.compressed.clear();
+  job.page.clear();
+}
+
+}  // namespace
+
+WriterFormat writer_format() {
+  return {
+      .name = "perfetto",
+      .summary = "Perfetto protobuf, for ui.perfetto.dev and the trace processor",
+      .extensions = {".pftrace", ".perfetto-trace"},
+      .flags = {{kCompressFlag, "", "compress Perfetto packets with zlib; viewers open the file as it is"}},
+      .carries = KindSet::all(),
+      .needs = [](const FormatOptions& options) { return WriterNeeds{.debug_info = wants_inlines(options)}; },
+      .open = [](const Workspace& workspace, Output& output) -> std::unique_ptr<Writer> {
+        return std::make_unique<PerfettoWriter>(workspace, output);
+      },
+  };
+}
+
+}  // namespace traceconv::perfetto_writer

@@ -1,0 +1,66 @@
+// The writer's unit of work: what one batch of events becomes.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "converter/ir/chunk.h"
+
+namespace traceconv::perfetto_writer {
+
+// One track event that is to be written.
+struct Step {
+  enum class Form : uint8_t { kBegin, kEnd, kAsyncEnd, kNamedAsyncEnd, kComplete, kInstant, kFlowPoint, kCounter };
+
+  Form form;
+  StringId name = StringId::kNone;  // For a step without an event.
+  int64_t time_ns = 0;
+  uint64_t track_uuid = 0;
+  uint64_t thread_uuid = 0;      // Of the thread whose CPU clock the event reads, or 0.
+  const Event* event = nullptr;  // Of Form::kEnd, the slice's begin.
+  const Event* end = nullptr;    // The kEnd of a kBegin.
+};
+
+// A thread's descriptor leaves the next uuid free for the counter of its CPU time.
+inline uint64_t thread_time_uuid(uint64_t thread_uuid) { return thread_uuid + 1; }
+
+struct Page {
+  // Makes sure that the events live as long as the page.
+  void add(Step step) {
+    step.event = keep(step.event);
+    step.end = keep(step.end);
+    steps.push_back(step);
+  }
+  const Event* keep(const Event* event) {
+    if (event == nullptr || (batch != nullptr && std::less_equal<>()(&batch->events.front(), event) &&
+                             std::less_equal<>()(event, &batch->events.back()))) {
+      return event;
+    }
+    copied_bytes += event->data_size;
+    return &*copies.emplace_back(*event);
+  }
+  void clear() {
+    batch = nullptr;
+    copies.clear();
+    copied_bytes = 0;
+    steps.clear();
+    packets.clear();
+  }
+
+  ChunkPtr batch;
+  std::deque<OwnedEvent> copies;
+  size_t copied_bytes = 0;
+  std::vector<Step> steps;
+  Buffer packets;  // Those that the ordered thread has written, and then the steps'.
+};
+
+// Where the parts of the writer put what they make.
+class PageSink {
+ public:
+  virtual ~PageSink() = default;
+  virtual void add(const Step& step) = 0;
+  // For whole packets. Valid until the next call of either method.
+  virtual Buffer& packets() = 0;
+};
+
+}  // namespace traceconv::perfetto_writer

@@ -1,0 +1,94 @@
+#include "writers/perfetto/samples.h"
+
+namespace traceconv::perfetto_writer {
+namespace {
+
+using pftrace::PerfSample;
+using pftrace::TracePacket;
+
+constexpr LossKind kSampleDetails{"perfetto.sample_details", "dropped the fields and labels of samples"};
+constexpr LossKind kNegativeWeight{"perfetto.negative_weight", "samples lost a weight that is below zero"};
+
+// Beyond either, interning starts afresh.
+constexpr size_t kMaxInternedEntries = 200'000;
+constexpr size_t kMaxInternedBytes = 12 << 20;
+constexpr size_t kBytesPerEntry = 40;
+
+bool is_in_kernel(const Catalog& catalog, FrameId leaf) {
+  const ModuleKind kind = catalog[catalog[catalog[leaf].mapping].module].kind;
+  return kind == ModuleKind::kKernel || kind == ModuleKind::kKernelModule;
+}
+
+}  // namespace
+
+void Samples::add(const Event& sample, int64_t time_ns) {
+  if (entries_ > kMaxInternedEntries || interned_bytes_ > kMaxInternedBytes) forget_stacks();
+  const Seat thread = descriptors_.thread_seat(sample.track);
+  Sequence& sequence = sequence_of(sample.type);
+  const size_t entries_before = sequence.stacks.size();
+  interned_.clear();
+  const uint64_t callstack = sample.depth != 0 ? sequence.stacks.intern(sample.stack(), interned_) : 0;
+  entries_ += sequence.stacks.size() - entries_before;
+  interned_bytes_ += interned_.size();
+  charge_.set(entries_ * kBytesPerEntry + sequences_.size() * sizeof(Sequence));
+
+  const bool has_weight = sample.has(Event::kHasValue) && sample.signed_value() >= 0;
+  negative_ += sample.has(Event::kHasValue) && !has_weight ? 1 : 0;
+  with_details_ += sample.fields_size != 0 || !sample.attributes().empty() ? 1 : 0;
+  ProtoWriter out(sink_.packets());
+  out.packet(sequence.id, [&] {
+    out.number(TracePacket::kTimestamp, time_ns);
+    out.number(TracePacket::kSequenceFlags, TracePacket::NEEDS_STATE);
+    out.text(TracePacket::kInternedData, interned_.view());
+    out.message(TracePacket::kPerfSample, [&] {
+      if (sample.cpu != Event::kNoCpu) out.number(PerfSample::kCpu, sample.cpu);
+      out.number(PerfSample::kPid, thread.pid);
+      out.number(PerfSample::kTid, thread.tid);
+      if (has_weight) out.number(PerfSample::kTimebaseCount, sequence.totals[sample.cpu] += sample.value);
+      if (callstack == 0) return;
+      out.number(PerfSample::kCallstackIid, callstack);
+      out.number(PerfSample::kMode,
+                 is_in_kernel(workspace_.catalog, sample.stack()[0]) ? PerfSample::KERNEL : PerfSample::USER);
+    });
+  });
+}
+
+Samples::Sequence& Samples::sequence_of(TypeId type) {
+  Sequence*& sequence = by_type_[type];
+  if (sequence == nullptr) {
+    const auto id = static_cast<uint32_t>(kFirstSampleSequence + sequences_.size());
+    sequence = &sequences_.emplace_back(Sequence{id, StackTable(workspace_.catalog, with_debug_info_)});
+  }
+  if (sequence->generation != generation_) restart(*sequence, workspace_.catalog[type]);
+  return *sequence;
+}
+
+void Samples::restart(Sequence& sequence, const RecordType& type) {
+  sequence.generation = generation_;
+  ProtoWriter out(sink_.packets());
+  out.packet(sequence.id, [&] {
+    out.number(TracePacket::kSequenceFlags, TracePacket::STATE_CLEARED);
+    out.message(TracePacket::kDefaults, [&] {
+      out.message(pftrace::PacketDefaults::kPerfSample, [&] {
+        out.message(pftrace::PerfSampleDefaults::kTimebase, [&] {
+          out.bytes(pftrace::Timebase::kName, type.source_name.empty() ? type.name : type.source_name);
+        });
+      });
+    });
+  });
+}
+
+void Samples::forget_stacks() {
+  for (Sequence& sequence : sequences_) {
+    if (sequence.generation == generation_) sequence.stacks.clear();
+  }
+  ++generation_;
+  entries_ = interned_bytes_ = 0;
+}
+
+void Samples::finish() {
+  workspace_.losses.add(kSampleDetails, with_details_);
+  workspace_.losses.add(kNegativeWeight, negative_);
+}
+
+}  // namespace traceconv::perfetto_writer

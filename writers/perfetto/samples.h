@@ -1,0 +1,50 @@
+// Writes samples as perf samples, a sequence for each type.
+#pragma once
+
+#include <deque>
+
+#include "writers/perfetto/descriptors.h"
+#include "writers/perfetto/stack_table.h"
+
+namespace traceconv::perfetto_writer {
+
+class Samples {
+ public:
+  Samples(const Workspace& workspace, Descriptors& descriptors, PageSink& sink, bool with_debug_info)
+      : workspace_(workspace),
+        descriptors_(descriptors),
+        sink_(sink),
+        with_debug_info_(with_debug_info),
+        charge_(workspace.budget, "interned stacks") {}
+
+  void add(const Event& sample, int64_t time_ns);
+  void finish();
+
+ private:
+  struct Sequence {
+    uint32_t id;
+    StackTable stacks;
+    tsl::robin_map<uint16_t, uint64_t, NumberHash> totals{};  // Of the weights, by CPU.
+    uint32_t generation = 0;                                  // Its state is void if this is not the present one.
+  };
+
+  Sequence& sequence_of(TypeId type);
+  void restart(Sequence& sequence, const RecordType& type);
+  void forget_stacks();
+
+  Workspace workspace_;
+  Descriptors& descriptors_;
+  PageSink& sink_;
+  bool with_debug_info_;
+  MemoryCharge charge_;
+  std::deque<Sequence> sequences_;
+  IdMap<TypeId, Sequence*> by_type_;
+  Buffer interned_;
+  uint32_t generation_ = 1;
+  size_t entries_ = 0;  // Both count what all sequences have interned in this generation.
+  size_t interned_bytes_ = 0;
+  uint64_t with_details_ = 0;
+  uint64_t negative_ = 0;
+};
+
+}  // namespace traceconv::perfetto_writer

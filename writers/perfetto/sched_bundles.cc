@@ -1,0 +1,190 @@
+#include "writers/perfetto/sched_bundles.h"
+
+#include <algorithm>
+
+namespace traceconv::perfetto_writer {
+namespace {
+
+using pftrace::FtraceEvent;
+using pftrace::FtraceEventBundle;
+
+constexpr LossKind kInventedCpu{"perfetto.invented_cpu", "context switches without a CPU were put on invented ones",
+                                Severity::kNote};
+constexpr LossKind kSwitchGap{"perfetto.switch_gap", "threads left a CPU that they were not seen to enter",
+                              Severity::kNote};
+constexpr LossKind kSchedStack{"perfetto.sched_stack", "dropped the stacks of context switches and wakeups"};
+
+constexpr size_t kMaxInventedCpus = 256;
+
+// The bits of Linux 4.4, which readers assume when a trace names no kernel.
+uint64_t state_bits(ThreadState state) {
+  switch (state) {
+    case ThreadState::kRunnable:
+    case ThreadState::kCreated:
+      return 0;
+    case ThreadState::kPreempted:
+      return 2048;
+    case ThreadState::kUninterruptible:
+      return 2;
+    case ThreadState::kStopped:
+      return 4;
+    case ThreadState::kTraced:
+      return 8;
+    case ThreadState::kZombie:
+      return 32;
+    case ThreadState::kDead:
+      return 16;
+    case ThreadState::kParked:
+      return 512;
+    case ThreadState::kIdle:
+      return 2 | 1024;
+    default:
+      return 1;
+  }
+}
+
+}  // namespace
+
+std::string_view SchedBundles::name_of(TrackId thread) const {
+  return thread == TrackId::kNone ? std::string_view("swapper") : catalog_[thread].name;
+}
+
+SchedBundles::Cpu& SchedBundles::cpu_at(uint16_t cpu) {
+  if (cpu >= cpus_.size()) cpus_.resize(cpu + size_t{1});
+  return cpus_[cpu];
+}
+
+// The CPU that the thread is on, or else the first that is idle.
+uint16_t SchedBundles::invent_cpu(TrackId thread) {
+  const size_t count = std::min(cpus_.size(), kMaxInventedCpus);
+  for (const TrackId wanted : {thread, TrackId::kNone}) {
+    for (size_t cpu = 0; cpu < count; ++cpu) {
+      if (cpus_[cpu].running.value_or(Task{}).thread == wanted) return static_cast<uint16_t>(cpu);
+    }
+  }
+  return static_cast<uint16_t>(count % kMaxInventedCpus);
+}
+
+void SchedBundles::add_switch(const Event& event, int64_t time_ns) {
+  const Switch change = event.as_switch();
+  const Task prev{unless_idle(event.track), change.prev_priority};
+  const Task next{unless_idle(change.next), change.next_priority};
+  const uint16_t cpu = event.cpu != Event::kNoCpu ? event.cpu : invent_cpu(prev.thread);
+  invented_cpus_ += event.cpu == Event::kNoCpu ? 1 : 0;
+  stacks_ += event.depth != 0 ? 1 : 0;
+
+  const std::optional<Task> running = std::exchange(cpu_at(cpu).running, next);
+  if (change.prev_known) {
+    // Readers insist that the thread which leaves is the one that last entered.
+    if (running && running->thread != prev.thread) {
+      write_switch(cpu, time_ns, *running, ThreadState::kUnknown, prev);
+      ++gaps_;
+    }
+    write_switch(cpu, time_ns, prev, change.prev_state, next);
+  } else if (!running && catalog_[event.type].name == "sched_switch") {
+    write_first_switch(cpu, time_ns, next);
+  } else if (!running || running->thread != next.thread) {
+    const Task left = running.value_or(Task{});
+    write_switch(cpu, time_ns, left, left.thread == TrackId::kNone ? ThreadState::kRunnable : ThreadState::kUnknown,
+                 next);
+  }
+}
+
+// Readers take thread states from sched_waking alone, so any wakeup is written as one until the source has its own.
+void SchedBundles::add_wakeup(const Event& event, int64_t time_ns) {
+  using Wire = pftrace::SchedWakeup;
+  const Wakeup wakeup = event.as_wakeup();
+  const std::string& name = catalog_[event.type].name;
+  has_wakings_ = has_wakings_ || name == "sched_waking";
+  uint32_t field = FtraceEvent::kSchedWaking;
+  if (has_wakings_ && name == "sched_wakeup") field = FtraceEvent::kSchedWakeup;
+  if (has_wakings_ && name == "sched_wakeup_new") field = FtraceEvent::kSchedWakeupNew;
+  stacks_ += event.depth != 0 ? 1 : 0;
+
+  const TrackId waker = unless_idle(event.track);
+  const TrackId woken = unless_idle(wakeup.woken);
+  const uint16_t cpu = event.cpu != Event::kNoCpu ? event.cpu : invent_cpu(waker);
+  write_event(cpu, time_ns, tid_of(waker), field, [&](ProtoWriter& out) {
+    out.bytes(Wire::kName, name_of(woken));
+    out.number(Wire::kTid, tid_of(woken));
+    out.number(Wire::kPriority, wakeup.priority);
+    if (wakeup.target_cpu != Event::kNoCpu) out.number(Wire::kTargetCpu, wakeup.target_cpu);
+  });
+}
+
+bool SchedBundles::add_counter(const Event& event, int64_t time_ns) {
+  const Track& track = catalog_[event.track];
+  if (!track.cpu || *track.cpu >= Event::kNoCpu || event.has(Event::kValueIsDouble)) return false;
+  if (track.name != "cpufreq" && track.name != "cpuidle") return false;
+  if (event.signed_value() < -1 || event.signed_value() > UINT32_MAX) return false;
+  const uint32_t field = track.name == "cpufreq" ? FtraceEvent::kCpuFrequency : FtraceEvent::kCpuIdle;
+  write_event(static_cast<uint16_t>(*track.cpu), time_ns, 0, field, [&](ProtoWriter& out) {
+    out.number(pftrace::CpuState::kState, static_cast<uint32_t>(event.value));
+    out.number(pftrace::CpuState::kCpu, *track.cpu);
+  });
+  return true;
+}
+
+template <typename Fill>
+void SchedBundles::write_event(uint16_t cpu, int64_t time_ns, int32_t tid, uint32_t field, Fill fill) {
+  Buffer& events = cpu_at(cpu).events;
+  if (events.empty()) unflushed_.push_back(cpu);
+  ProtoWriter out(events);
+  out.message(FtraceEventBundle::kEvents, [&] {
+    out.number(FtraceEvent::kTimestamp, time_ns);
+    out.number(FtraceEvent::kTid, tid);
+    out.message(field, [&] { fill(out); });
+  });
+}
+
+void SchedBundles::write_switch(uint16_t cpu, int64_t time_ns, Task prev, ThreadState state, Task next) {
+  using Wire = pftrace::SchedSwitch;
+  write_event(cpu, time_ns, tid_of(prev.thread), FtraceEvent::kSchedSwitch, [&](ProtoWriter& out) {
+    out.bytes(Wire::kPrevName, name_of(prev.thread));
+    out.number(Wire::kPrevTid, tid_of(prev.thread));
+    out.number(Wire::kPrevPriority, prev.priority);
+    out.number(Wire::kPrevState, state_bits(state));
+    out.bytes(Wire::kNextName, name_of(next.thread));
+    out.number(Wire::kNextTid, tid_of(next.thread));
+    out.number(Wire::kNextPriority, next.priority);
+  });
+}
+
+// The compact form is the one that does not say who left.
+void SchedBundles::write_first_switch(uint16_t cpu, int64_t time_ns, Task next) {
+  using Wire = pftrace::CompactSched;
+  Buffer& events = cpu_at(cpu).events;
+  if (events.empty()) unflushed_.push_back(cpu);
+  ProtoWriter out(events);
+  const auto column = [&](uint32_t field, uint64_t value) { out.message(field, [&] { events.put_varint(value); }); };
+  out.message(FtraceEventBundle::kCompactSched, [&] {
+    out.bytes(Wire::kNames, name_of(next.thread));
+    column(Wire::kSwitchDeltas, time_ns);
+    column(Wire::kSwitchPrevStates, 0);
+    column(Wire::kSwitchNextTids, tid_of(next.thread));
+    column(Wire::kSwitchNextPriorities, next.priority);
+    column(Wire::kSwitchNextNames, 0);
+  });
+}
+
+void SchedBundles::flush() {
+  for (const uint16_t cpu : unflushed_) {
+    Buffer& packets = sink_.packets();
+    ProtoWriter out(packets);
+    out.packet(kEventSequence, [&] {
+      out.message(pftrace::TracePacket::kFtraceEvents, [&] {
+        out.number(FtraceEventBundle::kCpu, cpu);
+        packets.append(std::exchange(cpus_[cpu].events, {}).view());
+      });
+    });
+  }
+  unflushed_.clear();
+}
+
+void SchedBundles::finish() {
+  workspace_.losses.add(kInventedCpu, invented_cpus_);
+  workspace_.losses.add(kSwitchGap, gaps_);
+  workspace_.losses.add(kSchedStack, stacks_);
+}
+
+}  // namespace traceconv::perfetto_writer

@@ -1,0 +1,265 @@
+#include "writers/perfetto/step_encoder.h"
+
+#include "converter/base/text.h"
+#include "writers/common/names.h"
+#include "writers/common/slice_folder.h"
+
+namespace traceconv::perfetto_writer {
+namespace {
+
+using Form = Step::Form;
+using pftrace::Annotation;
+using pftrace::InternedData;
+using pftrace::LegacyEvent;
+using pftrace::TracePacket;
+using pftrace::TrackEvent;
+
+constexpr size_t kDefinitionsSize = 64 << 10;
+constexpr size_t kMinInternedString = 3;  // A shorter one is no longer than its iid.
+constexpr uint32_t kNoCategory = UINT32_MAX;
+
+bool has_args(const Event& event) {
+  if (event.fields_size != 0) return true;
+  for (AttributeReader in(event.attributes()); in.more();) {
+    if (in.next().kind < AttributeKind::kThreadTime) return true;
+  }
+  return false;
+}
+
+std::string_view key_of(const Attribute& attribute) {
+  constexpr std::string_view kKeys[] = {"activity_id", "related_activity_id", "trace_id", "span_id", "opcode",
+                                        "version"};
+  if (has_key(attribute.kind)) return attribute.key;
+  return kKeys[static_cast<size_t>(attribute.kind) - static_cast<size_t>(AttributeKind::kActivityId)];
+}
+
+}  // namespace
+
+bool fits_one_packet(const Event& complete) {
+  if (complete.value % 1000 != 0) return false;
+  const std::optional<Value> thread_duration = find_attribute(complete.attributes(), AttributeKind::kThreadDuration);
+  return !thread_duration || thread_duration->as_int() % 1000 == 0;
+}
+
+void StepEncoder::encode(Page& page) {
+  if (page.steps.empty()) return;
+  start(page.packets);
+  for (const Step& step : page.steps) {
+    out_.packet(kEventSequence, [&] {
+      out_.number(TracePacket::kTimestamp, saturating_add(step.time_ns, shift_ns_));
+      if (step.form != Form::kEnd) {
+        out_.number(TracePacket::kSequenceFlags, TracePacket::NEEDS_STATE);
+      }
+      out_.message(TracePacket::kTrackEvent, [&] { write_step(step); });
+    });
+    if (interned_.size() >= kDefinitionsSize) flush_definitions(page.packets);
+  }
+  flush_definitions(page.packets);
+}
+
+void StepEncoder::start(Buffer& packets) {
+  for (StringIndex* index : {&names_, &categories_, &keys_, &strings_}) index->clear();
+  stacks_.clear();
+  category_iids_.clear();
+  timed_threads_.clear();
+  ProtoWriter out(packets);
+  out.packet(kEventSequence, [&] { out.number(TracePacket::kSequenceFlags, TracePacket::STATE_CLEARED); });
+}
+
+// Writes the events so far, behind what they need.
+void StepEncoder::flush_definitions(Buffer& packets) {
+  packets.append(descriptors_.view());
+  ProtoWriter out(packets);
+  if (!interned_.empty()) {
+    out.packet(kEventSequence, [&] {
+      out.number(TracePacket::kSequenceFlags, TracePacket::NEEDS_STATE);
+      out.bytes(TracePacket::kInternedData, interned_.view());
+    });
+  }
+  packets.append(events_.view());
+  for (Buffer* buffer : {&descriptors_, &interned_, &events_}) buffer->clear();
+}
+
+void StepEncoder::write_step(const Step& step) {
+  out_.number(TrackEvent::kTrackUuid, step.track_uuid);
+  if (step.form >= Form::kEnd && step.form <= Form::kNamedAsyncEnd) return write_end(step);
+  if (step.form == Form::kBegin) out_.number(TrackEvent::kType, TrackEvent::BEGIN);
+  if (step.form == Form::kInstant) out_.number(TrackEvent::kType, TrackEvent::INSTANT);
+  if (step.event == nullptr) {
+    return out_.number(TrackEvent::kNameIid, intern(names_, InternedData::kEventNames, catalog_[step.name]));
+  }
+
+  const Event& event = *step.event;
+  if (step.form != Form::kCounter) {
+    write_name(event);
+  } else {
+    out_.number(TrackEvent::kType, TrackEvent::COUNTER);
+    event.has(Event::kValueIsDouble) ? out_.fixed64(TrackEvent::kDoubleCounterValue, event.value)
+                                     : out_.number(TrackEvent::kCounterValue, event.value);
+  }
+  const ThreadTimes times = write_details(event, step.end);
+  if (times.time_ns) write_thread_time(step.thread_uuid, *times.time_ns);
+  if (step.form == Form::kComplete || step.form == Form::kFlowPoint) write_legacy(step, times.duration_ns);
+}
+
+// The begin has taken the arguments of a slice on a track, because ends of one time may close each other's slices.
+// An async end stands for itself.
+void StepEncoder::write_end(const Step& step) {
+  out_.number(TrackEvent::kType, TrackEvent::END);
+  if (step.event == nullptr) return;
+  if (step.form == Form::kNamedAsyncEnd) {
+    out_.number(TrackEvent::kNameIid, intern(names_, InternedData::kEventNames, step.event->name()));
+  }
+  ThreadTimes times;
+  if (step.form != Form::kEnd) {
+    times = write_details(*step.event, nullptr);
+  } else if (step.end != nullptr) {
+    times = write_attributes(step.end->attributes(), false, true);
+  } else if (const ThreadTimes begin = write_attributes(step.event->attributes(), false, false);
+             begin.time_ns && begin.duration_ns) {
+    times.time_ns = saturating_add(*begin.time_ns, *begin.duration_ns);
+  }
+  if (times.time_ns) write_thread_time(step.thread_uuid, *times.time_ns);
+}
+
+void StepEncoder::write_legacy(const Step& step, std::optional<int64_t> thread_duration_ns) {
+  const Event& event = *step.event;
+  out_.message(TrackEvent::kLegacy, [&] {
+    if (step.form == Form::kComplete) {
+      out_.number(LegacyEvent::kPhase, 'X');
+      out_.number(LegacyEvent::kDurationUs, event.value / 1000);
+      if (thread_duration_ns) out_.number(LegacyEvent::kThreadDurationUs, *thread_duration_ns / 1000);
+      return;
+    }
+    out_.number(LegacyEvent::kPhase, event.kind == Kind::kFlowStart ? 's' : event.kind == Kind::kFlowStep ? 't' : 'f');
+    out_.number(LegacyEvent::kUnscopedId, event.value);
+    if (event.kind == Kind::kFlowEnd && !event.has(Event::kBindsToNext)) out_.number(LegacyEvent::kBindToEnclosing, 1);
+  });
+}
+
+void StepEncoder::write_name(const Event& event) {
+  out_.number(TrackEvent::kNameIid, intern(names_, InternedData::kEventNames, event_name(catalog_, event)));
+  uint32_t& iid = category_iids_[event.type];
+  if (iid == 0) {
+    const RecordType& type = catalog_[event.type];
+    const std::string& category = type.category.empty() ? type.provider : type.category;
+    iid = category.empty() ? kNoCategory : intern(categories_, InternedData::kCategories, category);
+  }
+  if (iid != kNoCategory) out_.number(TrackEvent::kCategoryIids, iid);
+}
+
+StepEncoder::ThreadTimes StepEncoder::write_details(const Event& event, const Event* end) {
+  const bool merges = event.fields_size != 0 || (end != nullptr && has_args(*end));
+  if (merges) {
+    merged_.clear();
+    append_merged_attributes(catalog_, event, end, merged_);
+    write_attributes(merged_.view(), true, false);
+  }
+  if (event.kind == Kind::kInstant && event.has(Event::kHasValue)) {
+    const std::string& metric = catalog_[event.type].metric.name;
+    write_arg(metric.empty() ? std::string_view("value") : metric, {ValueKind::kInt, event.value});
+  }
+  if (event.kind == Kind::kInstant && event.cpu != Event::kNoCpu) write_arg("on_cpu", {ValueKind::kUint, event.cpu});
+  if (event.depth != 0) out_.number(TrackEvent::kCallstackIid, stacks_.intern(event.stack(), interned_));
+  return write_attributes(event.attributes(), !merges, true);
+}
+
+StepEncoder::ThreadTimes StepEncoder::write_attributes(std::string_view attributes, bool with_args, bool with_flows) {
+  ThreadTimes times;
+  for (AttributeReader in(attributes); in.more();) {
+    const Attribute attribute = in.next();
+    switch (attribute.kind) {
+      case AttributeKind::kProperty:
+        break;
+      case AttributeKind::kThreadTime:
+        times.time_ns = attribute.value.as_int();
+        break;
+      case AttributeKind::kThreadDuration:
+        times.duration_ns = attribute.value.as_int();
+        break;
+      case AttributeKind::kFlow:
+        if (with_flows) out_.fixed64(TrackEvent::kFlowIds, attribute.value.bits);
+        break;
+      case AttributeKind::kFlowEnd:
+        if (with_flows) out_.fixed64(TrackEvent::kEndingFlowIds, attribute.value.bits);
+        break;
+      default:
+        if (with_args) write_arg(key_of(attribute), attribute.value);
+    }
+  }
+  return times;
+}
+
+void StepEncoder::write_thread_time(uint64_t thread_uuid, int64_t time_ns) {
+  using pftrace::CounterDescriptor;
+  using pftrace::TrackDescriptor;
+  if (thread_uuid == 0) return;
+  out_.number(TrackEvent::kExtraUuids, thread_time_uuid(thread_uuid));
+  out_.number(TrackEvent::kExtraValues, time_ns);
+  if (!timed_threads_.insert(thread_uuid).second) return;
+  ProtoWriter out(descriptors_);
+  out.packet(kEventSequence, [&] {
+    out.message(TracePacket::kTrackDescriptor, [&] {
+      out.number(TrackDescriptor::kUuid, thread_time_uuid(thread_uuid));
+      out.number(TrackDescriptor::kParentUuid, thread_uuid);
+      out.message(TrackDescriptor::kCounter,
+                  [&] { out.number(CounterDescriptor::kType, CounterDescriptor::THREAD_TIME); });
+    });
+  });
+}
+
+void StepEncoder::write_arg(std::string_view key, const Value& value) {
+  out_.message(TrackEvent::kAnnotations, [&] {
+    out_.number(Annotation::kNameIid, intern(keys_, InternedData::kAnnotationNames, key));
+    write_value(value);
+  });
+}
+
+// The format has no null, and an empty object or array would leave no trace, so those three are JSON text.
+void StepEncoder::write_value(const Value& value) {
+  switch (value.kind) {
+    case ValueKind::kNull:
+      return out_.bytes(Annotation::kJsonValue, "null");
+    case ValueKind::kBool:
+      return out_.number(Annotation::kBoolValue, value.bits);
+    case ValueKind::kInt:
+      return out_.number(Annotation::kIntValue, value.bits);
+    case ValueKind::kUint:
+      return out_.number(Annotation::kUintValue, value.bits);
+    case ValueKind::kPointer:
+      return out_.number(Annotation::kPointerValue, value.bits);
+    case ValueKind::kDouble:
+      return out_.fixed64(Annotation::kDoubleValue, value.bits);
+    case ValueKind::kString:
+    case ValueKind::kNumber:
+      return write_string(value.bytes);
+    case ValueKind::kBytes:
+      return write_string(to_hex(value.bytes));
+    case ValueKind::kArray:
+      if (value.bytes.empty()) return out_.bytes(Annotation::kJsonValue, "[]");
+      for (ValueReader in(value.bytes); in.more();) out_.message(Annotation::kItems, [&] { write_value(in.value()); });
+      return;
+    case ValueKind::kObject:
+      if (value.bytes.empty()) return out_.bytes(Annotation::kJsonValue, "{}");
+      for (ValueReader in(value.bytes); in.more();) {
+        out_.message(Annotation::kEntries, [&] {
+          out_.number(Annotation::kNameIid, intern(keys_, InternedData::kAnnotationNames, in.key()));
+          write_value(in.value());
+        });
+      }
+      return;
+  }
+}
+
+void StepEncoder::write_string(std::string_view text) {
+  if (text.size() < kMinInternedString) return out_.bytes(Annotation::kStringValue, text);
+  out_.number(Annotation::kStringIid, intern(strings_, InternedData::kAnnotationStrings, text));
+}
+
+uint32_t StepEncoder::intern(StringIndex& index, uint32_t field, std::string_view text) {
+  const StringIndex::Entry entry = index.add(text);
+  if (entry.is_new) ProtoWriter(interned_).interned_text(field, entry.index + 1, text);
+  return entry.index + 1;
+}
+
+}  // namespace traceconv::perfetto_writer

@@ -1,0 +1,63 @@
+// Encodes the track events of a page, on a worker. Each page clears the sequence's state and interns afresh.
+#pragma once
+
+#include <tsl/robin_set.h>
+
+#include "converter/base/string_index.h"
+#include "converter/ir/attributes.h"
+#include "writers/perfetto/page.h"
+#include "writers/perfetto/proto_writer.h"
+#include "writers/perfetto/stack_table.h"
+
+namespace traceconv::perfetto_writer {
+
+class StepEncoder {
+ public:
+  // `shift_ns` is added to every time.
+  StepEncoder(const Catalog& catalog, bool with_debug_info, int64_t shift_ns)
+      : catalog_(catalog), shift_ns_(shift_ns), stacks_(catalog, with_debug_info) {}
+
+  // Appends to the page's packets.
+  void encode(Page& page);
+
+ private:
+  struct ThreadTimes {
+    std::optional<int64_t> time_ns;
+    std::optional<int64_t> duration_ns;
+  };
+
+  void start(Buffer& packets);
+  void flush_definitions(Buffer& packets);
+  void write_step(const Step& step);
+  void write_end(const Step& step);
+  void write_legacy(const Step& step, std::optional<int64_t> thread_duration_ns);
+  void write_name(const Event& event);
+  ThreadTimes write_details(const Event& event, const Event* end);
+  ThreadTimes write_attributes(std::string_view attributes, bool with_args, bool with_flows);
+  void write_thread_time(uint64_t thread_uuid, int64_t time_ns);
+  void write_arg(std::string_view key, const Value& value);
+  void write_value(const Value& value);
+  void write_string(std::string_view text);
+  uint32_t intern(StringIndex& index, uint32_t field, std::string_view text);
+
+  const Catalog& catalog_;
+  const int64_t shift_ns_;
+  Buffer events_;
+  ProtoWriter out_{events_};
+  Buffer interned_;     // Fields of an InternedData, which go before the events that use them.
+  Buffer descriptors_;  // Packets, likewise.
+  Buffer merged_;
+
+  StringIndex names_;
+  StringIndex categories_;
+  StringIndex keys_;
+  StringIndex strings_;
+  StackTable stacks_;
+  IdMap<TypeId, uint32_t> category_iids_;
+  tsl::robin_set<uint64_t, NumberHash> timed_threads_;
+};
+
+// Whether a complete slice on a thread fits one packet, which takes whole microseconds.
+bool fits_one_packet(const Event& complete);
+
+}  // namespace traceconv::perfetto_writer
