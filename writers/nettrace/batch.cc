@@ -1,0 +1,217 @@
+#include "writers/nettrace/batch.h"
+
+#include <algorithm>
+
+#include "writers/common/names.h"
+#include "writers/common/weight.h"
+#include "writers/nettrace/address_book.h"
+#include "writers/nettrace/labels.h"
+
+namespace traceconv::nettrace_writer {
+namespace {
+
+constexpr LossKind kLongPayload{"nettrace.long_payload", "shortened text or arrays of events that exceed 64 KB"};
+constexpr LossKind kNulInText{"nettrace.nul_in_text", "replaced NUL characters in the text of events"};
+constexpr LossKind kNegativeWeight{"nettrace.negative_weight", "negative weights are 0 in Value, and kept in Period"};
+constexpr LossKind kNoWeight{"nettrace.no_weight",
+                             "samples lack the field of --weight, so they have their usual weight", Severity::kNote};
+
+// In the order of ThreadState.
+constexpr std::string_view kStateNames[] = {"",        "runnable", "preempted", "sleeping", "uninterruptible",
+                                            "stopped", "traced",   "parked",    "idle",     "zombie",
+                                            "dead",    "created"};
+
+class BatchEncoder {
+ public:
+  BatchEncoder(const Workspace& workspace, const AddressBook& addresses, Batch& batch)
+      : workspace_(workspace),
+        addresses_(addresses),
+        batch_(batch),
+        labels_(batch.labels),
+        blocks_(batch.events, kEventCapture, batch.sequence_before) {
+    const FormatOptions& options = workspace.options;
+    if (weight_choice(options) == WeightChoice::kField) weight_field_.emplace(workspace.catalog, options.weight);
+  }
+
+  void run() {
+    const size_t begun = begin_block(batch_.addresses);
+    batch_.addresses.put(uint32_t{1});
+    batch_.addresses.put(uint32_t{0});
+    uint32_t row = 0;
+    for (const Notice& notice : batch_.notices) add_segment(row, notice.before_row);
+    add_segment(row, static_cast<uint32_t>(batch_.rows.size()));
+    store(batch_.addresses.data() + begun + sizeof(uint32_t), static_cast<uint32_t>(batch_.stacks.size()));
+    end_block(batch_.addresses, begun, wire::BlockKind::kStacks);
+
+    workspace_.losses.add(kLongPayload, long_payloads_ + labels_.dropped);
+    workspace_.losses.add(kNulInText, texts_with_nul_);
+    workspace_.losses.add(kNegativeWeight, negative_weights_);
+    workspace_.losses.add(kNoWeight, missing_weights_);
+    workspace_.losses.add(kDeepStack, deep_stacks_);
+  }
+
+ private:
+  void add_segment(uint32_t& row, uint32_t end) {
+    if (row == end) return;
+    const uint32_t first = row;
+    for (; row < end; ++row) add_row(batch_.rows[row]);
+    blocks_.close();
+    batch_.segments.push_back({first, batch_.events.size(), batch_.pending.size()});
+  }
+
+  void add_row(const Row& row) {
+    const Event& event = batch_.event_of(row);
+    RowHeader header{saturating_add(event.time_ns, batch_.shift_ns), row.layout->metadata_id, row.thread.index,
+                     event.cpu == Event::kNoCpu ? wire::kUnknownCpu : event.cpu};
+    if (event.depth != 0) header.stack = stack_id(event.stack(), row.thread.space);
+    if (row.activity != 0 || event.data_size != event.stack_bytes() + event.fields_size) {
+      header.labels =
+          labels_.add(event, *row.layout, row.activity != 0 ? batch_.activities[row.activity - 1] : Activity());
+    }
+    blocks_.add(header, payload_of(event, *row.layout));
+  }
+
+  uint32_t stack_id(std::span<const FrameId> frames, SpaceId space) {
+    if (frames.size() > kMaxFrames) [[unlikely]] {
+      frames = frames.first(kMaxFrames);
+      ++deep_stacks_;
+    }
+    const uint64_t hash = hash_pair(hash_bytes(bytes_of(frames)), index_of(space));
+    const uint32_t found = batch_.stack_index.find(hash, [&](uint32_t index) {
+      return batch_.stacks[index].space == space && bytes_of(batch_.stacks[index].frames) == bytes_of(frames);
+    });
+    if (found != IndexTable::kAbsent) return found + 1;
+    batch_.stack_index.insert(hash, static_cast<uint32_t>(batch_.stacks.size()));
+    batch_.stacks.push_back({frames, space});
+    add_addresses(frames, space);
+    return static_cast<uint32_t>(batch_.stacks.size());
+  }
+
+  void add_addresses(std::span<const FrameId> frames, SpaceId space) {
+    batch_.addresses.put(static_cast<uint32_t>(frames.size() * sizeof(uint64_t)));
+    char* at = batch_.addresses.extend(frames.size() * sizeof(uint64_t));
+    for (const FrameId frame : frames) {
+      if (const AddressBook::Use* use = addresses_.recent_use(frame); use->space == space) [[likely]] {
+        store(at, use->address);
+      } else {
+        batch_.pending.push_back({static_cast<uint32_t>(at - batch_.addresses.data()), frame, space});
+      }
+      at += sizeof(uint64_t);
+    }
+  }
+
+  // Halves the limit on strings and arrays until the payload fits.
+  std::string_view payload_of(const Event& event, const Layout& layout) {
+    Buffer& payload = batch_.payload;
+    payload.clear();
+    if (layout.has_role_fields) add_role_fields(event, layout);
+    if (layout.steps.empty() && !layout.has_name_field && !layout.has_undeclared_bytes &&
+        (layout.args == Layout::Args::kNone || (layout.args == Layout::Args::kFields && event.attributes().empty()))) {
+      return payload.view();
+    }
+    const size_t start = payload.size();
+    for (size_t limit = PayloadWriter::kMaxItems;; limit /= 2) {
+      PayloadWriter out(payload, limit);
+      add_values(event, layout, out, limit);
+      if (payload.size() <= kMaxPayloadSize || limit == 0) [[likely]] {
+        long_payloads_ += out.was_cut ? 1 : 0;
+        texts_with_nul_ += out.had_nul ? 1 : 0;
+        return payload.view();
+      }
+      payload.truncate(start);
+    }
+  }
+
+  void add_values(const Event& event, const Layout& layout, PayloadWriter& out, size_t limit) {
+    if (layout.has_name_field) out.text(event_name(workspace_.catalog, event));
+    std::string_view packed = event.fields();
+    out.fields(layout.steps, packed);
+    if (layout.has_undeclared_bytes) {
+      packed.remove_prefix(sizeof(uint32_t));
+      const size_t room = limit == PayloadWriter::kMaxItems ? packed.size() : 2 * limit;
+      out.was_cut |= packed.size() > room;
+      batch_.payload.append(packed.substr(0, room));
+    }
+    if (layout.args == Layout::Args::kFields) out.args(event.attributes());
+    if (layout.args == Layout::Args::kJson) {
+      json_.clear();
+      append_args_as_json(json_, layout.fields_are_args ? fields_and_args(event, layout) : event.attributes());
+      out.text(json_.view());
+    }
+  }
+
+  std::string_view fields_and_args(const Event& event, const Layout& layout) {
+    args_.clear();
+    append_fields_as_args(layout.type->fields, event.fields(), args_);
+    args_.append(event.attributes());
+    return args_.view();
+  }
+
+  void add_role_fields(const Event& event, const Layout& layout) {
+    Buffer& to = batch_.payload;
+    switch (layout.role) {
+      case Role::kSample:
+      case Role::kCpuCopy:
+        to.put_varint(weight_of(event, layout));
+        return to.put_varint(event.has(Event::kHasValue) ? zigzag(event.signed_value()) : 0);
+      case Role::kOffCpu:
+      case Role::kSelfTime:
+        return to.put_varint(event.value);
+      case Role::kInstant:
+      case Role::kCounter:
+      case Role::kComplete:
+        return event.has(Event::kValueIsDouble) ? to.put(event.value) : to.put_varint(zigzag(event.signed_value()));
+      case Role::kSwitch:
+        add_tid(event.as_switch().next);
+        return PayloadWriter(to, PayloadWriter::kMaxItems)
+            .text(kStateNames[static_cast<size_t>(event.as_switch().prev_state)]);
+      case Role::kWakeup:
+        add_tid(event.as_wakeup().woken);
+        return to.put_varint(zigzag(event.as_wakeup().target_cpu));
+      default:
+        if (layout.role >= Role::kAsyncBegin && layout.role <= Role::kFlowEnd) to.put(event.value);
+    }
+  }
+
+  void add_tid(TrackId track) { batch_.payload.put_varint(zigzag(workspace_.catalog[track].tid.value_or(-1))); }
+
+  uint64_t weight_of(const Event& event, const Layout& layout) {
+    int64_t weight = !layout.weighs_one && event.has(Event::kHasValue) ? event.signed_value() : 1;
+    if (weight_field_) [[unlikely]] {
+      const std::optional<int64_t> value = weight_field_->value_in(event);
+      missing_weights_ += value ? 0 : 1;
+      weight = value.value_or(weight);
+    }
+    negative_weights_ += weight < 0 ? 1 : 0;
+    return std::max<int64_t>(weight, 0);
+  }
+
+  const Workspace& workspace_;
+  const AddressBook& addresses_;
+  Batch& batch_;
+  LabelLists labels_;
+  EventBlocks blocks_;
+  std::optional<WeightField> weight_field_;
+  Buffer args_;
+  Buffer json_;
+  uint64_t long_payloads_ = 0;
+  uint64_t texts_with_nul_ = 0;
+  uint64_t negative_weights_ = 0;
+  uint64_t missing_weights_ = 0;
+  uint64_t deep_stacks_ = 0;
+};
+
+}  // namespace
+
+void encode_batch(const Workspace& workspace, const AddressBook& addresses, Batch& batch) {
+  batch.stacks.clear();
+  batch.stack_index.clear();
+  batch.addresses.clear();
+  batch.pending.clear();
+  batch.labels.clear();
+  batch.events.clear();
+  batch.segments.clear();
+  BatchEncoder(workspace, addresses, batch).run();
+}
+
+}  // namespace traceconv::nettrace_writer

@@ -1,0 +1,96 @@
+// The rows between two sequence points: planned on the ordered thread, encoded on a worker, then committed.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "converter/base/index_table.h"
+#include "converter/base/string_index.h"
+#include "converter/ir/chunk.h"
+#include "writers/nettrace/layouts.h"
+
+namespace traceconv::nettrace_writer {
+
+// One process as the file has it, with an address space of its own.
+enum class SpaceId : uint32_t { kNone };
+
+struct ThreadRef {
+  uint32_t index = 0;  // In the file's thread table.
+  SpaceId space = SpaceId::kNone;
+};
+
+// Numbers from 1 that become activity ids; 0 is none.
+struct Activity {
+  uint64_t number = 0;
+  uint64_t parent = 0;
+};
+
+struct Row {
+  static constexpr uint32_t kMade = 1U << 31;
+
+  const Layout* layout = nullptr;
+  ThreadRef thread;
+  uint32_t event = 0;     // An index into the source's events, or with kMade into the made ones.
+  uint32_t activity = 0;  // One more than an index into the batch's activities; 0 is none.
+};
+
+// A row of bookkeeping, such as a mapping. It goes between two event blocks.
+struct Notice {
+  uint32_t before_row = 0;
+  uint32_t metadata_id = 0;
+  uint32_t thread = 0;
+  int64_t time_ns = 0;
+  std::string payload{};
+};
+
+struct Batch {
+  // Rows that no notice interrupts.
+  struct Segment {
+    uint32_t first_row;
+    size_t events_end;   // In `events`.
+    size_t pending_end;  // In `pending`.
+  };
+  // A place in `addresses` that only the ordered thread can fill in.
+  struct Pending {
+    uint32_t position;
+    FrameId frame;
+    SpaceId space;
+  };
+  struct Stack {
+    std::span<const FrameId> frames;
+    SpaceId space;
+  };
+
+  const Event& event_of(const Row& row) const {
+    return (row.event & Row::kMade) != 0 ? made.events[row.event & ~Row::kMade] : source->events[row.event];
+  }
+
+  // The plan.
+  ChunkPtr source;
+  Chunk made;  // Events that the source lacks, such as the ends of complete slices.
+  std::vector<Row> rows;
+  std::vector<Activity> activities;
+  std::vector<Notice> notices;
+  Buffer definitions;  // Metadata and thread blocks.
+  uint32_t sequence_before = 0;
+  int64_t shift_ns = 0;
+
+  // The result.
+  std::vector<Stack> stacks;
+  Buffer addresses;  // The block of `stacks`.
+  std::vector<Pending> pending;
+  Buffer labels;
+  Buffer events;
+  std::vector<Segment> segments;
+
+  // Scratch space.
+  IndexTable stack_index;
+  Buffer payload;
+};
+
+class AddressBook;
+
+// Fills in the result. Safe on any thread.
+void encode_batch(const Workspace& workspace, const AddressBook& addresses, Batch& batch);
+
+}  // namespace traceconv::nettrace_writer

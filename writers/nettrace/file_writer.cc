@@ -1,0 +1,137 @@
+#include "writers/nettrace/file_writer.h"
+
+#include <algorithm>
+
+#include "writers/nettrace/symbols.h"
+
+namespace traceconv::nettrace_writer {
+
+FileWriter::FileWriter(const Workspace& workspace, Output& output, const Processes& processes,
+                       const SystemEvents& events)
+    : workspace_(workspace),
+      output_(output),
+      events_(events),
+      addresses_(workspace, processes, events, [this](uint32_t metadata_id, uint32_t thread, std::string_view payload) {
+        add_system_row(metadata_id, thread, payload);
+      }) {}
+
+void FileWriter::start(int64_t first_ns, int64_t shift_ns) {
+  now_ns_ = first_ns;
+  shift_ns_ = shift_ns;
+  append_file_header(scratch_, workspace_.catalog.info, first_ns, shift_ns);
+  write_scratch();
+}
+
+void FileWriter::commit(Batch& batch) {
+  system_ends_.clear();
+  size_t notice = 0;
+  size_t pending = 0;
+  bool has_inlines = false;
+  for (const Batch::Segment& segment : batch.segments) {
+    add_notices(batch, notice, segment.first_row);
+    now_ns_ = batch.event_of(batch.rows[segment.first_row]).time_ns;
+    has_inlines |= fill_in_addresses(batch, std::exchange(pending, segment.pending_end), segment.pending_end);
+    system_rows_.close();
+    system_ends_.push_back(system_.size());
+  }
+  if (!batch.rows.empty()) now_ns_ = batch.event_of(batch.rows.back()).time_ns;
+  add_notices(batch, notice, batch.rows.size());
+  system_rows_.close();
+
+  output_.write(batch.definitions.view());
+  if (has_inlines) {
+    write_stacks_with_inlines(batch);
+  } else if (!batch.stacks.empty()) {
+    output_.write(batch.addresses.view());
+  }
+  output_.write(batch.labels.view());
+  size_t system_start = 0;
+  size_t events_start = 0;
+  for (size_t i = 0; i < batch.segments.size(); ++i) {
+    output_.write(system_.view().substr(system_start, system_ends_[i] - system_start));
+    output_.write(batch.events.view().substr(events_start, batch.segments[i].events_end - events_start));
+    system_start = system_ends_[i];
+    events_start = batch.segments[i].events_end;
+  }
+  output_.write(system_.view().substr(system_start));
+  system_.clear();
+
+  event_sequence_ = batch.sequence_before + static_cast<uint32_t>(batch.rows.size());
+  append_sequence_point(scratch_, saturating_add(now_ns_, shift_ns_), event_sequence_, system_rows_.sequence());
+  write_scratch();
+  batch.source.reset();
+}
+
+void FileWriter::finish() {
+  addresses_.seal();
+  const auto write_system = [this] {
+    system_rows_.close();
+    output_.write(system_.view());
+    system_.clear();
+  };
+  write_symbols(workspace_, addresses_, [&](std::string_view payload) {
+    add_system_row(events_.symbol, kSystemCapture, payload);
+    if (system_.size() >= size_t{256} << 10) write_system();
+  });
+  write_system();
+  const auto lost = static_cast<uint32_t>(std::min<uint64_t>(workspace_.catalog.info.lost_events, INT32_MAX));
+  append_sequence_point(scratch_, saturating_add(now_ns_, shift_ns_), event_sequence_ + lost, system_rows_.sequence());
+  end_block(scratch_, begin_block(scratch_), wire::BlockKind::kEnd);
+  write_scratch();
+}
+
+void FileWriter::add_system_row(uint32_t metadata_id, uint32_t thread, std::string_view payload) {
+  system_rows_.add({saturating_add(now_ns_, shift_ns_), metadata_id, thread, wire::kUnknownCpu}, payload);
+}
+
+void FileWriter::add_notices(const Batch& batch, size_t& next, size_t before_row) {
+  for (; next < batch.notices.size() && batch.notices[next].before_row <= before_row; ++next) {
+    const Notice& notice = batch.notices[next];
+    now_ns_ = notice.time_ns;
+    add_system_row(notice.metadata_id, notice.thread, notice.payload);
+  }
+}
+
+// Returns whether a frame needs more than the one address for which the block has room.
+bool FileWriter::fill_in_addresses(Batch& batch, size_t first, size_t end) {
+  bool has_inlines = false;
+  for (size_t i = first; i < end; ++i) {
+    const Batch::Pending& pending = batch.pending[i];
+    const AddressBook::Use& use = addresses_.use_of(pending.frame, pending.space);
+    store(batch.addresses.data() + pending.position, use.address);
+    has_inlines |= addresses_.address_count(use) > 1;
+  }
+  return has_inlines;
+}
+
+void FileWriter::write_stacks_with_inlines(const Batch& batch) {
+  for (uint32_t first = 0, next = 0; first < batch.stacks.size(); first = next) {
+    const size_t block = begin_block(scratch_);
+    scratch_.put(first + 1);
+    scratch_.put(uint32_t{0});
+    for (; next < batch.stacks.size() && scratch_.size() < kFullBlockSize; ++next) {
+      scratch_.put(uint32_t{0});
+      const size_t start = scratch_.size();
+      size_t depth = 0;
+      for (const FrameId frame : batch.stacks[next].frames) {
+        const AddressBook::Use& use = addresses_.use_of(frame, batch.stacks[next].space);
+        const size_t count = addresses_.address_count(use);
+        for (size_t k = 0; k < count && depth + k < kMaxFrames; ++k)
+          scratch_.put(use.address + k * AddressBook::kStride);
+        depth += count;
+      }
+      if (depth > kMaxFrames) workspace_.losses.add(kDeepStack);
+      store(scratch_.data() + start - sizeof(uint32_t), static_cast<uint32_t>(scratch_.size() - start));
+    }
+    store(scratch_.data() + block + sizeof(uint32_t), next - first);
+    end_block(scratch_, block, wire::BlockKind::kStacks);
+    write_scratch();
+  }
+}
+
+void FileWriter::write_scratch() {
+  output_.write(scratch_.view());
+  scratch_.clear();
+}
+
+}  // namespace traceconv::nettrace_writer

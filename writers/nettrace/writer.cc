@@ -1,0 +1,269 @@
+// The first stage, on the ordered thread: turns events into rows, each with a layout and a thread.
+#include <algorithm>
+
+#include "converter/base/text.h"
+#include "writers/common/off_cpu.h"
+#include "writers/common/self_time.h"
+#include "writers/nettrace/activities.h"
+#include "writers/nettrace/file_writer.h"
+#include "writers/nettrace/format.h"
+
+namespace traceconv::nettrace_writer {
+namespace {
+
+static_assert(static_cast<int>(Role::kWakeup) == static_cast<int>(Kind::kWakeup), "roles start with the kinds");
+Role role_of(const Event& event) { return static_cast<Role>(event.kind); }
+
+class NetTraceWriter final : public Writer {
+ public:
+  NetTraceWriter(const Workspace& workspace, Output& output)
+      : workspace_(workspace),
+        catalog_(workspace.catalog),
+        layouts_(workspace, metadata_),
+        processes_(workspace, system_events_),
+        file_(workspace, output, processes_, system_events_),
+        off_cpu_(workspace.catalog),
+        activities_(workspace),
+        jobs_(
+            workspace.pool, workspace.budget,
+            [this](Batch& batch) { encode_batch(workspace_, file_.addresses(), batch); },
+            [this](Batch& batch) { file_.commit(batch); }) {}
+
+  void write(const ChunkPtr& chunk) override {
+    if (!has_started_) start(chunk->events.front().time_ns);
+    open_batch(chunk);
+    for (uint32_t index = 0; const Event& event : chunk->events) {
+      if (self_time_) [[unlikely]]
+        advance_slices(event);
+      add_event(event, index++);
+    }
+    submit_batch();
+  }
+
+  void finish() override {
+    if (!has_started_) start(0);
+    open_batch(nullptr);
+    if (self_time_) self_time_->finish();
+    add_stops_until(kInt64Max);
+    processes_.finish(*batch_);
+    submit_batch();
+    jobs_.drain();
+    file_.finish();
+    layouts_.count_losses();
+  }
+
+ private:
+  void start(int64_t first_ns) {
+    has_started_ = true;
+    shift_ns_ = first_ns < 0 ? saturating_sub(0, first_ns) : 0;
+    processes_.start_at(first_ns);
+    file_.start(first_ns, shift_ns_);
+  }
+
+  void open_batch(ChunkPtr source) {
+    batch_ = &jobs_.next();
+    batch_->source = std::move(source);
+    batch_->made.clear();
+    batch_->rows.clear();
+    batch_->activities.clear();
+    batch_->notices.clear();
+    batch_->definitions.clear();
+  }
+
+  void submit_batch() {
+    metadata_.move_to(batch_->definitions);
+    processes_.move_threads_to(batch_->definitions);
+    batch_->shift_ns = shift_ns_;
+    batch_->sequence_before = sequence_;
+    sequence_ += static_cast<uint32_t>(batch_->rows.size());
+    file_.addresses().prepare();
+    jobs_.submit();
+  }
+
+  void add_event(const Event& event, uint32_t index) {
+    if (event.kind <= Kind::kInstant) [[likely]] {
+      const Layout& layout = layouts_.of(event, role_of(event));
+      if (!layout.type->event_id) [[likely]]
+        return add_row(event, index, layout);
+    }
+    if (is_native(catalog_[event.type])) return add_native(event, index);
+    switch (event.kind) {
+      case Kind::kBegin:
+      case Kind::kComplete:
+        if (!self_time_) start_self_time(event);
+        [[fallthrough]];
+      case Kind::kAsyncBegin:
+        return add_row(event, index, layouts_.of(event, role_of(event)), activities_.begin(event));
+      case Kind::kEnd:
+      case Kind::kAsyncEnd:
+        return add_end(event, index);
+      case Kind::kAsyncInstant:
+        return add_row(event, index, layouts_.of(event, role_of(event)), {activities_.around_async(event.value)});
+      case Kind::kCounter:
+        return add_counter(event);
+      case Kind::kSwitch:
+      case Kind::kWakeup:
+        if (!event.has(Event::kDerived)) add_row(event, index, layouts_.of(event, role_of(event)));
+        if (event.kind == Kind::kSwitch) add_off_cpu(event);
+        return;
+      default:
+        return add_row(event, index, layouts_.of(event, role_of(event)));
+    }
+  }
+
+  // The events of a NetTrace provider are written as they were. Readers derive the rest from them again.
+  void add_native(const Event& event, uint32_t index) {
+    if (!event.has(Event::kDerived)) add_row(event, index, layouts_.of(event, role_of(event)));
+    if (event.kind == Kind::kSample && catalog_[event.type].is_main) {
+      add_row(event, index, layouts_.of(event, Role::kCpuCopy));
+    }
+    if (event.kind == Kind::kSwitch) add_off_cpu(event);
+  }
+
+  void add_row(const Event& event, uint32_t index, const Layout& layout, Activity activity = {}) {
+    const ThreadRef thread = processes_.thread(event.track, event.time_ns, *batch_);
+    Row& row = batch_->rows.emplace_back(Row{&layout, thread, index});
+    if (activity.number == 0) return;
+    batch_->activities.push_back(activity);
+    row.activity = static_cast<uint32_t>(batch_->activities.size());
+  }
+
+  // One event can end any number of slices, so the made rows have a limit of their own.
+  void add_made(const Event& row, const EventData& data, Role role, Activity activity = {}) {
+    if (batch_->made.bytes() >= 2 * kBatchBytes) {
+      ChunkPtr source = batch_->source;
+      submit_batch();
+      open_batch(std::move(source));
+    }
+    const auto index = static_cast<uint32_t>(batch_->made.events.size());
+    const Event& event = batch_->made.add(row, data);
+    add_row(event, index | Row::kMade, layouts_.of(event, role), activity);
+  }
+
+  void add_off_cpu(const Event& event) {
+    if (const std::optional<OffCpuTracker::Wait> wait = off_cpu_.on_switch(event)) {
+      add_made({.time_ns = event.time_ns,
+                .value = static_cast<uint64_t>(wait->duration_ns),
+                .track = wait->thread,
+                .cpu = event.cpu},
+               {.stack = wait->stack}, Role::kOffCpu);
+    }
+  }
+
+  // A counter's event is named after its track, which viewers do not show.
+  void add_counter(const Event& event) {
+    const Track& track = catalog_[event.track];
+    name_ = cut_utf8(track.name, kMaxNoteSize);
+    if (!track.series.empty()) name_.append(name_.empty() ? "" : " ").append(cut_utf8(track.series, kMaxNoteSize));
+    EventData data = data_of(event);
+    if (!name_.empty()) data.name = name_;
+    add_made(event, data, Role::kCounter);
+  }
+
+  // Viewers pair a stop with its start by provider and name too, so it takes those of the start.
+  void add_end(const Event& event, uint32_t index) {
+    const std::optional<Activities::Slice> slice = activities_.end(event);
+    if (!slice) return add_row(event, index, layouts_.of(event, role_of(event)));
+    Event row = event;
+    EventData data = data_of(event);
+    data.name = !slice->name.empty() ? std::string_view(slice->name) : catalog_[slice->type].name;
+    const RecordType& start = catalog_[slice->type];
+    row.type = end_type(event.type, start);
+    add_made(row, data, role_of(event), {slice->number});
+  }
+
+  TypeId end_type(TypeId own, const RecordType& start) {
+    const RecordType& type = catalog_[own];
+    if (type.provider == start.provider && type.category == start.category) return own;
+    TypeId& adapted = end_types_[{own, &start}];
+    if (adapted == TypeId::kNone) {
+      RecordType copy = type;
+      copy.provider = start.provider;
+      copy.category = start.category;
+      adapted = workspace_.catalog.intern(copy);
+    }
+    return adapted;
+  }
+
+  void add_stops_until(int64_t time_ns) {
+    while (activities_.has_stop_until(time_ns)) {
+      const Activities::Stop stop = activities_.take_stop();
+      add_made({.time_ns = stop.time_ns, .type = stop.slice.type, .track = stop.track}, {.name = stop.slice.name},
+               Role::kCompleteEnd, {stop.slice.number});
+    }
+  }
+
+  void start_self_time(const Event& first) {
+    for (uint32_t type = 1; type < catalog_.type_limit(); ++type) {
+      if (catalog_[static_cast<TypeId>(type)].is_main) layouts_.keep_self_time_apart();
+    }
+    self_time_.emplace(workspace_, "nettrace", [this](const SelfTime::Slice& slice) { add_self_time(slice); });
+    self_time_->add(first);
+  }
+
+  // Adds the rows of the slices that end before the event. Async slices overlap the work of threads, and are left out.
+  void advance_slices(const Event& event) {
+    const bool counts = event.kind <= Kind::kComplete && !is_native(catalog_[event.type]);
+    self_time_->add(counts ? event : Event{.time_ns = event.time_ns});
+    add_stops_until(event.time_ns);
+  }
+
+  void add_self_time(const SelfTime::Slice& slice) {
+    add_stops_until(slice.end_ns);
+    if (slice.self_ns <= 0) return;
+    const SliceStacks& stacks = self_time_->stacks();
+    frames_.clear();
+    for (SliceStackId id = slice.stack; id != SliceStackId::kEmpty; id = stacks[id].parent) {
+      const uint32_t name = stacks[id].name;
+      if (name >= frame_of_name_.size()) frame_of_name_.resize(name + size_t{1});
+      FrameId& frame = frame_of_name_[name];
+      if (frame == FrameId::kNone) frame = workspace_.catalog.intern_frame(stacks.name(name));
+      frames_.push_back(frame);
+    }
+    const int64_t time_ns = std::max(slice.end_ns, processes_.now_ns());
+    add_made({.time_ns = time_ns, .value = static_cast<uint64_t>(slice.self_ns), .track = slice.track},
+             {.stack = frames_}, Role::kSelfTime);
+  }
+
+  Workspace workspace_;
+  const Catalog& catalog_;
+  MetadataTable metadata_;
+  SystemEvents system_events_{metadata_};
+  Layouts layouts_;
+  Processes processes_;
+  FileWriter file_;
+
+  OffCpuTracker off_cpu_;
+  Activities activities_;
+  std::map<std::pair<TypeId, const RecordType*>, TypeId> end_types_;
+  std::optional<SelfTime> self_time_;  // From the first slice on.
+  std::vector<FrameId> frame_of_name_;
+  std::vector<FrameId> frames_;
+  std::string name_;
+
+  bool has_started_ = false;
+  int64_t shift_ns_ = 0;
+  uint32_t sequence_ = 0;
+  Batch* batch_ = nullptr;
+  OrderedJobs<Batch> jobs_;
+};
+
+}  // namespace
+
+WriterFormat writer_format() {
+  return {
+      .name = "nettrace",
+      .summary = "NetTrace version 6, for PerfView and TraceEvent",
+      .extensions = {".nettrace"},
+      .carries = KindSet::all(),
+      .needs =
+          [](const FormatOptions& options) {
+            const bool inlines = options.inlines.value_or(false);
+            return WriterNeeds{.streams = !inlines, .debug_info = inlines};
+          },
+      .open = [](const Workspace& workspace,
+                 Output& output) { return std::make_unique<NetTraceWriter>(workspace, output); },
+  };
+}
+
+}  // namespace traceconv::nettrace_writer
