@@ -1,0 +1,189 @@
+#include "readers/perf/block_scan.h"
+
+namespace traceconv::perf {
+namespace {
+
+using Stop = BlockSummary::Stop;
+
+// A step back in time ends a segment of at least this size. Smaller runs are not worth a task each.
+constexpr uint64_t kSmallestSegment = 32 << 10;
+// A guess is believed when this many likely records follow one another.
+constexpr int kConvincingChain = 6;
+
+bool is_likely(RecordHeader header) {
+  if (!header.plausible()) return false;
+  if (header.type <= Record::kDeferredCallchain) return header.size % 8 == 0 && header.size > RecordHeader::kSize;
+  return (header.type >= Record::kAttr && header.type <= Record::kBpfMetadata) ||
+         (header.type >= Record::kSimpleperfKallsyms && header.type <= Record::kSimpleperfDebug);
+}
+
+bool starts_chain(Window& window, uint64_t at, ByteOrder order) {
+  for (int found = 0; found < kConvincingChain; ++found) {
+    if (!window.reach(at + RecordHeader::kSize)) return found > 1 || at == window.part().end;
+    const auto header = RecordHeader::at(window.at(at), order);
+    if (!is_likely(header)) return false;
+    if (header.type == Record::kAuxtrace && found > 1) return true;
+    at += header.size;
+  }
+  return true;
+}
+
+bool is_definition(Record type) {
+  return type == Record::kAttr || type == Record::kTracingData || type == Record::kSimpleperfTracingData ||
+         type == Record::kSimpleperfEventIds || type == Record::kSimpleperfSplitEnd;
+}
+
+class BlockScanner {
+ public:
+  BlockScanner(const Recording& recording, Window& window, BlockSummary& summary)
+      : events_(recording.events), order_(recording.order), window_(window), summary_(summary) {}
+
+  Stop walk(uint64_t from, uint64_t end) {
+    at_ = segment_.begin = from;
+    Stop stop = Stop::kEndOfBlock;
+    while (at_ < end && stop == Stop::kEndOfBlock) stop = step();
+    end_segment();
+    summary_.next = at_;
+    return stop;
+  }
+
+ private:
+  Stop step() {
+    if (!window_.reach(at_ + RecordHeader::kSize)) return Stop::kCut;
+    const auto header = RecordHeader::at(window_.at(at_), order_);
+    if (!header.plausible()) return Stop::kDamage;
+    if ((header.type == Record::kCompressed || header.type == Record::kCompressed2) && !window_.part().is_inflated) {
+      return Stop::kCompressed;
+    }
+    if (!window_.reach(at_ + header.size)) return Stop::kCut;
+    if (header.type != Record::kSample) return step_other(header);
+    __builtin_prefetch(window_.at(at_) + 4 * header.size);
+    see_sample(header);
+    at_ += header.size;
+    return Stop::kEndOfBlock;
+  }
+
+  Stop step_other(RecordHeader header) {
+    if (is_definition(header.type)) return Stop::kDefinition;
+    const uint64_t payload = payload_size(header, window_.bytes(at_, header.size), order_);
+    if (payload > window_.part().end - at_ - header.size) return Stop::kDamage;
+    if (header.type == Record::kSwitch || header.type == Record::kSwitchCpuWide ||
+        header.type == Record::kDeferredCallchain) {
+      see_kernel_event(header);
+    } else if (header.type != Record::kFinishedRound) {
+      summary_.side_records.push_back(at_);
+    }
+    if (payload != 0) end_segment();
+    at_ += header.size + payload;
+    if (payload != 0) segment_.begin = at_;
+    return Stop::kEndOfBlock;
+  }
+
+  // A damaged event is left for the decoder to count.
+  void see_sample(RecordHeader header) {
+    const std::string_view body(window_.at(at_) + RecordHeader::kSize, header.size - RecordHeader::kSize);
+    const EventInfo* event = events_.of_sample(body, order_);
+    Origin origin;
+    if (event != nullptr && peek_sample(event->attr, body, order_, origin)) {
+      if (event->sched_switch || event->is_off_cpu) look_inside(*event, header, origin);
+      see(origin);
+      note_sampled(event->index);
+    }
+    has_events_ = true;
+  }
+
+  void look_inside(const EventInfo& event, RecordHeader header, Origin& origin) {
+    Sample sample;
+    try {
+      ByteCursor in = window_.body(at_, header, order_);
+      parse_sample(event, header.misc, in, sample);
+    } catch (const InputError&) {
+      return;
+    }
+    origin = sample.origin;
+    if (!event.sched_switch) return;
+    if (const std::optional<SchedSwitch> change = event.sched_switch->read(sample.raw)) see_switch(*change, origin);
+  }
+
+  void see_switch(const SchedSwitch& change, const Origin& origin) {
+    ScheduledTask& prev = summary_.scheduled[static_cast<int32_t>(change.prev.tid)];
+    prev.name = change.prev.name;
+    if (origin.tid != kNoId) prev.sampled_as = thread_key(origin.pid, origin.tid);
+    summary_.scheduled[static_cast<int32_t>(change.next.tid)].name = change.next.name;
+    if (entered_ && entered_cpu_ == origin.cpu) {
+      ++(*entered_ == change.prev.tid ? summary_.tally.matched_switches : summary_.tally.unmatched_switches);
+    }
+    entered_ = change.next.tid;
+    entered_cpu_ = origin.cpu;
+  }
+
+  void see_kernel_event(RecordHeader header) {
+    try {
+      ByteCursor in = window_.body(at_, header, order_);
+      Origin origin = parse_trailer(events_, in);
+      see(origin);
+      if (header.type != Record::kDeferredCallchain) ++summary_.tally.switch_records;
+      if (header.type == Record::kSwitchCpuWide) {
+        origin.pid = in.read<int32_t>("other pid");
+        origin.tid = in.read<int32_t>("other tid");
+        see(origin);
+      }
+    } catch (const InputError&) {
+      // Counted when it is decoded.
+    }
+    has_events_ = true;
+  }
+
+  void see(const Origin& origin) {
+    const uint64_t time = origin.time;
+    if (time < last_time_ && at_ - segment_.begin >= kSmallestSegment) end_segment();
+    last_time_ = time;
+    segment_.earliest = std::min(segment_.earliest, time);
+    if (time <= kInt64Max) summary_.tally.latest = std::max(summary_.tally.latest, time);
+
+    const uint64_t key = thread_key(origin.pid, origin.tid);
+    if (sighting_ == nullptr || key != sighting_key_) {
+      sighting_ = &summary_.sightings[key];
+      sighting_key_ = key;
+    }
+    sighting_->add({time, time});
+  }
+
+  void note_sampled(uint32_t event) {
+    uint32_t& noted = noted_events_[event % noted_events_.size()];
+    if (std::exchange(noted, event + 1) != event + 1) summary_.tally.sampled_events.push_back(event);
+  }
+
+  void end_segment() {
+    segment_.size = static_cast<uint32_t>(at_ - segment_.begin);
+    if (std::exchange(has_events_, false)) summary_.segments.push_back(segment_);
+    segment_ = {.begin = at_};
+  }
+
+  const EventTable& events_;
+  const ByteOrder order_;
+  Window& window_;
+  BlockSummary& summary_;
+
+  uint64_t at_ = 0;
+  Segment segment_;
+  bool has_events_ = false;
+  uint64_t last_time_ = 0;
+  uint64_t sighting_key_ = 0;
+  Sighting* sighting_ = nullptr;
+  std::array<uint32_t, 64> noted_events_{};
+  std::optional<int64_t> entered_;
+  uint32_t entered_cpu_ = 0;
+};
+
+}  // namespace
+
+void scan_block(const Recording& recording, Window& window, uint64_t from, uint64_t end, bool search,
+                BlockSummary& summary) {
+  summary = {};
+  while (search && from < end && !starts_chain(window, from, recording.order)) ++from;
+  summary.first = summary.next = from;
+  summary.stop = from < end ? BlockScanner(recording, window, summary).walk(from, end) : Stop::kNoRecord;
+}
+
+}  // namespace traceconv::perf

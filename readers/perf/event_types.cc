@@ -1,0 +1,143 @@
+#include "readers/perf/event_types.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "readers/perf/loss_kinds.h"
+
+namespace traceconv::perf {
+namespace {
+
+bool is_clock(const Attr& attr) { return attr.is_software(kSoftwareCpuClock) || attr.is_software(kSoftwareTaskClock); }
+
+// Lower is a better stand-in for CPU time.
+int rank_as_main(const EventInfo& event) {
+  const Attr& attr = event.attr;
+  const bool is_cycles = attr.pmu == Pmu::kHardware && static_cast<uint32_t>(attr.config) == kHardwareCycles;
+  if (is_clock(attr) || is_cycles) return 0;
+  if (attr.is_software(kSoftwareDummy)) return 5;
+  if (attr.is_tracepoint()) return 4;
+  if (event.is_off_cpu) return 3;
+  return attr.pmu == Pmu::kSoftware ? 2 : 1;
+}
+
+const EventInfo* main_event_of(const Recording& recording, const Survey& survey) {
+  const EventInfo* best = nullptr;
+  for (const EventInfo& event : recording.events.all()) {
+    if (survey.has_samples[event.index] && (best == nullptr || rank_as_main(event) < rank_as_main(*best)))
+      best = &event;
+  }
+  return best;
+}
+
+// A hybrid CPU has one such event for each kind of core.
+bool is_twin(const Attr& a, const Attr& b) {
+  return a.pmu == Pmu::kHardware && b.pmu == Pmu::kHardware && a.config != b.config &&
+         static_cast<uint32_t>(a.config) == static_cast<uint32_t>(b.config);
+}
+
+Metric metric_of(const EventInfo& event, const std::string& name) {
+  if (event.is_off_cpu) return {MetricKind::kDuration, "off_cpu", "nanoseconds"};
+  if (is_clock(event.attr)) return {MetricKind::kDuration, "cpu", "nanoseconds"};
+  if (name.starts_with("sched:sched_stat_")) return {MetricKind::kDuration, name, "nanoseconds"};
+  return {MetricKind::kCount, name, "count"};
+}
+
+// The type without the fields that the sample adds.
+RecordType base_type_of(const EventInfo& event, const std::string& unique_name) {
+  RecordType type{.name = unique_name};
+  if (event.tracepoint != nullptr) {
+    type = event.tracepoint->record_type();
+  } else if (const size_t colon = event.name.find(':'); event.attr.is_tracepoint() && colon != std::string::npos) {
+    type = tracepoint_type(event.name.substr(0, colon), event.name.substr(colon + 1));
+  }
+  type.source_name = event.name;
+  type.metric = metric_of(event, unique_name);
+  type.is_off_cpu = event.is_off_cpu;
+  // Without raw data, these are the totals for each stack that perf adds when it stops.
+  type.is_aggregate = event.is_off_cpu && !event.attr.samples(kSampleRaw);
+  return type;
+}
+
+bool keeps_raw_bytes(const EventInfo& event) {
+  return event.attr.samples(kSampleRaw) && event.tracepoint == nullptr && !event.is_off_cpu;
+}
+
+void add_sample_fields(const EventInfo& event, std::vector<Field>& fields) {
+  if (keeps_raw_bytes(event)) fields.push_back({"raw", FieldKind::kBytes});
+  const std::string prefix = event.tracepoint != nullptr ? "sample_" : "";
+  for (const ExtraValue& extra : kExtraValues) {
+    if (!event.attr.samples(extra.bits)) continue;
+    if (event.attr.samples(extra.bits & kSampleWeightParts)) {
+      fields.push_back({prefix + "weight", FieldKind::kUint32});
+      fields.push_back({prefix + "weight2", FieldKind::kUint16});
+      fields.push_back({prefix + "weight3", FieldKind::kUint16});
+    } else {
+      const bool is_hex = (extra.bits & (kSampleAddress | kSamplePhysicalAddress | kSampleDataSource)) != 0;
+      fields.push_back({prefix + extra.name, is_hex ? FieldKind::kPointer : FieldKind::kUint64});
+    }
+  }
+}
+
+bool has_known_weight(const Attr& attr) {
+  return attr.samples(kSamplePeriod) || attr.reads_counters() || !attr.has(kAttrFrequency);
+}
+
+bool counts_each_switch(const Attr& attr) {
+  return attr.is_software(kSoftwareContextSwitches) && !attr.has(kAttrFrequency) && attr.period == 1;
+}
+
+void append_empty_values(const std::vector<Field>& fields, Buffer& to) {
+  for (const Field& field : fields) {
+    const size_t size = fixed_size(field).value_or(sizeof(uint32_t));
+    std::fill_n(to.extend(size), size, '\0');
+  }
+}
+
+}  // namespace
+
+EventTypes define_event_types(const Recording& recording, const Survey& survey, const Workspace& workspace) {
+  Catalog& catalog = workspace.catalog;
+  const EventInfo* main = main_event_of(recording, survey);
+  EventTypes types;
+  std::map<std::string_view, int> name_uses;
+  for (const EventInfo& event : recording.events.all()) {
+    const bool has_samples = survey.has_samples[event.index];
+    const int uses = has_samples ? ++name_uses[event.name] : 1;
+    RecordType type = base_type_of(event, uses == 1 ? event.name : fmt::format("{}#{}", event.name, uses));
+    type.is_main = main != nullptr && (&event == main || is_twin(event.attr, main->attr));
+    add_sample_fields(event, type.fields);
+
+    EventType& defined = types.by_event.emplace_back();
+    defined.kind = event.attr.is_tracepoint() ? Kind::kInstant : Kind::kSample;
+    defined.has_fields = !type.fields.empty();
+    defined.has_weight = has_known_weight(event.attr);
+    defined.gives_blocking_stack = survey.has_switch_records && counts_each_switch(event.attr);
+    defined.type = catalog.intern(type);
+    type.fields.clear();
+    defined.count_type = event.attr.reads_counters() ? catalog.intern(type) : TypeId::kNone;
+    if (defined.kind == Kind::kSample && !event.attr.is_software(kSoftwareDummy)) {
+      catalog.info.sample_types.push_back(has_samples || !event.attr.reads_counters() ? defined.type
+                                                                                      : defined.count_type);
+    }
+    if (has_samples && !defined.has_weight) workspace.losses.add_named(kNoPeriod, event.name);
+  }
+  types.switch_type = catalog.intern(RecordType{.name = "context_switch", .source_name = "context_switch"});
+  return types;
+}
+
+bool pack_fields(const EventInfo& event, const Sample& sample, Buffer& to) {
+  bool fits = true;
+  if (event.tracepoint != nullptr) {
+    fits = event.tracepoint->repack(sample.raw, to) != Tracepoint::Repacked::kMisfit;
+    if (!fits) append_empty_values(event.tracepoint->record_type().fields, to);
+  } else if (keeps_raw_bytes(event)) {
+    to.put(static_cast<uint32_t>(sample.raw.size()));
+    to.append(sample.raw);
+  }
+  for (size_t i = 0; i < sample.extra_count; ++i) to.put(sample.extras[i]);
+  return fits;
+}
+
+}  // namespace traceconv::perf

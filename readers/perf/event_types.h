@@ -1,0 +1,35 @@
+// The record type of each event, and the packing of its fields.
+#pragma once
+
+#include <vector>
+
+#include "converter/ir/workspace.h"
+#include "readers/perf/recording.h"
+#include "readers/perf/sample.h"
+#include "readers/perf/survey.h"
+
+namespace traceconv::perf {
+
+struct EventType {
+  TypeId type = TypeId::kNone;
+  // For when the event is a member of a group, and all that is known of it is its count.
+  TypeId count_type = TypeId::kNone;
+  Kind kind = Kind::kSample;
+  bool has_fields = false;
+  bool has_weight = true;
+  // Each sample is one context switch, so its stack is where the thread blocked.
+  bool gives_blocking_stack = false;
+};
+
+struct EventTypes {
+  std::vector<EventType> by_event;
+  TypeId switch_type = TypeId::kNone;  // Of switches that are no tracepoint.
+};
+
+// Also lists the sample types in the catalog's info.
+EventTypes define_event_types(const Recording& recording, const Survey& survey, const Workspace& workspace);
+
+// Appends the values of the type's fields. False if a tracepoint's payload did not fit its format.
+bool pack_fields(const EventInfo& event, const Sample& sample, Buffer& to);
+
+}  // namespace traceconv::perf

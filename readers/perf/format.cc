@@ -1,0 +1,148 @@
+#include "readers/perf/format.h"
+
+#include <bit>
+
+#include "converter/base/text.h"
+#include "converter/ir/attributes.h"
+#include "readers/perf/container.h"
+#include "readers/perf/event_names.h"
+#include "readers/perf/loss_kinds.h"
+#include "readers/perf/segment_decoder.h"
+
+namespace traceconv::perf {
+namespace {
+
+std::optional<Clock> clock_of(int32_t clock_id) {
+  switch (clock_id) {
+    case 0:
+      return Clock::kRealtime;
+    case 1:
+      return Clock::kMonotonic;
+    case 4:
+      return Clock::kMonotonicRaw;
+    case 7:
+      return Clock::kBoottime;
+    default:
+      return std::nullopt;
+  }
+}
+
+void describe_clocks(const Recording& recording, TraceInfo& info) {
+  const Attr& attr = recording.events.all().front().attr;
+  // perf's own clock is none that another trace can name.
+  if (!attr.has(kAttrUseClockId)) return;
+  const std::optional<Clock> own = clock_of(attr.clock_id);
+  if (own) info.clocks.push_back({*own, 0});
+  if (recording.clock && own != Clock::kRealtime) {
+    info.clocks.push_back(
+        {Clock::kRealtime, static_cast<int64_t>(recording.clock->wall_ns - recording.clock->clock_ns)});
+  }
+}
+
+void describe_trace(const Recording& recording, const Survey& survey, TraceInfo& info) {
+  describe_clocks(recording, info);
+  info.hostname = repair_utf8(recording.hostname);
+  info.cpu_count = recording.cpu_count;
+  info.lost_events = survey.lost_events;
+  Buffer attributes;
+  const auto add = [&attributes](std::string_view key, const std::string& text) {
+    if (!text.empty()) add_attribute(attributes, AttributeKind::kProperty, key).string(repair_utf8(text));
+  };
+  add("recorder_version", recording.recorder_version);
+  add("recorder_command", recording.command_line);
+  add("kernel_release", recording.kernel_release);
+  add("architecture", recording.architecture);
+  add("cpu", recording.cpu_description);
+  info.attributes = attributes.view();
+}
+
+void note_what_was_not_recorded(const Recording& recording, const Survey& survey, TraceBuilder& trace) {
+  bool has_times = false;
+  for (const EventInfo& event : recording.events.all()) {
+    if (!survey.has_samples[event.index]) continue;
+    has_times = has_times || event.attr.samples(kSampleTime);
+    if (!event.attr.samples(kSampleTime)) trace.losses.add_named(kNoTimes, event.name);
+    if (event.sched_switch && !survey.sees_every_switch && !survey.has_switch_records) trace.losses.add(kNoSwitchIns);
+  }
+  trace.catalog.info.is_profile = !has_times && survey.latest == 0;
+}
+
+// Small recordings must not pay for clearing a large cache.
+size_t frame_cache_size(const Survey& survey, unsigned threads) {
+  const size_t largest = threads <= 4 ? 1 << 16 : 1 << 15;
+  return std::min(std::bit_ceil(survey.segments.size() << 10), largest);
+}
+
+// The second pass. Segments are taken in order of their earliest time, so the sorter holds only those that overlap.
+void decode_segments(const DecodeContext& context) {
+  struct Job {
+    size_t index = 0;
+    DecodedSegment decoded;
+  };
+  TraceBuilder& trace = context.trace;
+  const std::vector<Segment>& segments = context.survey.segments;
+  std::vector<std::unique_ptr<SegmentDecoder>> decoders(trace.pool.threads());
+  Sequencer sequencer(trace);
+
+  const auto decode = [&](Job& job) {
+    std::unique_ptr<SegmentDecoder>& decoder = decoders[WorkerPool::thread_index()];
+    if (decoder == nullptr) {
+      decoder = std::make_unique<SegmentDecoder>(context, frame_cache_size(context.survey, trace.pool.threads()));
+    }
+    job.decoded.rows = Chunk::create();
+    job.decoded.unfinished.clear();
+    job.decoded.dependencies.clear();
+    decoder->decode(segments[job.index], job.decoded);
+  };
+  const auto commit = [&](Job& job) {
+    trace.emit(std::move(job.decoded.rows));
+    sequencer.add(job.decoded.unfinished, job.decoded.dependencies);
+    const size_t next = job.index + 1;
+    if (next < segments.size()) trace.watermark(sequencer.advance(static_cast<int64_t>(segments[next].earliest)));
+    Input& input = context.recording.input;
+    input.set_progress(input.size() / segments.size() * next);
+  };
+  OrderedJobs<Job> jobs(trace.pool, trace.budget, decode, commit);
+  for (size_t index = 0; index < segments.size(); ++index) {
+    jobs.next().index = index;
+    jobs.submit();
+  }
+  jobs.drain();
+  sequencer.finish();
+}
+
+void read_perf(Input& input, TraceBuilder& trace) {
+  Recording recording(input, trace.budget);
+  open_container(recording, trace);
+  find_off_cpu_events(recording);
+
+  TaskLog log(trace.budget);
+  const Survey survey = survey_records(recording, log, trace);
+  if (recording.events.all().empty()) throw InputError(input.place(16), "the recording describes no event");
+  find_tracepoints(recording);
+  name_events(recording);
+  recording.cpu_count = std::min<uint32_t>(recording.cpu_count, Event::kNoCpu);
+  describe_trace(recording, survey, trace.catalog.info);
+  note_what_was_not_recorded(recording, survey, trace);
+
+  const EventTypes types = define_event_types(recording, survey, trace);
+  const Machine machine(recording, log, trace);
+  decode_segments({recording, survey, machine, types, trace});
+}
+
+Match sniff_perf(const Input& input, const FormatOptions&) {
+  return (input.is_folder() ? is_perf_directory(input.name()) : has_perf_magic(input.head())) ? Match::kSure
+                                                                                              : Match::kNo;
+}
+
+}  // namespace
+
+ReaderFormat reader_format() {
+  return {.name = "perf",
+          .aliases = {"perf.data", "simpleperf"},
+          .summary = "recordings of Linux perf and Android simpleperf",
+          .sniff = sniff_perf,
+          .read = read_perf};
+}
+
+}  // namespace traceconv::perf

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "readers/perf/machine.h"
+
+namespace traceconv::perf {
+
+// Turns addresses into frames of the catalog. Each worker has its own.
+class FrameCache {
+ public:
+  struct Entry {
+    uint64_t address = 0;
+    uint32_t owner = 0;  // The address space's number, and in the low bit whether the address follows a call.
+    FrameId frame = FrameId::kNone;
+    Interval moments{0, 0};
+  };
+
+  // `size` is a power of two.
+  FrameCache(const Machine& machine, Catalog& catalog, size_t size)
+      : machine_(machine), catalog_(catalog), entries_(size), mask_(size - 1) {}
+
+  const Entry& find(const AddressSpace& space, uint64_t address, bool is_return, Moment moment) {
+    const uint32_t owner = space.number << 1 | (is_return ? 1 : 0);
+    Entry& entry = entries_[(address + (uint64_t{owner} << 20)) * kMultiplier >> 40 & mask_];
+    if (entry.address != address || entry.owner != owner || !entry.moments.holds(moment)) [[unlikely]] {
+      entry.address = address;
+      entry.owner = owner;
+      fill(space, moment, entry);
+    }
+    return entry;
+  }
+
+  const RangeHistory::Found& region(const AddressSpace& space, uint64_t address, Moment moment);
+
+  // For a guest's or a hypervisor's code, which the recorded mappings do not describe.
+  FrameId foreign_frame(CpuMode mode, uint64_t address, bool is_return);
+
+ private:
+  static constexpr uint64_t kMultiplier = 0x9e3779b97f4a7c15;
+
+  struct RegionEntry {
+    const AddressSpace* space = nullptr;
+    RangeHistory::Found found;
+  };
+
+  void fill(const AddressSpace& space, Moment moment, Entry& entry);
+  SymbolId embedded_symbol(MappingId mapping, uint64_t address);
+
+  const Machine& machine_;
+  Catalog& catalog_;
+  std::vector<Entry> entries_;
+  size_t mask_;
+  std::array<RegionEntry, 1024> regions_;
+  std::array<ModuleId, 6> foreign_modules_{};  // By CpuMode.
+};
+
+}  // namespace traceconv::perf

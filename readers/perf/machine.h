@@ -1,0 +1,57 @@
+// The recorded machine over time: its threads as tracks of the catalog, and the code in each address space.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "converter/ir/reader.h"
+#include "readers/perf/modules.h"
+#include "readers/perf/task_tree.h"
+
+namespace traceconv::perf {
+
+struct AddressSpace {
+  uint32_t number = 0;  // Distinct, and below 2^31.
+  RangeHistory code;
+  RangeHistory jit_symbols;
+};
+
+// Built on the ordered thread, then safe on any.
+class Machine {
+ public:
+  struct Thread {
+    TrackId track = TrackId::kNone;  // kNone if the survey saw no such thread.
+    const AddressSpace* space = nullptr;
+    Interval moments{0, 0};  // For which its key means this thread.
+  };
+
+  Machine(const Recording& recording, const TaskLog& log, TraceBuilder& trace);
+
+  Thread thread(uint64_t key, Moment moment) const;
+  const TaskTree& tasks() const { return tasks_; }
+  const Modules& modules() const { return modules_; }
+  const AddressSpace& kernel() const { return spaces_.front(); }
+
+ private:
+  void add_kernel();
+  void add_process(const ProcessLife& life);
+  void add_address_space(const ProcessLife& life, Process& process);
+  void load_jit_symbols(const ProcessLife& life, Process& process, AddressSpace& space);
+  std::vector<RangeHistory::Change> code_changes(const ProcessLife& life, int64_t namespace_pid);
+  AddressSpace& new_space();
+  std::optional<int64_t> time_of(std::optional<Moment> moment) const;
+
+  const Recording& recording_;
+  const TaskLog& log_;
+  TraceBuilder& trace_;
+  TaskTree tasks_;
+  Modules modules_;
+  std::deque<AddressSpace> spaces_;  // The kernel's, an empty one, then those of processes that have events.
+  // By the index of the life.
+  std::vector<ProcessId> process_ids_;
+  std::vector<const AddressSpace*> process_spaces_;
+  std::vector<TrackId> track_ids_;
+  MemoryCharge charge_;
+};
+
+}  // namespace traceconv::perf

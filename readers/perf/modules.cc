@@ -1,0 +1,100 @@
+#include "readers/perf/modules.h"
+
+#include "converter/symbols/binaries.h"
+
+namespace traceconv::perf {
+namespace {
+
+constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
+
+ModuleKind user_kind_of(std::string_view path) {
+  if (is_anonymous(path) || path.starts_with("/memfd:")) return ModuleKind::kJit;
+  if (path == "[vdso]") return ModuleKind::kVdso;
+  return path.starts_with('/') ? ModuleKind::kUser : ModuleKind::kOther;
+}
+
+bool is_kernel_module(std::string_view path) { return path.starts_with('/') || path.starts_with('['); }
+
+}  // namespace
+
+bool is_anonymous(std::string_view path) {
+  return path == "//anon" || path == "[heap]" || path.starts_with("[stack") || path.starts_with("[anon:") ||
+         path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") || path.starts_with("/SYSV");
+}
+
+bool is_kernel_image(std::string_view path) { return path.starts_with(kKernelPath); }
+
+Module Modules::start_module(std::string_view path, const TaskRecord& record) const {
+  Module module{.path = std::string(path), .build_id = std::string(log_.texts[record.build_id])};
+  if (module.build_id.empty()) {
+    const auto found = recording_.build_ids.find(path);
+    if (found != recording_.build_ids.end()) module.build_id = found->second;
+  }
+  module.recording = recording_.input.name();
+  return module;
+}
+
+ModuleId Modules::intern(const Module& module) {
+  const ModuleId id = trace_.catalog.intern(module);
+  if (trace_.options.symbols.enabled) embedded_[id] = recording_.embedded.find(module.path);
+  return id;
+}
+
+ModuleId Modules::of_user_map(const TaskRecord& map, int64_t namespace_pid) {
+  const std::string_view path = log_.texts[map.text];
+  const ModuleKind kind = user_kind_of(path);
+  const bool is_jit = kind == ModuleKind::kJit;
+  ModuleId& id = user_modules_[{map.text, map.build_id, map.inode, map.inode_generation, is_jit ? map.pid : 0}];
+  if (id != ModuleId::kNone) return id;
+
+  Module module = start_module(path, map);
+  module.kind = kind;
+  module.look_up = kind != ModuleKind::kOther;
+  if (is_jit) {
+    module.pid = map.pid;
+    module.namespace_pid = namespace_pid;
+  } else if (kind == ModuleKind::kVdso) {
+    module.kernel_build_id = kernel_build_id_;
+    module.kernel_release = recording_.kernel_release;
+  } else if (kind == ModuleKind::kUser) {
+    module.inode = map.inode;
+    module.inode_generation = map.inode_generation;
+    trace_.binaries.describe(module);
+  }
+  return id = intern(module);
+}
+
+Region Modules::of_kernel_record(const TaskRecord& record, Interval& addresses) {
+  Catalog& catalog = trace_.catalog;
+  const std::string_view text = log_.texts[record.text];
+  addresses = {record.start, record.end};
+  if (record.action == TaskRecord::Action::kKernelSymbol) {
+    const ModuleId module = catalog.intern(Module{.path = text.starts_with("bpf_") ? "[bpf]" : "[kernel.generated]"});
+    return {catalog.intern(Mapping{module, record.start, record.end}), catalog.intern_symbol(text)};
+  }
+
+  const bool is_image = is_kernel_image(text);
+  Module module = start_module(is_image ? kKernelPath : text, record);
+  if (is_image) {
+    if (module.build_id.empty()) module.build_id = kernel_build_id_;
+    kernel_build_id_ = module.build_id;
+    reference_symbol_ = text.substr(kKernelPath.size());
+    reference_address_ = record.file_offset;
+    // Old versions of perf let the kernel's mapping start at 0, over all of user space.
+    constexpr uint64_t kBeforeReference = (1 << 20) - 1;
+    if (addresses.holds(reference_address_)) {
+      addresses.from = std::max(addresses.from, reference_address_ & ~kBeforeReference);
+    }
+  }
+  module.kind = is_image                 ? ModuleKind::kKernel
+                : is_kernel_module(text) ? ModuleKind::kKernelModule
+                                         : ModuleKind::kOther;
+  module.look_up = module.kind != ModuleKind::kOther;
+  module.reference_symbol = reference_symbol_;
+  module.reference_address = reference_address_;
+  module.kernel_build_id = kernel_build_id_;
+  module.kernel_release = recording_.kernel_release;
+  return {catalog.intern(Mapping{intern(module), addresses.from, addresses.to, is_image ? 0 : record.file_offset})};
+}
+
+}  // namespace traceconv::perf

@@ -1,0 +1,194 @@
+#include "readers/perf/segment_decoder.h"
+
+#include "readers/perf/loss_kinds.h"
+
+namespace traceconv::perf {
+
+SegmentDecoder::SegmentDecoder(const DecodeContext& context, size_t frame_cache_size)
+    : recording_(context.recording),
+      survey_(context.survey),
+      machine_(context.machine),
+      types_(context.types),
+      losses_(context.trace.losses),
+      cpu_limit_(recording_.cpu_count != 0 ? recording_.cpu_count : Event::kNoCpu),
+      stacks_(recording_, machine_, context.trace, frame_cache_size),
+      branch_history_{&kBranchHistory},
+      registers_{&kRegisters},
+      aux_data_{&kAuxTrace},
+      no_format_{&kNoFormat},
+      bad_payload_{&kBadPayload},
+      bad_time_{&kBadTime} {}
+
+void SegmentDecoder::decode(const Segment& segment, DecodedSegment& to) {
+  segment_ = &segment;
+  to_ = &to;
+  const Part& part = recording_.parts[segment.part];
+  const ByteOrder order = recording_.order;
+  window_.open(part, segment.begin, segment.size);
+  for (offset_ = segment.begin; offset_ < window_.end();) {
+    const uint64_t left = window_.end() - offset_;
+    const auto header = left < RecordHeader::kSize ? RecordHeader{} : RecordHeader::at(window_.at(offset_), order);
+    if (header.size < RecordHeader::kSize || header.size > left) {
+      throw MachineError(part.input->name() + ": the file changed while it was read");
+    }
+    try {
+      if (header.type == Record::kSample) {
+        decode_sample(header, window_.body(offset_, header, order));
+      } else if (header.type == Record::kSwitch || header.type == Record::kSwitchCpuWide) {
+        decode_switch(header, window_.body(offset_, header, order));
+      } else if (header.type == Record::kDeferredCallchain) {
+        decode_deferred_stack(window_.body(offset_, header, order));
+      }
+    } catch (const InputError& error) {
+      losses_.add(kBadRecord, part.input->place(offset_), 1, error.cause());
+    }
+    offset_ += header.size;
+  }
+  stacks_.end_segment();
+  for (Counted* loss : {&branch_history_, &registers_, &aux_data_, &no_format_, &bad_payload_, &bad_time_}) {
+    losses_.add(*loss->kind, part.input->place(loss->first_offset), std::exchange(loss->count, 0));
+  }
+  to.rows->sort_by_time();
+}
+
+void SegmentDecoder::decode_sample(RecordHeader header, ByteCursor in) {
+  const EventInfo* event = recording_.events.of_sample(in.rest(), in.order());
+  if (event == nullptr) in.fail("a sample has an id that no event has");
+  Sample sample;
+  parse_sample(*event, header.misc, in, sample);
+  const EventType& type = types_.by_event[event->index];
+
+  Event row = start_row(sample.origin, in, event->is_off_cpu);
+  row.type = type.type;
+  row.kind = type.kind;
+  if (type.has_weight) {
+    row.value = std::min<uint64_t>(sample.period, kInt64Max);
+    row.flags = Event::kHasValue;
+  }
+  EventData data{.stack = stacks_.build(event->attr, sample, *space_, moment_)};
+  if (type.has_fields) {
+    fields_.clear();
+    if (!pack_fields(*event, sample, fields_)) lose(bad_payload_);
+    data.fields = fields_.view();
+  }
+  count_what_is_left_out(*event, sample);
+
+  const Dependency needs{.cookie = stacks_.cookie()};
+  if (event->sched_switch) make_sched_switch(*event, sample, row);
+  if (event->attr.reads_counters()) return add_group(*event, sample, row, data, needs);
+  add_row(row, data, needs);
+  if (type.gives_blocking_stack) {
+    row.type = types_.switch_type;
+    row.kind = Kind::kSwitch;
+    row.flags = Event::kDerived;
+    row.value = std::bit_cast<uint64_t>(Switch{});
+    add_row(row, {.stack = data.stack}, needs);
+  }
+}
+
+void SegmentDecoder::make_sched_switch(const EventInfo& event, const Sample& sample, Event& row) {
+  const std::optional<SchedSwitch> change = event.sched_switch->read(sample.raw, false);
+  if (!change) return;
+  const auto track_of = [this](const SchedTask& task) {
+    return thread(machine_.tasks().key_of_kernel_tid(static_cast<int32_t>(task.tid))).track;
+  };
+  // A task's last switch comes after it has given up its tid.
+  if (sample.origin.tid == kNoId && track_of(change->prev) != TrackId::kNone) row.track = track_of(change->prev);
+  row.kind = Kind::kSwitch;
+  row.flags = 0;
+  row.value = change->value(survey_.sees_every_switch ? track_of(change->next) : TrackId::kNone);
+}
+
+// With leader sampling, one record has the running total of each member of the group.
+void SegmentDecoder::add_group(const EventInfo& leader, const Sample& sample, Event row, const EventData& data,
+                               Dependency needs) {
+  if (row.kind == Kind::kSwitch) add_row(row, data, needs);
+  const bool is_leader_added = row.kind == Kind::kSwitch;
+  row.flags = Event::kHasValue;
+  for (size_t i = 0; i < sample.counters.count; ++i) {
+    const EventInfo* member = recording_.events.by_id(sample.counters.id(i));
+    const bool is_leader = member == &leader;
+    if (member == nullptr || !member->attr.reads_counters()) {
+      losses_.add(kCounterRecord, window_.part().input->place(offset_));
+    } else if (!is_leader || !is_leader_added) {
+      const EventType& type = types_.by_event[member->index];
+      row.type = is_leader ? type.type : type.count_type;
+      row.kind = type.kind;
+      row.value = sample.counters.total(i);
+      needs.counter = {sample.counters.id(i), leader.attr.has(kAttrInherit) ? sample.origin.tid : 0};
+      add_row(row, is_leader ? data : EventData{.stack = data.stack}, needs);
+    }
+  }
+}
+
+void SegmentDecoder::decode_switch(RecordHeader header, ByteCursor in) {
+  Event row = start_row(parse_trailer(recording_.events, in), in);
+  Switch change;
+  if (header.type == Record::kSwitchCpuWide) {
+    const auto pid = in.read<int32_t>("other pid");
+    change.next = thread(thread_key(pid, in.read<int32_t>("other tid"))).track;
+  }
+  if ((header.misc & kMiscSwitchOut) == 0) {
+    change = {.next = row.track, .prev_known = false};
+  } else if ((header.misc & kMiscPreempted) != 0) {
+    change.prev_state = ThreadState::kPreempted;
+  }
+  row.type = types_.switch_type;
+  row.kind = Kind::kSwitch;
+  row.flags = Event::kDerived;
+  row.value = std::bit_cast<uint64_t>(change);
+  to_->rows->add(row);
+}
+
+void SegmentDecoder::decode_deferred_stack(ByteCursor in) {
+  const Event row = start_row(parse_trailer(recording_.events, in), in);
+  const Dependency needs{.cookie = in.read<uint64_t>("cookie"), .is_user_stack = true};
+  const ArrayView<uint64_t> addresses = in.array<uint64_t>(in.read<uint64_t>("callchain depth"), "callchain");
+  add_row(row, {.stack = stacks_.build_deferred(addresses, *space_, moment_)}, needs);
+}
+
+void SegmentDecoder::add_row(const Event& row, const EventData& data, const Dependency& needs) {
+  if (needs.any()) [[unlikely]] {
+    to_->unfinished.add(row, data);
+    to_->dependencies.push_back(needs);
+  } else {
+    to_->rows->add(row, data);
+  }
+}
+
+Event SegmentDecoder::start_row(const Origin& origin, const ByteCursor& in, bool may_be_untimed) {
+  // perf gives its off-CPU totals times beyond all others.
+  const uint64_t time = std::min(origin.time, survey_.latest);
+  if (time != origin.time && !may_be_untimed) lose(bad_time_);
+  moment_ = machine_.tasks().is_timed() ? time : position_of(segment_->part, offset_);
+  const Machine::Thread& found = thread(thread_key(origin.pid, origin.tid));
+  if (found.track == TrackId::kNone || time < segment_->earliest)
+    in.fail("a record comes before its event's attributes");
+  space_ = found.space;
+  return {.time_ns = static_cast<int64_t>(time),
+          .track = found.track,
+          .cpu = origin.cpu < cpu_limit_ ? static_cast<uint16_t>(origin.cpu) : Event::kNoCpu};
+}
+
+const Machine::Thread& SegmentDecoder::thread(uint64_t key) {
+  CachedThread& cached = threads_[(key + (key >> 56)) % threads_.size()];
+  if (cached.key != key || !cached.thread.moments.holds(moment_)) [[unlikely]] {
+    cached = {key, machine_.thread(key, moment_)};
+  }
+  return cached.thread;
+}
+
+void SegmentDecoder::count_what_is_left_out(const EventInfo& event, const Sample& sample) {
+  const Attr& attr = event.attr;
+  if (!sample.branches.empty() && (attr.branch_sample_type & kBranchCallStack) == 0) lose(branch_history_);
+  const bool has_registers = !sample.user_registers.empty() && !attr.samples(kSampleUserStack | kSampleCallchain);
+  if (has_registers || attr.samples(kSampleInterruptRegisters)) lose(registers_);
+  if (sample.has_aux) lose(aux_data_);
+  if (event.tracepoint == nullptr && attr.is_tracepoint() && !sample.raw.empty()) lose(no_format_);
+}
+
+void SegmentDecoder::lose(Counted& loss) {
+  if (loss.count++ == 0) loss.first_offset = offset_;
+}
+
+}  // namespace traceconv::perf

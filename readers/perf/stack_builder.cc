@@ -1,0 +1,186 @@
+#include "readers/perf/stack_builder.h"
+
+#include "readers/perf/loss_kinds.h"
+
+namespace traceconv::perf {
+namespace {
+
+std::optional<CpuMode> mode_after(uint64_t marker) {
+  switch (marker) {
+    case kMarkerKernel:
+      return CpuMode::kKernel;
+    case kMarkerUser:
+      return CpuMode::kUser;
+    case kMarkerHypervisor:
+      return CpuMode::kHypervisor;
+    case kMarkerGuest:
+    case kMarkerGuestKernel:
+      return CpuMode::kGuestKernel;
+    case kMarkerGuestUser:
+      return CpuMode::kGuestUser;
+    default:
+      return std::nullopt;
+  }
+}
+
+// A killed recording does not name its architecture, but the set of registers tells.
+std::optional<symbols::Architecture> architecture_of(std::string_view name, uint64_t register_mask) {
+  constexpr uint64_t kAllOfX86 = 0xff0fff;
+  constexpr uint64_t kAllOfArm64 = 0x1ffffffff;
+  constexpr uint64_t kArm64VectorLength = uint64_t{1} << 46;
+  if (name == "x86_64" || (name.empty() && register_mask == kAllOfX86)) return symbols::Architecture::kX86_64;
+  if (name == "aarch64" || name == "arm64" || (name.empty() && (register_mask & ~kArm64VectorLength) == kAllOfArm64)) {
+    return symbols::Architecture::kArm64;
+  }
+  return std::nullopt;
+}
+
+// How many words the two have in common at their ends.
+size_t common_tail(std::string_view a, std::string_view b) {
+  const size_t most = std::min(a.size(), b.size());
+  size_t size = sizeof(uint64_t);
+  while (size <= most && load<uint64_t>(a.end() - size) == load<uint64_t>(b.end() - size)) size += sizeof(uint64_t);
+  return size / sizeof(uint64_t) - 1;
+}
+
+}  // namespace
+
+StackBuilder::StackBuilder(const Recording& recording, const Machine& machine, TraceBuilder& trace, size_t cache_size)
+    : machine_(machine),
+      trace_(trace),
+      architecture_(recording.architecture),
+      cache_(machine, trace.catalog, cache_size) {}
+
+void StackBuilder::start(const AddressSpace& space, Moment moment) {
+  space_ = &space;
+  moment_ = moment;
+  if (callers_.space != nullptr) {
+    previous_callers_ = std::exchange(callers_, {});
+    frames_.swap(previous_frames_);
+  }
+  frames_.clear();
+  has_user_frames_ = false;
+  cookie_.reset();
+}
+
+std::span<const FrameId> StackBuilder::build(const Attr& attr, const Sample& sample, const AddressSpace& space,
+                                             Moment moment) {
+  start(space, moment);
+  const bool has_branch_stack = !sample.branches.empty() && (attr.branch_sample_type & kBranchCallStack) != 0;
+  if (!sample.callchain.empty()) add_callchain(sample.callchain, sample.mode, has_branch_stack);
+  if (frames_.empty() && attr.samples(kSampleIp) && sample.ip != 0) {
+    add(sample.mode, sample.ip, false);
+    if (sample.mode == CpuMode::kUser && !has_branch_stack) has_user_frames_ = false;
+  }
+  if (has_branch_stack) {
+    add_branch_stack(sample);
+  } else if (!has_user_frames_ && !sample.user_registers.empty() && attr.samples(kSampleUserStack)) {
+    unwind(attr, sample);
+  }
+  return frames_;
+}
+
+std::span<const FrameId> StackBuilder::build_deferred(ArrayView<uint64_t> addresses, const AddressSpace& space,
+                                                      Moment moment) {
+  start(space, moment);
+  add_callchain(addresses, CpuMode::kUser, false);
+  return frames_;
+}
+
+void StackBuilder::add_callchain(ArrayView<uint64_t> chain, CpuMode mode, bool user_leaf_only) {
+  bool is_return = false;
+  for (size_t i = 0; i < chain.size();) {
+    const uint64_t entry = chain[i++];
+    if (entry < kFirstMarker) {
+      add(mode, entry, std::exchange(is_return, true));
+      if (mode != CpuMode::kUser) continue;
+      if (user_leaf_only) return;
+      i = add_user_callers(chain, i);
+    } else if (entry == kMarkerDeferred && i + 1 == chain.size()) {
+      cookie_ = chain[i++];
+    } else if (const std::optional<CpuMode> next_mode = mode_after(entry)) {
+      mode = *next_mode;
+      is_return = false;
+    }
+  }
+}
+
+// Most of the work is here. Returns the index of the next marker, or the chain's size.
+size_t StackBuilder::add_user_callers(ArrayView<uint64_t> chain, size_t from) {
+  Callers callers{space_, chain.bytes().substr(from * sizeof(uint64_t))};
+  // Samples in a row mostly share their outer frames.
+  size_t shared = 0;
+  if (previous_callers_.space == space_ && previous_callers_.moments.holds(moment_)) {
+    shared = common_tail(callers.addresses, previous_callers_.addresses);
+    if (shared != 0) callers.moments = previous_callers_.moments;
+  }
+  for (size_t i = from; i < chain.size() - shared; ++i) {
+    const uint64_t address = chain[i];
+    if (address >= kFirstMarker) [[unlikely]] {
+      previous_callers_ = {};
+      return i;
+    }
+    const FrameCache::Entry& entry = cache_.find(*space_, address, true, moment_);
+    frames_.push_back(entry.frame);
+    callers.moments.narrow(entry.moments);
+  }
+  frames_.insert(frames_.end(), previous_frames_.end() - static_cast<ptrdiff_t>(shared), previous_frames_.end());
+  callers_ = callers;
+  return chain.size();
+}
+
+// The CPU keeps the calls that have not returned: each entry's source is a call instruction.
+void StackBuilder::add_branch_stack(const Sample& sample) {
+  if (!has_user_frames_) add(CpuMode::kUser, sample.branches[1], false);
+  for (size_t i = 0; i < sample.branches.size(); i += Sample::kWordsPerBranch) {
+    if (sample.branches[i] != 0) add(CpuMode::kUser, sample.branches[i], false);
+  }
+}
+
+void StackBuilder::unwind(const Attr& attr, const Sample& sample) {
+  const std::optional<symbols::Architecture> architecture = architecture_of(architecture_, attr.user_registers);
+  if (sample.mode >= CpuMode::kGuestKernel) return;  // The registers are the virtual machine monitor's.
+  if (!architecture || sample.register_abi == Sample::kAbi32) {
+    ++not_unwound_;
+    return;
+  }
+  if (unwinder_ == nullptr) unwinder_ = std::make_unique<symbols::Unwinder>(trace_.binaries, trace_.catalog);
+  const auto find_mapping = [this](uint64_t address) {
+    return cache_.region(*space_, address, moment_).region.mapping;
+  };
+  const symbols::UnwindStop stop = unwinder_->unwind(
+      {*architecture, attr.user_registers, sample.user_registers, sample.user_stack}, find_mapping, unwound_);
+  if (stop != symbols::UnwindStop::kComplete) ++unwind_stops_[static_cast<size_t>(stop)];
+  // The unwinder gives the leaf too.
+  if (sample.mode == CpuMode::kUser && !unwound_.empty()) frames_.clear();
+  for (const symbols::UnwoundFrame& frame : unwound_) add(CpuMode::kUser, frame.address, frame.is_return);
+}
+
+void StackBuilder::add(CpuMode mode, uint64_t address, bool is_return) {
+  if (mode == CpuMode::kUnknown) {
+    const bool is_in_kernel = cache_.region(machine_.kernel(), address, moment_).region.mapping != MappingId::kNone;
+    mode = is_in_kernel ? CpuMode::kKernel : CpuMode::kUser;
+  }
+  if (mode == CpuMode::kKernel) {
+    frames_.push_back(cache_.find(machine_.kernel(), address, is_return, moment_).frame);
+  } else if (mode == CpuMode::kUser) {
+    frames_.push_back(cache_.find(*space_, address, is_return, moment_).frame);
+    has_user_frames_ = true;
+  } else {
+    frames_.push_back(cache_.foreign_frame(mode, address, is_return));
+  }
+}
+
+void StackBuilder::end_segment() {
+  callers_ = previous_callers_ = {};
+  if (not_unwound_ != 0) {
+    trace_.losses.add_named(kUnwindStopped, "only 64-bit x86 and Arm can be unwound", std::exchange(not_unwound_, 0));
+  }
+  for (size_t stop = 0; stop < unwind_stops_.size(); ++stop) {
+    if (unwind_stops_[stop] == 0) continue;
+    trace_.losses.add_named(kUnwindStopped, describe(static_cast<symbols::UnwindStop>(stop)),
+                            std::exchange(unwind_stops_[stop], 0));
+  }
+}
+
+}  // namespace traceconv::perf

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "converter/symbols/unwinder.h"
+#include "readers/perf/frame_cache.h"
+
+namespace traceconv::perf {
+
+// Makes a stack from whatever a sample has: a callchain, a branch stack, a stack copy or an address alone.
+// Each worker has its own.
+class StackBuilder {
+ public:
+  StackBuilder(const Recording& recording, const Machine& machine, TraceBuilder& trace, size_t cache_size);
+
+  // Leaf first, and valid until the next call.
+  std::span<const FrameId> build(const Attr& attr, const Sample& sample, const AddressSpace& space, Moment moment);
+  std::span<const FrameId> build_deferred(ArrayView<uint64_t> addresses, const AddressSpace& space, Moment moment);
+
+  // If the last stack's user frames were deferred, what identifies the record that has them.
+  std::optional<uint64_t> cookie() const { return cookie_; }
+
+  // Call it before the bytes of the samples go away.
+  void end_segment();
+
+ private:
+  // The user frames of the previous callchain, without its leaf.
+  struct Callers {
+    const AddressSpace* space = nullptr;
+    std::string_view addresses;
+    Interval moments;
+  };
+
+  void start(const AddressSpace& space, Moment moment);
+  void add_callchain(ArrayView<uint64_t> chain, CpuMode mode, bool user_leaf_only);
+  size_t add_user_callers(ArrayView<uint64_t> chain, size_t from);
+  void add_branch_stack(const Sample& sample);
+  void unwind(const Attr& attr, const Sample& sample);
+  void add(CpuMode mode, uint64_t address, bool is_return);
+
+  const Machine& machine_;
+  TraceBuilder& trace_;
+  const std::string& architecture_;
+  FrameCache cache_;
+
+  const AddressSpace* space_ = nullptr;
+  Moment moment_ = 0;
+  std::vector<FrameId> frames_;
+  bool has_user_frames_ = false;
+  std::optional<uint64_t> cookie_;
+  Callers callers_;
+  Callers previous_callers_;
+  std::vector<FrameId> previous_frames_;
+
+  std::unique_ptr<symbols::Unwinder> unwinder_;
+  std::vector<symbols::UnwoundFrame> unwound_;
+  std::array<uint64_t, 256> unwind_stops_{};  // By UnwindStop.
+  uint64_t not_unwound_ = 0;
+};
+
+}  // namespace traceconv::perf

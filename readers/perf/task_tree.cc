@@ -1,0 +1,185 @@
+#include "readers/perf/task_tree.h"
+
+#include <algorithm>
+
+namespace traceconv::perf {
+namespace {
+
+// Every thread is also listed under this pid, for sched_switch, which gives only a tid.
+constexpr int32_t kAnyPid = INT32_MIN;
+constexpr int64_t kIndexEntryBytes = 128;
+
+// So that what is added for each key does not depend on the order of a hash table.
+template <typename Map>
+std::vector<typename Map::key_type> sorted_keys(const Map& map) {
+  std::vector<typename Map::key_type> keys;
+  for (const auto& entry : map) keys.push_back(entry.first);
+  std::sort(keys.begin(), keys.end());
+  return keys;
+}
+
+// The first lifetime also stands for all earlier moments.
+size_t life_at(const std::vector<ThreadLife*>& lives, Moment moment) {
+  const auto has_begun = [moment](const ThreadLife* life) { return life->start <= moment; };
+  return std::partition_point(lives.begin() + 1, lives.end(), has_begun) - lives.begin() - 1;
+}
+
+}  // namespace
+
+TaskTree::TaskTree(const TaskLog& log, bool is_timed, MemoryBudget& budget)
+    : log_(log), is_timed_(is_timed), charge_(budget, "processes and threads") {
+  std::vector<const TaskRecord*> in_order;
+  in_order.reserve(log.records.size());
+  for (const TaskRecord& record : log.records) in_order.push_back(&record);
+  if (is_timed) std::stable_sort(in_order.begin(), in_order.end(), [](auto* a, auto* b) { return a->time < b->time; });
+  for (const TaskRecord* record : in_order) replay(*record);
+
+  for (const uint64_t key : sorted_keys(log.sightings)) {
+    add_sighting(key, is_timed ? log.sightings.at(key) : Sighting{0, kNever});
+  }
+  for (const int32_t tid : sorted_keys(log.scheduled)) add_scheduled(tid, log.scheduled.at(tid));
+}
+
+void TaskTree::replay(const TaskRecord& record) {
+  switch (record.action) {
+    case TaskRecord::Action::kFork:
+      return fork(record);
+    case TaskRecord::Action::kExit:
+      return exit(record);
+    case TaskRecord::Action::kExec:
+      return exec(record);
+    case TaskRecord::Action::kRename:
+      return rename(current_thread(record.pid, record.tid, moment_of(record)), log_.texts[record.text]);
+    case TaskRecord::Action::kMap:
+      return current_process(record.pid).maps.push_back(&record);
+    case TaskRecord::Action::kKernelMap:
+    case TaskRecord::Action::kKernelSymbol:
+      return kernel_records.push_back(&record);
+    case TaskRecord::Action::kPidNamespace:
+      return enter_namespace(record);
+  }
+}
+
+void TaskTree::fork(const TaskRecord& record) {
+  const Moment moment = moment_of(record);
+  const bool is_new_process = record.pid != record.parent_pid;
+  if (record.is_made_up) {
+    const ProcessLife* parent = is_new_process && record.parent_pid > 0 ? &current_process(record.parent_pid) : nullptr;
+    ProcessLife& process = *current_thread(record.pid, record.tid, moment).process;
+    if (parent != nullptr && parent->index < process.index) process.parent = parent;
+    return;
+  }
+  const ThreadLife& forker = current_thread(record.parent_pid, record.parent_tid, moment);
+  ProcessLife& parent = *forker.process;
+  ProcessLife& process = is_new_process ? new_process(record.pid, moment) : parent;
+  if (is_new_process) {
+    process.parent = &parent;
+    process.pid_namespace = parent.pid_namespace;
+    process.inherited_from = parent.maps.empty() ? parent.inherited_from : &parent;
+    process.inherited_count = parent.maps.empty() ? parent.inherited_count : parent.maps.size();
+  }
+  rename(new_thread(process, record.tid, moment), forker.name);
+}
+
+void TaskTree::exec(const TaskRecord& record) {
+  const ProcessLife& before = current_process(record.pid);
+  ProcessLife& after = new_process(record.pid, moment_of(record));
+  after.parent = before.parent;
+  after.pid_namespace = before.pid_namespace;
+  after.namespace_pid = before.namespace_pid;
+  rename(new_thread(after, record.tid, moment_of(record)), log_.texts[record.text]);
+}
+
+void TaskTree::exit(const TaskRecord& record) {
+  ThreadLife& thread = current_thread(record.pid, record.tid, moment_of(record));
+  if (std::exchange(thread.has_exited, true)) return;
+  ProcessLife& process = *thread.process;
+  process.main_thread_exited = process.main_thread_exited || record.tid == record.pid;
+  if (--process.live_threads == 0 && process.main_thread_exited) process.end = moment_of(record);
+}
+
+void TaskTree::rename(ThreadLife& thread, std::string_view name) {
+  thread.name = name;
+  if (thread.tid == thread.process->pid) thread.process->name = name;
+}
+
+// The record has no inner pid, but the child whose fork makes a namespace is its number 1.
+void TaskTree::enter_namespace(const TaskRecord& record) {
+  ProcessLife& process = current_process(record.pid);
+  if (record.inode == 0) return;
+  const bool is_new = pid_namespaces_.insert({record.inode, true}).second;
+  if (is_new && process.start && process.pid_namespace != 0) process.namespace_pid = 1;
+  process.pid_namespace = record.inode;
+}
+
+void TaskTree::add_sighting(uint64_t key, Sighting sighting) {
+  if (threads_by_key_.count(key) == 0) new_thread(process_at(pid_in(key), sighting.first), tid_in(key), 0);
+  const std::vector<ThreadLife*>& lives = threads_by_key_.at(key);
+  const size_t last = life_at(lives, sighting.last);
+  for (size_t i = life_at(lives, sighting.first); i <= last; ++i) lives[i]->process->has_events = true;
+  // A task is still sampled while it exits.
+  std::optional<Moment>& end = lives[last]->process->end;
+  if (end && sighting.last <= kInt64Max) end = std::max(*end, sighting.last);
+}
+
+void TaskTree::add_scheduled(int32_t tid, const ScheduledTask& task) {
+  const uint64_t key = key_of_kernel_tid(tid);
+  if (threads_by_key_.count(key) == 0) new_thread(current_process(tid), tid, 0);
+  const auto found = threads_by_key_.find(key);
+  if (found != threads_by_key_.end() && found->second.back()->name.empty()) rename(*found->second.back(), task.name);
+}
+
+uint64_t TaskTree::key_of_kernel_tid(int32_t tid) const {
+  const auto found = log_.scheduled.find(tid);
+  if (found != log_.scheduled.end() && found->second.sampled_as && tid_in(*found->second.sampled_as) != tid) {
+    return *found->second.sampled_as;
+  }
+  return thread_key(kAnyPid, tid);
+}
+
+TaskTree::Found TaskTree::find(uint64_t key, Moment moment) const {
+  const auto found = threads_by_key_.find(key);
+  if (found == threads_by_key_.end()) return {};
+  const std::vector<ThreadLife*>& lives = found->second;
+  const size_t at = life_at(lives, moment);
+  return {lives[at], {at == 0 ? 0 : lives[at]->start, at + 1 < lives.size() ? lives[at + 1]->start : kNever}};
+}
+
+ProcessLife& TaskTree::new_process(int32_t pid, std::optional<Moment> start) {
+  charge_.add(sizeof(ProcessLife) + kIndexEntryBytes);
+  std::vector<ProcessLife*>& lives = processes_by_pid_[pid];
+  if (!lives.empty() && !lives.back()->end) lives.back()->end = start;
+  processes.push_back({.pid = pid, .start = start, .index = static_cast<uint32_t>(processes.size())});
+  return *lives.emplace_back(&processes.back());
+}
+
+ThreadLife& TaskTree::new_thread(ProcessLife& process, int32_t tid, Moment start) {
+  charge_.add(sizeof(ThreadLife) + 2 * kIndexEntryBytes);
+  threads.push_back({.tid = tid, .process = &process, .start = start, .index = static_cast<uint32_t>(threads.size())});
+  ThreadLife& thread = threads.back();
+  ++process.live_threads;
+  for (const int32_t pid : {process.pid, kAnyPid}) {
+    std::vector<ThreadLife*>& lives = threads_by_key_[thread_key(pid, tid)];
+    if (lives.empty() || (start != 0 && lives.back()->start <= start)) lives.push_back(&thread);
+  }
+  if (process.pid == 0 && tid == 0) rename(thread, "swapper");
+  return thread;
+}
+
+ProcessLife& TaskTree::current_process(int32_t pid) { return process_at(pid, kNever); }
+
+ProcessLife& TaskTree::process_at(int32_t pid, Moment moment) {
+  const auto found = processes_by_pid_.find(pid);
+  if (found == processes_by_pid_.end()) return new_process(pid, std::nullopt);
+  const auto has_begun = [moment](const ProcessLife* life) { return life->start.value_or(0) <= moment; };
+  return *std::partition_point(found->second.begin() + 1, found->second.end(), has_begun)[-1];
+}
+
+ThreadLife& TaskTree::current_thread(int32_t pid, int32_t tid, Moment moment) {
+  ProcessLife& process = current_process(pid);
+  const auto found = threads_by_key_.find(thread_key(pid, tid));
+  if (found != threads_by_key_.end() && found->second.back()->process == &process) return *found->second.back();
+  return new_thread(process, tid, moment);
+}
+
+}  // namespace traceconv::perf

@@ -1,0 +1,89 @@
+// The lifetimes of processes and threads, worked out by replaying the task log in time order.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "readers/perf/range_history.h"
+#include "readers/perf/task_log.h"
+
+namespace traceconv::perf {
+
+struct ProcessLife {
+  int32_t pid = 0;
+  std::string_view name{};
+  const ProcessLife* parent = nullptr;
+  std::optional<Moment> start{};
+  std::optional<Moment> end{};
+  std::optional<int64_t> namespace_pid{};
+  uint64_t pid_namespace = 0;
+  uint32_t live_threads = 0;
+  bool main_thread_exited = false;
+  bool has_events = false;
+
+  // A fork gives it the first `inherited_count` of `inherited_from->maps`, and what that process inherited.
+  const ProcessLife* inherited_from = nullptr;
+  size_t inherited_count = 0;
+  std::vector<const TaskRecord*> maps{};
+
+  uint32_t index = 0;
+};
+
+struct ThreadLife {
+  int32_t tid = 0;
+  ProcessLife* process = nullptr;
+  std::string_view name{};
+  Moment start = 0;
+  bool has_exited = false;
+  uint32_t index = 0;
+};
+
+// Points into the log.
+class TaskTree {
+ public:
+  struct Found {
+    const ThreadLife* thread = nullptr;
+    Interval moments;
+  };
+
+  TaskTree(const TaskLog& log, bool is_timed, MemoryBudget& budget);
+
+  Moment moment_of(const TaskRecord& record) const { return is_timed_ ? record.time : record.position; }
+  bool is_timed() const { return is_timed_; }
+
+  // These find every thread that the survey saw. Safe on any thread.
+  Found find(uint64_t key, Moment moment) const;
+  // The thread_key() under which to find a thread that sched_switch names.
+  uint64_t key_of_kernel_tid(int32_t tid) const;
+
+  std::deque<ProcessLife> processes;
+  std::deque<ThreadLife> threads;
+  std::vector<const TaskRecord*> kernel_records;
+
+ private:
+  void replay(const TaskRecord& record);
+  void fork(const TaskRecord& record);
+  void exec(const TaskRecord& record);
+  void exit(const TaskRecord& record);
+  void rename(ThreadLife& thread, std::string_view name);
+  void enter_namespace(const TaskRecord& record);
+  void add_sighting(uint64_t key, Sighting sighting);
+  void add_scheduled(int32_t tid, const ScheduledTask& task);
+
+  ProcessLife& new_process(int32_t pid, std::optional<Moment> start);
+  ThreadLife& new_thread(ProcessLife& process, int32_t tid, Moment start);
+  ProcessLife& current_process(int32_t pid);
+  ProcessLife& process_at(int32_t pid, Moment moment);
+  ThreadLife& current_thread(int32_t pid, int32_t tid, Moment moment);
+
+  const TaskLog& log_;
+  bool is_timed_;
+  // Both in order of start.
+  tsl::robin_map<int32_t, std::vector<ProcessLife*>, NumberHash> processes_by_pid_;
+  tsl::robin_map<uint64_t, std::vector<ThreadLife*>, NumberHash> threads_by_key_;
+  tsl::robin_map<uint64_t, bool, NumberHash> pid_namespaces_;
+  MemoryCharge charge_;
+};
+
+}  // namespace traceconv::perf
