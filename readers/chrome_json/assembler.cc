@@ -1,0 +1,115 @@
+#include "readers/chrome_json/assembler.h"
+
+#include "converter/ir/attributes.h"
+#include "readers/chrome_json/event_fields.h"
+#include "readers/chrome_json/losses.h"
+#include "readers/chrome_json/values.h"
+#include "schemas/chrome_json.h"
+
+namespace traceconv::chrome_json {
+namespace {
+
+// Of metadata events, and of the file's other keys.
+constexpr size_t kMaxKeptBytes = size_t{8} << 20;
+
+}  // namespace
+
+Assembler::Assembler(TraceBuilder& trace, std::string_view file)
+    : trace_(trace), file_(file), places_(trace), late_rows_(trace), profiles_(trace, places_) {}
+
+void Assembler::add(Window& window) {
+  tracks_.clear();
+  for (uint32_t i = 0; i < window.tracks.size(); ++i) tracks_.push_back(places_.track(window.tracks[i]));
+  for (Event& row : window.rows->events) {
+    row.track = tracks_[index_of(row.track)];
+    rows_ += row.has(Event::kDerived) ? 0 : 1;
+    if (row.kind == Kind::kEnd) late_rows_.note_end(row);
+  }
+  has_events_ |= !window.rows->events.empty() || !window.rowless.empty();
+  add_notices(window.notices.view());
+  for (const auto& [phase, count] : window.rowless) trace_.count(phase, count);
+  trace_.losses.take(window.losses);
+  late_rows_.add(window);
+}
+
+void Assembler::add_notices(std::string_view notices) {
+  for (ValueReader in(notices); in.more();) {
+    switch (static_cast<Notice>(in.byte())) {
+      case Notice::kMetadata:
+        add_metadata(in);
+        break;
+      case Notice::kProfile:
+        profiles_.add(in);
+        break;
+      case Notice::kThreadName: {
+        std::string& name = trace_.catalog.edit(tracks_[in.value().bits]).name;
+        const std::string_view comm = in.value().bytes;
+        if (name.empty()) name = comm;
+      }
+    }
+  }
+}
+
+void Assembler::add_metadata(ValueReader& notice) {
+  const Value pid = notice.value();
+  const Value tid = notice.value();
+  const Value event = notice.value();
+  const std::string_view kind = string_of(member(event, "name"));
+  const std::string name = id_text_of(member(member(event, "args"), "name"));
+  if (kind == "process_name" && !name.empty()) trace_.catalog.edit(places_.process(pid)).name = name;
+  if (kind == "thread_name" && !name.empty()) trace_.catalog.edit(places_.thread(pid, tid)).name = name;
+
+  if (!trace_.wants_args) return;
+  if (metadata_events_.size() + event.bytes.size() > kMaxKeptBytes) return trace_.losses.add(kTooMuchMetadata);
+  ValueWriter out(metadata_events_);
+  const size_t begun = out.begin_object();
+  out.key("pid");
+  out.integer(places_.number(pid));
+  out.key("tid");
+  out.integer(places_.number(tid));
+  metadata_events_.append(event.bytes);
+  out.end(begun);
+}
+
+void Assembler::add_file_key(std::string_view key, const std::optional<Value>& value, Place place) {
+  if (value) read_clock(key, *value);
+  if (!trace_.wants_args) return;
+  if (!value || file_keys_.size() + key.size() + value->bytes.size() > kMaxKeptBytes) {
+    return trace_.losses.add_named(kKeyTooLarge, key, 1, place);
+  }
+  add_json_property(file_keys_, key);
+  ValueWriter(file_keys_).copy(*value);
+}
+
+void Assembler::read_clock(std::string_view key, const Value& value) {
+  TraceInfo& info = trace_.catalog.info;
+  const auto set = [&info](Clock clock, std::optional<int64_t> offset_ns) {
+    if (!offset_ns) return;
+    std::erase_if(info.clocks, [clock](const TraceInfo::ClockOffset& known) { return known.clock == clock; });
+    info.clocks.push_back({clock, *offset_ns});
+  };
+  if (key == "beginningOfTime") set(Clock::kRealtime, time_of(value));
+  if (key == "baseTimeNanoseconds") set(Clock::kRealtime, integer_of(value));
+  if (key == "metadata" && string_of(member(value, "clock-domain")) == "LINUX_CLOCK_MONOTONIC")
+    set(Clock::kMonotonic, 0);
+}
+
+void Assembler::add_fault(const TextFault& fault, uint64_t count) {
+  const std::string cause = fault.position.describe(fault.cause);
+  if (first_fault_.empty()) first_fault_ = cause;
+  trace_.losses.add(fault.kind, {file_, fault.position.offset}, count, cause);
+}
+
+void Assembler::finish() {
+  if (!has_events_ && !first_fault_.empty()) throw InputError(file_, first_fault_);
+  late_rows_.finish();
+  profiles_.finish();
+  if (!metadata_events_.empty()) {
+    add_attribute(file_keys_, AttributeKind::kProperty, chrome_json_schema::kRowCount).unsigned_integer(rows_);
+    add_attribute(file_keys_, AttributeKind::kProperty, chrome_json_schema::kMetadataEvents)
+        .copy({.kind = ValueKind::kArray, .bytes = metadata_events_.view()});
+  }
+  trace_.catalog.info.attributes.append(file_keys_.view());
+}
+
+}  // namespace traceconv::chrome_json

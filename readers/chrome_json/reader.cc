@@ -1,0 +1,131 @@
+// The Chrome JSON reader's top level: an array of events, an object around one, or events one after another.
+#include "converter/base/text.h"
+#include "readers/chrome_json/event_list.h"
+#include "readers/chrome_json/format.h"
+#include "readers/chrome_json/losses.h"
+#include "readers/chrome_json/system_trace.h"
+#include "readers/chrome_json/token_index.h"
+
+namespace traceconv::chrome_json {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+// Whether the object that `text` starts with is an event, as far as `text` shows it.
+bool is_bare_event(std::string_view text) {
+  std::vector<uint32_t> index;
+  scan_value(text, index);
+  int depth = 0;
+  for (size_t i = 0; i + 1 < index.size(); ++i) {
+    const std::string_view token = text.substr(index[i]);
+    depth +=
+        static_cast<int>(token[0] == '{' || token[0] == '[') - static_cast<int>(token[0] == '}' || token[0] == ']');
+    if (depth != 1 || !text.substr(index[i + 1]).starts_with(':')) continue;
+    if (token.starts_with("\"ph\"")) return true;
+    if (token.starts_with("\"traceEvents\"")) return false;
+  }
+  return false;
+}
+
+class FileReader {
+ public:
+  FileReader(Input& input, TraceBuilder& trace)
+      : input_(input), trace_(trace), text_(input, trace.losses), assembler_(trace, input.name()) {}
+
+  void read() {
+    try {
+      // Files that were joined with `cat` follow one another.
+      do read_document();
+      while (text_.peek());
+    } catch (const TextFault& fault) {
+      assembler_.add_fault(fault);
+    }
+    assembler_.finish();
+    if (!is_trace_) throw InputError(input_.name(), "this JSON is no Chrome trace: it has no traceEvents");
+  }
+
+ private:
+  void read_document() {
+    if (text_.look(kByteOrderMark.size()).starts_with(kByteOrderMark)) text_.consume(kByteOrderMark.size());
+    if (text_.take('[') ||
+        (text_.peek() == '{' && is_bare_event(text_.look(Input::kHeadSize).substr(0, Input::kHeadSize)))) {
+      read_list(ListKind::kEvents);
+    } else if (text_.take('{')) {
+      read_object();
+    } else {
+      text_.fail("expected '[' or '{'");
+    }
+  }
+
+  void read_object() {
+    while (text_.more('}')) {
+      if (is_trace_ && !text_.peek()) return trace_.losses.add(kUnclosed, text_.place());
+      const Place place = text_.place();
+      const std::string key = text_.key();
+      if (key == "traceEvents") {
+        if (!text_.take('[')) text_.fail("traceEvents is not an array");
+        read_list(ListKind::kEvents);
+      } else if (key == "samples" && starts_with_objects() && text_.take('[')) {
+        read_list(ListKind::kSamples);
+      } else if (key == "stackFrames" && text_.take('{')) {
+        read_frames();
+      } else if (key == "systemTraceEvents") {
+        is_trace_ = true;
+        if (read_system_trace(text_, trace_)) assembler_.note_events();
+      } else {
+        assembler_.add_file_key(key, text_.value(), place);
+      }
+    }
+  }
+
+  bool starts_with_objects() {
+    constexpr size_t kLook = 256;
+    return text_.peek() == '[' && trim(text_.look(kLook).substr(1, kLook - 1)).starts_with('{');
+  }
+
+  void read_list(ListKind list) {
+    is_trace_ = true;
+    read_event_list(list, text_, trace_, assembler_);
+  }
+
+  void read_frames() {
+    while (text_.more('}')) {
+      const std::string id = text_.key();
+      assembler_.add_frame(id, text_.value().value_or(Value{}));
+    }
+  }
+
+  Input& input_;
+  TraceBuilder& trace_;
+  TextStream text_;
+  Assembler assembler_;
+  bool is_trace_ = false;
+};
+
+Match sniff_json(const Input& input, const FormatOptions& /*options*/) {
+  std::string_view head = input.head();
+  if (head.starts_with(kByteOrderMark)) head.remove_prefix(kByteOrderMark.size());
+  head = trim(head);
+  if (head.empty() || (head.front() != '[' && head.front() != '{')) return Match::kNo;
+  const std::string_view inside = trim(head.substr(1));
+  const std::string_view may_follow = head.front() == '[' ? "{,]" : "\"}";
+  if (!inside.empty() && may_follow.find(inside.front()) == may_follow.npos) return Match::kNo;
+  const auto has = [head](std::string_view key) { return head.find(key) != head.npos; };
+  const bool has_trace_key =
+      has("\"traceEvents\"") || has("\"ph\"") || has("\"systemTraceEvents\"") || has("\"stackFrames\"");
+  return has_trace_key ? Match::kSure : Match::kMaybe;
+}
+
+}  // namespace
+
+ReaderFormat reader_format() {
+  return {
+      .name = "chrome-json",
+      .aliases = {"json", "chromium"},
+      .summary = "Chrome trace events, from browsers, compilers, PyTorch and many tracers",
+      .sniff = sniff_json,
+      .read = [](Input& input, TraceBuilder& trace) { FileReader(input, trace).read(); },
+  };
+}
+
+}  // namespace traceconv::chrome_json

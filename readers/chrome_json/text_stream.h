@@ -1,0 +1,82 @@
+// The file as text, for the ordered thread: it knows its line and column, and reads what lies around the events.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "converter/base/input.h"
+#include "converter/ir/losses.h"
+#include "converter/ir/value.h"
+
+namespace traceconv::chrome_json {
+
+// How far some text moves a position.
+struct TextSpan {
+  uint64_t bytes = 0;
+  uint64_t line_breaks = 0;
+  uint64_t last_line_bytes = 0;
+
+  static TextSpan of(std::string_view text);
+};
+
+struct TextPosition {
+  uint64_t offset = 0;
+  uint64_t line = 1;
+  uint64_t column = 1;  // In bytes.
+
+  TextPosition after(const TextSpan& span) const {
+    return {offset + span.bytes, line + span.line_breaks, (span.line_breaks == 0 ? column : 1) + span.last_line_bytes};
+  }
+  std::string describe(std::string_view cause) const;  // "line 3, column 7: CAUSE"
+};
+
+// Why the text around the events cannot be read any further.
+struct TextFault {
+  const LossKind& kind;
+  TextPosition position;
+  std::string cause;
+};
+
+// The methods that parse skip white space first, and throw TextFault.
+class TextStream {
+ public:
+  // A larger value outside the events is skipped.
+  static constexpr size_t kMaxValueSize = size_t{8} << 20;
+
+  TextStream(Input& input, Losses& losses) : input_(input), losses_(losses) {}
+
+  const TextPosition& position() const { return position_; }
+  Place place() const { return input_.place(position_.offset); }
+  // What is buffered: at least `size` bytes, unless the file ends first.
+  std::string_view look(size_t size);
+  void consume(size_t size);
+
+  // The next byte that is no white space; nothing at the end.
+  std::optional<char> peek();
+  bool take(char token);
+  // Takes the comma before a member or an item; or else `closer`, and returns false.
+  bool more(char closer);
+  std::string key();
+  // Valid until the next call. Nothing if it is too large.
+  std::optional<Value> value();
+  [[noreturn]] void fail(std::string_view cause);
+
+  // For who reads ahead without regard to the position. Returns false at the end of the file.
+  bool read_raw(Buffer& to, size_t size);
+  // Goes on at `position`, with `unread` and then what read_raw() has not returned.
+  void resume(std::string_view unread, const TextPosition& position);
+
+ private:
+  void skip_large_value();
+
+  Input& input_;
+  Losses& losses_;
+  Buffer text_;
+  size_t at_ = 0;
+  TextPosition position_;
+  std::vector<uint32_t> index_;
+  Buffer value_;
+};
+
+}  // namespace traceconv::chrome_json

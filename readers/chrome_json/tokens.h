@@ -1,0 +1,113 @@
+// Walks indexed JSON text, checks its grammar, and turns values into the IR's.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "converter/ir/losses.h"
+#include "converter/ir/value.h"
+#include "readers/chrome_json/token_index.h"
+
+namespace traceconv::chrome_json {
+
+// A set of the ways in which text was not JSON, and was read all the same.
+struct Repairs {
+  enum : uint8_t { kNonFinite = 1, kBackslash = 2, kControl = 4, kUnicode = 8, kDepth = 16 };
+  uint8_t bits = 0;
+
+  void report(Losses& losses, Place place) const;
+};
+
+// Appends the text between a string's quotes, without its escapes. It leaves bytes that are not UTF-8 as they are.
+void append_unescaped(Buffer& to, std::string_view raw, Repairs& repairs);
+
+struct SyntaxError {
+  const char* at;
+  const char* cause;
+};
+
+// Every method throws SyntaxError where the text is not as it expects.
+class Tokens {
+ public:
+  using Mark = const uint32_t*;
+
+  // For a FastIndex. A NUL must follow the text, and kTextPadding bytes must be readable.
+  Tokens(std::string_view text, const uint32_t* index);
+  // For a whole value from scan_value(). The same padding must be readable.
+  Tokens(std::string_view text, const uint32_t* index, const ScannedValue& scanned);
+
+  char peek() const { return text_[*at_]; }
+  const char* position() const { return text_ + *at_; }
+  bool take(char token) {
+    if (peek() != token) return false;
+    ++at_;
+    return true;
+  }
+  Mark mark() const { return at_; }
+  void seek(Mark mark);
+
+  // for (bool more = in.open('{', '}'); more; more = in.next('}')) { in.key(scratch); ...one value... }
+  bool open(char opener, char closer) {
+    if (!take(opener)) [[unlikely]]
+      fail("expected an object");
+    return !take(closer);
+  }
+  bool next(char closer) {
+    if (take(',')) return !take(closer);
+    if (!take(closer)) [[unlikely]]
+      fail("expected a comma or a closing bracket");
+    return false;
+  }
+
+  // Both return valid UTF-8, which lies in the text or in `scratch`. Eight bytes after it are readable.
+  std::string_view key(Buffer& scratch) {
+    if (peek() != '"') [[unlikely]]
+      fail("expected a key in quotes");
+    const std::string_view key = string(scratch);
+    if (!take(':')) [[unlikely]]
+      fail("expected ':' after a key");
+    return key;
+  }
+  // The next token must be a string.
+  std::string_view string(Buffer& scratch) {
+    const std::string_view quoted = peek_token();
+    skip_token();
+    const char* end = quoted.data() + quoted.size() - 1;
+    const std::string_view raw(quoted.data() + 1, quoted.size() - 2);
+    return end <= plain_until_ ? raw : careful_string(raw, scratch);
+  }
+  // The next token as it is written. There must be one.
+  std::string_view peek_token() const {
+    const char* start = text_ + at_[0];
+    const char* end = text_ + at_[1];
+    while (static_cast<uint8_t>(end[-1]) <= ' ' && is_json_space(end[-1])) --end;
+    return {start, static_cast<size_t>(end - start)};
+  }
+  void skip_token() { ++at_; }
+  // A string's text or a bare word. Null, an array and an object give nothing.
+  std::string_view text(Buffer& scratch) { return peek() == '"' ? string(scratch) : word_text(); }
+
+  void copy_value(Buffer& to, size_t depth = 0);
+  void skip_value(size_t depth = 0);
+
+  [[noreturn, gnu::cold]] void fail(const char* cause) const;
+
+  Repairs repairs;
+
+ private:
+  std::string_view careful_string(std::string_view raw, Buffer& scratch);
+  std::string_view word_text();
+  std::string_view word();
+  Value parse_word(std::string_view word);
+  void skip_too_deep();
+  void find_backslash(const char* from);
+
+  const char* text_;
+  const char* end_;
+  const uint32_t* at_;
+  const char* plain_until_;  // No string that ends by here needs a second look.
+  bool is_utf8_ = true;
+  Buffer scratch_;
+};
+
+}  // namespace traceconv::chrome_json

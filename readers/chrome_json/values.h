@@ -1,0 +1,52 @@
+// Looks into JSON that has been turned into IR values. What is missing, or of another kind, reads as empty.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "converter/ir/value.h"
+#include "readers/chrome_json/numbers.h"
+
+namespace traceconv::chrome_json {
+
+inline Value member(const Value& object, std::string_view key) {
+  for (ValueReader in(object.kind == ValueKind::kObject ? object.bytes : std::string_view()); in.more();) {
+    const std::string_view name = in.key();
+    const Value value = in.value();
+    if (name == key) return value;
+  }
+  return {};
+}
+
+inline ValueReader items_of(const Value& array) {
+  return ValueReader(array.kind == ValueKind::kArray ? array.bytes : std::string_view());
+}
+
+inline std::string_view string_of(const Value& value) {
+  return value.kind == ValueKind::kString ? value.bytes : std::string_view();
+}
+
+// Also of a quoted number.
+inline std::optional<int64_t> integer_of(const Value& value) {
+  const Value number = value.kind == ValueKind::kString ? parse_number(value.bytes).value_or(Value{}) : value;
+  if (number.kind == ValueKind::kInt || number.kind == ValueKind::kUint) return number.as_int();
+  return std::nullopt;
+}
+
+// An id that may be a string or a number, as text.
+inline std::string id_text_of(const Value& value) {
+  if (value.kind == ValueKind::kInt) return std::to_string(value.as_int());
+  return value.kind == ValueKind::kUint ? std::to_string(value.bits) : std::string(string_of(value));
+}
+
+// Microseconds as nanoseconds.
+inline std::optional<int64_t> time_of(const Value& value) {
+  if (value.kind == ValueKind::kString) return parse_microseconds(value.bytes);
+  if (value.kind == ValueKind::kInt) return saturating_mul(value.as_int(), 1000);
+  if (value.kind != ValueKind::kDouble || !(__builtin_fabs(value.as_double()) < 9e15)) return std::nullopt;
+  const auto whole = static_cast<int64_t>(value.as_double());
+  return whole * 1000 + __builtin_llround((value.as_double() - static_cast<double>(whole)) * 1000);
+}
+
+}  // namespace traceconv::chrome_json

@@ -1,0 +1,93 @@
+#include "readers/chrome_json/window_decoder.h"
+
+#include <cstring>
+
+namespace traceconv::chrome_json {
+namespace {
+
+// A larger window holds an event of unusual size, and is not worth an index of four times that.
+constexpr size_t kMaxIndexedSize = size_t{2} << 20;
+
+// Notes a fault in the event at `start`, and returns where to look for the next one. If an event was cut and another
+// written behind it, the fault shows a little after that one's brace.
+size_t enter_damage(Window& window, size_t start, size_t fault, const char* cause) {
+  constexpr size_t kLookBack = 64;
+  if (!std::exchange(window.ends_in_damage, true) && window.holes++ == 0) {
+    window.first_hole = fault;
+    window.first_hole_cause = cause;
+  }
+  return std::max(start + 1, fault - std::min(fault, kLookBack));
+}
+
+}  // namespace
+
+void WindowDecoder::decode(Window& window) {
+  window.clear_results();
+  events_.begin(window);
+  std::memset(window.text.room(kTextPadding), 0, kTextPadding);
+  size_t used = window.starts_in_damage || window.text.size() > kMaxIndexedSize ? 0 : decode_indexed(window);
+  used = decode_carefully(window, used);
+  window.used = TextSpan::of(window.text.view().substr(0, used));
+  window.rows->sort_by_time();
+}
+
+size_t WindowDecoder::decode_indexed(Window& window) {
+  const uint32_t* index = fast_index_.build(window.text.view());
+  if (index == nullptr) return 0;
+  Tokens in(window.text.view(), index);
+  const char* next = nullptr;
+  try {
+    while (true) {
+      while (in.take(',')) continue;
+      next = in.position();
+      if (in.peek() != '{') break;
+      events_.decode(in);
+    }
+  } catch (const SyntaxError&) {
+    // The careful path tells half an event from a damaged one.
+  }
+  return next - window.text.data();
+}
+
+size_t WindowDecoder::decode_carefully(Window& window, size_t at) {
+  const std::string_view text = window.text.view();
+  while (at < text.size()) {
+    if (text[at] == '{') {
+      const std::optional<size_t> next = decode_one(window, at);
+      if (!next) return at;
+      at = *next;
+    } else if (window.ends_in_damage || text[at] == ',' || is_json_space(text[at])) {
+      ++at;
+    } else if (text[at] == ']') {
+      window.is_closed = true;
+      return at + 1;
+    } else {
+      at = enter_damage(window, at, at, "expected an event, which starts with '{'");
+    }
+  }
+  return at;
+}
+
+std::optional<size_t> WindowDecoder::decode_one(Window& window, size_t at) {
+  const std::string_view text = window.text.view().substr(at, kMaxRecordSize);
+  const ScannedValue scanned = scan_value(text, careful_index_);
+  if (scanned.status == ScannedValue::Status::kCutShort) {
+    if (text.size() < kMaxRecordSize) return std::nullopt;
+    enter_damage(window, at, at, "an event is larger than 64 MiB");
+    return at + text.size();
+  }
+  if (scanned.status == ScannedValue::Status::kInvalid)
+    return enter_damage(window, at, at + scanned.end, scanned.cause);
+  try {
+    Tokens in(text, careful_index_.data(), scanned);
+    events_.decode(in);
+  } catch (const SyntaxError& error) {
+    // Its brackets and quotes are sound, so the damage ends with it.
+    const bool was_in_damage = window.ends_in_damage;
+    enter_damage(window, at, error.at - window.text.data(), error.cause);
+    window.ends_in_damage = was_in_damage;
+  }
+  return at + scanned.end;
+}
+
+}  // namespace traceconv::chrome_json
