@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "converter/cli/arguments.h"
+#include "converter/pipeline/format_list.h"
+#include "converter/pipeline/report.h"
+
+namespace traceconv::cli {
+
+struct Command {
+  std::string name;      // Empty for the converting command.
+  std::string operands;  // What follows the name in the usage line.
+  std::string summary;
+  std::string examples;  // Whole lines.
+  std::function<std::vector<FlagGroup>(const FormatList&)> flags;
+  // May throw the errors of errors.h.
+  std::function<ExitCode(const Arguments&, const FormatList&)> run;
+};
+
+Command convert_command();
+Command info_command();
+Command formats_command();
+Command json_command();
+Command profile_command();
+
+// All of the above, the converting command first.
+std::vector<Command> all_commands();
+
+// The command's flags, with those that every command has.
+std::vector<FlagGroup> flags_of(const Command& command, const FormatList& formats);
+
+// Runs a command line, without the program's name.
+ExitCode run_command_line(std::vector<std::string> words);
+
+}  // namespace traceconv::cli

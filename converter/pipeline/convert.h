@@ -1,0 +1,16 @@
+#pragma once
+
+#include "converter/pipeline/format_list.h"
+#include "converter/pipeline/report.h"
+#include "converter/pipeline/request.h"
+
+namespace traceconv {
+
+// Runs one conversion on this thread and its workers. It does not throw: a failure is in the report, and leaves the
+// outputs as they were. `binaries` may be shared by conversions that run at once; with null it has its own.
+Report convert(const Request& request, const FormatList& formats, symbols::Binaries* binaries = nullptr);
+
+// The cores that this process may use.
+unsigned available_cores();
+
+}  // namespace traceconv

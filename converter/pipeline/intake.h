@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "converter/pipeline/format_list.h"
+#include "converter/pipeline/sorter.h"
+#include "converter/pipeline/tally.h"
+
+namespace traceconv {
+
+// The pipeline's side of one reader: counts its events and hands them to the sorter.
+class Intake final : public TraceBuilder {
+ public:
+  struct Route {
+    Tally& tally;
+    Sorter* sorter;  // Null when events are only counted.
+    size_t input;
+    bool streams;  // Whether watermarks release events.
+    std::function<void()> on_chunk;
+  };
+
+  Intake(const Workspace& workspace, symbols::Binaries& shared_binaries, const FormatList& formats, Route route)
+      : TraceBuilder(workspace, shared_binaries), formats_(formats), route_(std::move(route)) {}
+
+  void count(std::string_view source_name, uint64_t events) override {
+    route_.tally.add_without_row(source_name, events);
+  }
+  void read_embedded(std::string_view format, Input& input) override;
+
+  const TimeSpan& span() const { return span_; }
+
+ private:
+  void accept(std::shared_ptr<Chunk> chunk) override;
+  void release(int64_t time_ns) override;
+  void move_late_events(Chunk& chunk);
+
+  const FormatList& formats_;
+  Route route_;
+  TimeSpan span_;
+  int64_t released_ns_ = kInt64Min;
+  unsigned embedding_ = 0;
+};
+
+}  // namespace traceconv

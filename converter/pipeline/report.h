@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "converter/ir/losses.h"
+
+namespace traceconv {
+
+enum class ExitCode : uint8_t { kOk = 0, kBadInput = 1, kUsage = 2, kSalvaged = 3, kMachine = 4 };
+
+// What one conversion did.
+struct Report {
+  struct File {
+    std::string path;
+    std::string format;
+    uint64_t bytes = 0;
+  };
+  struct Process {
+    int64_t pid = 0;
+    std::string name;
+    uint64_t events = 0;
+  };
+
+  ExitCode exit_code = ExitCode::kOk;
+  bool cancelled = false;
+  std::string error;  // Empty unless it failed.
+  std::vector<File> inputs;
+  std::vector<File> outputs;
+
+  uint64_t events = 0;  // Read, so with those that were filtered.
+  std::map<std::string, uint64_t> by_type;
+  uint64_t filtered = 0;
+  std::optional<int64_t> start_ns;
+  std::optional<int64_t> end_ns;
+  uint64_t frames = 0;  // Over all stacks.
+  uint64_t named_frames = 0;
+  std::vector<Process> processes;  // Those with events, the busiest first. Not in the JSON.
+  std::vector<Loss> losses;
+
+  bool failed() const { return exit_code != ExitCode::kOk && exit_code != ExitCode::kSalvaged; }
+  // Sets `exit_code` and `error` from the exception being handled.
+  void fail_with_current_exception();
+};
+
+// One line, without its end.
+std::string to_json(const Report& report, bool with_outputs = true);
+
+// The loss's message, with its first cause and its most frequent names.
+std::string describe(const Loss& loss);
+
+}  // namespace traceconv

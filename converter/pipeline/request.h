@@ -1,0 +1,63 @@
+// Everything that says what one conversion is to do.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "converter/ir/options.h"
+
+namespace traceconv {
+
+// An event is kept if it passes each test that is given. Events are chosen by FormatOptions::events.
+struct Selection {
+  std::vector<int64_t> pids;           // A process is kept if either `pids` or `processes` has it.
+  std::vector<std::string> processes;  //
+  std::vector<int64_t> tids;
+  std::optional<int64_t> start_ns;  // From the first event.
+  std::optional<int64_t> end_ns;    // Exclusive.
+};
+
+// At most one is set.
+struct Split {
+  int64_t every_ns = 0;
+  uint64_t size = 0;
+  bool samples_by_process = false;  // A part for each process that has samples, with only those.
+
+  bool any() const { return every_ns != 0 || size != 0 || samples_by_process; }
+};
+
+struct Progress {
+  enum class Phase : uint8_t { kReading, kNaming, kWriting };
+  Phase phase;
+  double fraction;  // Of the phase; negative when unknown.
+  uint64_t events;  // Read so far.
+};
+
+struct Request {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;  // With none, the inputs are only inspected.
+  std::string from;                  // Empty: by content.
+  std::string to;                    // Empty: by extension.
+  FormatOptions options;
+
+  Selection selection;
+  Split split;
+  std::map<size_t, int64_t> offsets_ns;  // By the index of the input.
+  bool same_machine = false;             // A pid means one process in all inputs.
+  bool rebase = false;
+
+  unsigned threads = 0;  // 0: one for each core.
+  uint64_t memory = 0;   // See MemoryBudget.
+  bool strict = false;
+  bool allow_empty = false;
+  bool count_frames = true;  // Whether Report::frames is wanted; it takes a pass over every stack.
+
+  // Called often, on the thread that converts. Returning false cancels.
+  std::function<bool(const Progress&)> on_progress;
+};
+
+}  // namespace traceconv

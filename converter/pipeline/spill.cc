@@ -1,0 +1,93 @@
+#include "converter/pipeline/spill.h"
+
+#include <zstd.h>
+
+#include <cstddef>
+
+#include "converter/base/compression.h"
+#include "converter/base/errors.h"
+
+namespace traceconv {
+namespace {
+
+// A block is the events' data, each padded as in a chunk, and then their rows without the pointer. Times are stored
+// as steps, which repeat more often.
+constexpr size_t kStoredRowSize = offsetof(Event, data);
+constexpr int kSpillLevel = -5;
+constexpr size_t kSpillWriteSize = 256 << 10;
+
+}  // namespace
+
+uint64_t SpillFile::append(std::string_view bytes) {
+  std::unique_lock lock(mutex_);
+  if (!file_.is_open()) file_ = File::temporary(temp_dir_);
+  const uint64_t offset = std::exchange(size_, size_ + bytes.size());
+  lock.unlock();
+  file_.write_at(offset, bytes);
+  return offset;
+}
+
+std::shared_ptr<Chunk> SpillFile::read(const SpillBlock& block) const {
+  thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (context == nullptr) throw std::bad_alloc();
+  Buffer packed;
+  const size_t got = file_.read_at(block.offset, packed.extend(block.packed_size), block.packed_size);
+  auto chunk = std::make_shared<Chunk>();
+  char* data = chunk->allocate(block.plain_size);
+  if (ZSTD_decompressDCtx(context.get(), data, block.plain_size, packed.data(), got) != block.plain_size) {
+    throw MachineError(file_.name() + " was damaged");
+  }
+  const char* row = data + block.plain_size - block.events * kStoredRowSize;
+  uint64_t time = 0;
+  chunk->events.resize(block.events);
+  for (Event& event : chunk->events) {
+    std::memcpy(static_cast<void*>(&event), row, kStoredRowSize);
+    row += kStoredRowSize;
+    time += static_cast<uint64_t>(event.time_ns);
+    event.time_ns = static_cast<int64_t>(time);
+    event.data = data;
+    data += Chunk::padded_size(event.data_size);
+  }
+  return chunk;
+}
+
+void SpillWriter::add(std::span<const Event> events) {
+  for (const Event& event : events) {
+    char* row = rows_.extend(kStoredRowSize);
+    std::memcpy(row, &event, kStoredRowSize);
+    store(row,
+          static_cast<uint64_t>(event.time_ns) - static_cast<uint64_t>(std::exchange(previous_ns_, event.time_ns)));
+    if (const size_t size = Chunk::padded_size(event.data_size); size != 0) {
+      char* data = data_.extend(size);
+      store(data + size - sizeof(uint32_t), uint32_t{0});
+      std::memcpy(data, event.data, event.data_size);
+    }
+    if (rows_.size() + data_.size() >= kBlockSize) pack_block();
+  }
+}
+
+std::vector<SpillBlock> SpillWriter::finish() {
+  if (!rows_.empty()) pack_block();
+  if (!packed_.empty()) write_packed();
+  return std::move(blocks_);
+}
+
+void SpillWriter::pack_block() {
+  const size_t start = packed_.size();
+  data_.append(rows_.view());
+  compress(Codec::kZstd, kSpillLevel, data_.view(), packed_);
+  blocks_.push_back({start, static_cast<uint32_t>(packed_.size() - start), static_cast<uint32_t>(data_.size()),
+                     static_cast<uint32_t>(rows_.size() / kStoredRowSize)});
+  rows_.clear();
+  data_.clear();
+  previous_ns_ = 0;
+  if (packed_.size() >= kSpillWriteSize) write_packed();
+}
+
+void SpillWriter::write_packed() {
+  const uint64_t offset = file_.append(packed_.view());
+  for (; blocks_written_ < blocks_.size(); ++blocks_written_) blocks_[blocks_written_].offset += offset;
+  packed_.clear();
+}
+
+}  // namespace traceconv
