@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/base/file.h"
 #include "converter/ir/attributes.h"
 #include "converter/pipeline/merge_processes.h"
 
