@@ -55,7 +55,7 @@ void NamedStacks::for_each(const Visit& visit) {
   });
 }
 
-// Shows the best series, and with it those that are as good or that --event names, if their values can be added to its.
+// Shows the best series. Other main ones, and those that --event let through, are added to it if their units agree.
 void NamedStacks::choose_series() {
   const FormatOptions& options = workspace_.options;
   const std::vector<Series>& all = profile_.series();
@@ -71,9 +71,9 @@ void NamedStacks::choose_series() {
   for (size_t i = 0; i < all.size(); ++i) {
     const Series& series = all[i];
     const bool is_wanted =
-        (best.role == Series::Role::kMainSamples && series.role == best.role) ||
-        (series.name != best.name && std::count(options.events.begin(), options.events.end(), series.name) != 0);
-    const bool can_add = measure_of(series, options) == measure && unit_of(series, measure, options) == unit_;
+        (best.is_main && series.is_main) || (!options.events.empty() && series.role < Series::Role::kOffCpu);
+    const bool can_add = series.is_waiting() == best.is_waiting() && measure_of(series, options) == measure &&
+                         unit_of(series, measure, options) == unit_;
     if (i == best_index || (is_wanted && can_add && series.events != 0)) {
       measures_[i] = measure;
       title_ += (title_.empty() ? "" : " + ") + (series.role == Series::Role::kOffCpu ? "off-CPU time" : series.name);
@@ -83,7 +83,7 @@ void NamedStacks::choose_series() {
     }
   }
   if (measure == Measure::kField) title_ += ": " + options.weight;
-  if (measure == Measure::kCount) unit_ = best.role <= Series::Role::kSamples ? "samples" : "events";
+  if (measure == Measure::kCount) unit_ = best.role == Series::Role::kSamples ? "samples" : "events";
 }
 
 void NamedStacks::name_codes() {

@@ -16,7 +16,6 @@ constexpr std::string_view kOtherRecords = "other_events";
 
 Series::Role role_of(const RecordType& type, bool is_sample) {
   if (!is_sample) return Series::Role::kRecords;
-  if (type.is_main) return Series::Role::kMainSamples;
   return type.is_off_cpu ? Series::Role::kWaitSamples : Series::Role::kSamples;
 }
 
@@ -48,12 +47,8 @@ Profile::Profile(const Workspace& workspace, std::string_view format, bool keeps
       totals_(workspace) {
   const FormatOptions& options = workspace.options;
   if (weight_choice(options) == WeightChoice::kField) field_.emplace(workspace.catalog, options.weight);
-  for (const TypeId type : workspace.catalog.info.sample_types) {
-    const std::string& name = workspace.catalog[type].source_name;
-    if (options.events.empty() || std::count(options.events.begin(), options.events.end(), name) != 0) {
-      series_of(type, true);
-    }
-  }
+  if (!options.events.empty()) return;
+  for (const TypeId type : workspace.catalog.info.sample_types) series_of(type, true);
 }
 
 void Profile::add(const Chunk& batch) {
@@ -98,7 +93,7 @@ void Profile::add_event(const Event& event) {
   Series& series = series_[totals.series];
   ++series.events;
   if (event.kind <= Kind::kInstant && event.has(Event::kHasValue) && series.name != kOtherRecords) {
-    series.has_weight = true;
+    series.has_weight |= is_sample || event.value != 1;  // Most tracepoints weigh 1, which their count says already.
     totals.weight = event.signed_value();
     series.total_weight = saturating_add(series.total_weight, totals.weight);
   }
@@ -179,6 +174,7 @@ uint32_t Profile::series_of(TypeId type, bool is_sample) {
     index = add_series({.role = role_of(entry, is_sample),
                         .name = entry.source_name.empty() ? entry.name : entry.source_name,
                         .metric = entry.metric,
+                        .is_main = entry.is_main,
                         .is_aggregate = is_sample && entry.is_aggregate,
                         .has_weight = is_sample && entry.is_aggregate});
   }

@@ -7,10 +7,6 @@
 namespace traceconv {
 namespace {
 
-bool is_waiting(const Series& series) {
-  return series.role == Series::Role::kOffCpu || series.role == Series::Role::kWaitSamples;
-}
-
 bool fits_weight(const Series& series, const FormatOptions& options) {
   const bool is_named = series.is_aggregate && series.name == options.weight;
   switch (weight_choice(options)) {
@@ -19,9 +15,9 @@ bool fits_weight(const Series& series, const FormatOptions& options) {
     case WeightChoice::kCount:
       return !series.is_aggregate || series.metric.unit == "count";
     case WeightChoice::kPeriod:
-      return series.has_weight;
+      return series.has_weight || series.role == Series::Role::kRecords;
     case WeightChoice::kOffCpu:
-      return is_waiting(series) || is_named;
+      return series.is_waiting() || is_named;
     case WeightChoice::kField:
       return series.has_field || is_named;
   }
@@ -32,7 +28,7 @@ bool fits_weight(const Series& series, const FormatOptions& options) {
 
 bool Series::operator==(const Series& other) const {
   const auto identity = [](const Series& s) {
-    return std::tie(s.role, s.name, s.metric.name, s.metric.unit, s.is_aggregate);
+    return std::tie(s.role, s.name, s.metric.name, s.metric.unit, s.is_main, s.is_aggregate);
   };
   return identity(*this) == identity(other);
 }
@@ -40,8 +36,9 @@ bool Series::operator==(const Series& other) const {
 size_t best_series(const std::vector<Series>& series, const FormatOptions& options) {
   // Of equal roles the first samples are best, as they are to perf, and otherwise the most frequent events.
   const auto rank = [&](const Series& s) {
-    const uint64_t events = s.role <= Series::Role::kSamples ? 0 : s.events;
-    return std::tuple(s.events == 0 && !s.is_aggregate, !fits_weight(s, options), s.events == 0, s.role, ~events);
+    const uint64_t events = s.role == Series::Role::kSamples ? 0 : s.events;
+    return std::tuple(s.events == 0 && !s.is_aggregate, !fits_weight(s, options), s.events == 0, !s.is_main, s.role,
+                      ~events);
   };
   size_t best = 0;
   for (size_t i = 1; i < series.size(); ++i) {
@@ -56,7 +53,7 @@ Measure measure_of(const Series& series, const FormatOptions& options) {
   if (series.has_field) return Measure::kField;
   const WeightChoice choice = weight_choice(options);
   if (!series.has_weight || choice == WeightChoice::kCount) return Measure::kCount;
-  const bool is_counted = series.role <= Series::Role::kSamples || series.role == Series::Role::kRecords;
+  const bool is_counted = series.role == Series::Role::kSamples || series.role == Series::Role::kRecords;
   return is_counted && choice != WeightChoice::kPeriod ? Measure::kCount : Measure::kWeight;
 }
 

@@ -11,11 +11,12 @@ namespace traceconv {
 // Events that may be added to one another: the samples of one perf event, one tracepoint, all slices.
 struct Series {
   // In the order in which a profile would rather show them.
-  enum class Role : uint8_t { kMainSamples, kSamples, kSlices, kWaitSamples, kRecords, kOffCpu, kAsyncSlices };
+  enum class Role : uint8_t { kSamples, kSlices, kWaitSamples, kRecords, kOffCpu, kAsyncSlices };
 
   Role role = Role::kRecords;
   std::string name;  // The source's.
   Metric metric{};   // Of the weights.
+  bool is_main = false;
   bool is_aggregate = false;
 
   uint64_t events = 0;
@@ -23,6 +24,7 @@ struct Series {
   bool has_weight = false;
   bool has_field = false;  // Some event has the field that --weight names.
 
+  bool is_waiting() const { return role == Role::kOffCpu || role == Role::kWaitSamples; }
   bool operator==(const Series& other) const;  // Whether they are for the same events.
 };
 

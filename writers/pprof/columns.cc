@@ -7,12 +7,12 @@ namespace {
 
 // The name that a column would like, and one for when that is taken.
 std::pair<std::string, std::string> names_for(const Series& series, Measure measure, const FormatOptions& options) {
-  const bool is_sample = series.role <= Series::Role::kSamples || series.role == Series::Role::kWaitSamples;
+  const bool is_sample = series.role == Series::Role::kSamples || series.role == Series::Role::kWaitSamples;
   if (measure == Measure::kField) return {options.weight, series.name + "_" + options.weight};
   if (measure == Measure::kCount && !is_sample) return {series.name, series.name + "_count"};
   const std::string& metric = series.metric.name.empty() ? series.name : series.metric.name;
   if (measure == Measure::kWeight) return {metric, is_sample ? series.name : series.name + "_weight"};
-  return {series.role == Series::Role::kMainSamples ? "samples" : metric + "_samples", series.name + "_samples"};
+  return {series.is_main ? "samples" : metric + "_samples", series.name + "_samples"};
 }
 
 // pprof picks a column by its name, so no two may share one.

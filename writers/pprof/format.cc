@@ -70,7 +70,7 @@ class PprofWriter final : public Writer {
     for (const Column& column : columns) {
       if (column.measure != Measure::kWeight) continue;
       const Series& series = profile_.series()[column.series];
-      if (series.role != Series::Role::kMainSamples || series.events == 0) continue;
+      if (!series.is_main || series.events == 0) continue;
       add_column(header, schema::Profile::kPeriodColumnFieldNumber, column.name, column.unit);
       return add_number(header, schema::Profile::kPeriodFieldNumber,
                         series.total_weight / static_cast<int64_t>(series.events));
