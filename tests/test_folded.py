@@ -78,7 +78,7 @@ def test_shows_one_column_of_a_profile(tmp_path, options, column):
 def test_shows_the_main_event_and_counts_the_other(tmp_path):
     source = TESTDATA / "perf/two-events.data"
     counts = info(source)["by_type"]
-    main, other = sorted(counts)
+    main, other = sorted(counts)  # cpu-clock is the second event of the file.
     text, result = fold(source, tmp_path, *PERF_SYMBOLS)
     assert sum(parse_folded(text).values()) == counts[main]
     assert result.losses["folded.other_event"] == counts[other]

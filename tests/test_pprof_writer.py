@@ -1,6 +1,7 @@
 """Recordings and traces to pprof, judged by `go tool pprof`."""
 
 import json
+from itertools import pairwise
 
 import pytest
 from harness import PERF_SYMBOLS, TESTDATA, convert, corpus_files, expected, info, parse_folded
@@ -76,3 +77,33 @@ def test_an_unknown_weight_lists_the_known_ones(tmp_path):
     assert "--weight nonsense" in result.stderr
     assert "prev_pid" in result.stderr
     assert not (tmp_path / "out.pprof").exists()
+
+
+def test_context_switches_give_off_cpu_time_beside_the_samples(tmp_path):
+    source = PERF / "switch-events.data"
+    totals = totals_of(to_pprof(source, tmp_path, *PERF_SYMBOLS))
+    assert list(totals) == ["samples/count", "cpu/nanoseconds", "waits/count", "off_cpu/nanoseconds"]
+    figures, report = expected(source), info(source)
+    assert figures["switch_records"] / 2 - 2 * figures["tids"] <= totals["waits/count"] <= figures["switch_records"] / 2
+    assert 0 < totals["off_cpu/nanoseconds"] < figures["tids"] * (report["end_ns"] - report["start_ns"])
+
+
+def check_totals_are_perfs(path, tmp_path):
+    """Each event has a column with its number of samples. The next has its period, unless that is the same number."""
+    totals = pprof_raw(to_pprof(path, tmp_path, "--no-symbols", "--allow-empty", code=(0, 3))).totals
+    for name, event in expected(path)["events"].items():
+        if event["samples"] and event.get("period", event["samples"]) != event["samples"] and "sched_switch" not in name:
+            assert (event["samples"], event["period"]) in pairwise(totals), name
+        elif event["samples"]:
+            assert event["samples"] in totals, name
+
+
+@pytest.mark.parametrize("name", ["fp.data", "two-events.data", "tracepoints.data", "group-leader.data"])
+def test_totals_are_perfs(name, tmp_path):
+    check_totals_are_perfs(PERF / name, tmp_path)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("path", corpus_files("perf", keep=lambda path: "events" in expected(path)))
+def test_totals_of_the_corpus_are_perfs(path, tmp_path):
+    check_totals_are_perfs(path, tmp_path)
