@@ -1,0 +1,110 @@
+"""Whole files: what the trace processor finds in our output is what it finds in the original."""
+
+import pytest
+from harness import PERF_SYMBOLS, TESTDATA, convert, corpus_files, expected, parse_folded, run
+from oracles import nettrace_summary, perfetto_queries, perfetto_summary, pprof_raw
+
+OWN = [pytest.param(path, id=path.name) for path in sorted((TESTDATA / "perfetto").glob("*.pftrace*"))]
+QUICK = ("android-12-startup-compact-sched.pftrace",)
+TRACES = [
+    *OWN,
+    *corpus_files("perfetto", keep=lambda path: path.name in QUICK),
+    *(
+        pytest.param(*case.values, id=case.id, marks=[*case.marks, pytest.mark.full])
+        for case in corpus_files("perfetto", keep=lambda path: path.name not in QUICK and "made-" not in path.name)
+    ),
+]
+
+# In JSON, the scheduler's rows and samples are slices too. They are told apart by their category.
+THREAD_SLICES = """select s.name, count(*) as n, sum(max(s.dur, 0)) as dur, sum(s.dur < 0) as unfinished
+    from slice s join thread_track t on s.track_id = t.id group by 1 order by 1"""
+THREAD_PLACES = """select tid, count(*) as n, sum(ts % 1000003) as starts
+    from slice s join thread_track t on s.track_id = t.id join thread using (utid) group by 1 order by 1"""
+SCHED = """select cpu, tid, end_state, priority, count(*) as n, sum(dur) as dur from sched join thread using (utid)
+    where end_state in ('R', 'R+', 'S', 'D') and tid != 0 group by 1, 2, 3, 4 order by 1, 2, 3, 4"""
+COUNTERS = """select t.name, count(*) as n, round(sum(value)) as total from counter c join counter_track t on t.id = c.track_id
+    where t.name in ('cpufreq', 'cpuidle', 'MemAvailable', 'mem.virt', 'mem.rss', 'Heap size (KB)', 'VSP-mode')
+    group by 1 order by 1"""
+STACKS = """with recursive stack(id, text) as (
+      select c.id, ifnull(f.name, '') from stack_profile_callsite c join stack_profile_frame f on f.id = frame_id
+      where parent_id is null
+      union all
+      select c.id, text || ';' || ifnull(f.name, '') from stack join stack_profile_callsite c on parent_id = stack.id
+      join stack_profile_frame f on f.id = frame_id)
+    select text, count(*) as n, sum(ts % 1000003) as times from stack join (
+      select ts, callsite_id from perf_sample union all select ts, callsite_id from cpu_profile_stack_sample)
+    on callsite_id = stack.id group by 1 order by 1"""
+HEAP = "select ts, heap_name, sum(size), sum(count), sum(max(size, 0)) from heap_profile_allocation group by 1, 2"
+
+
+def to(trace, output, *options):
+    return convert(trace, output, "--allow-empty", *options)
+
+
+@pytest.mark.parametrize("trace", TRACES)
+def test_perfetto_output_matches_the_original(trace, tmp_path):
+    output = tmp_path / "out.pftrace"
+    to(trace, output)
+    queries = (THREAD_SLICES, THREAD_PLACES, SCHED, COUNTERS, STACKS, HEAP)
+    for ours, original in zip(perfetto_queries(output, *queries), perfetto_queries(trace, *queries), strict=True):
+        assert ours == original
+    summary, oracle = perfetto_summary(output), expected(trace)["oracle"]
+    assert summary["problems"] == {}
+    for figure in ("thread_slices", "sched_slices", "heap_bytes_allocated"):
+        assert summary[figure] == oracle[figure], figure
+    if not trace.name.startswith("android"):
+        assert summary["flows"] == oracle["flows"]
+
+
+@pytest.mark.parametrize("trace", TRACES)
+def test_json_output_has_the_same_thread_slices(trace, tmp_path):
+    output = tmp_path / "out.json"
+    to(trace, output)
+    original = perfetto_queries(trace, THREAD_SLICES)[0]
+    ours = perfetto_queries(output, THREAD_SLICES)[0]
+    oracle = expected(trace)["oracle"]
+    if oracle["sched_slices"] or oracle["perf_samples"] or oracle["cpu_profile_samples"] or oracle["heap_allocation_rows"]:
+        ours = [row for row in ours if row["name"] in {row["name"] for row in original}]
+    assert ours == original
+
+
+@pytest.mark.parametrize("trace", TRACES)
+def test_converts_to_nettrace_and_pprof(trace, tmp_path):
+    events = to(trace, tmp_path / "out.nettrace").report["events"]
+    summary = nettrace_summary(tmp_path / "out.nettrace")
+    assert (summary["time_inversions"], summary["undecoded_fields"]) == (0, 0)
+    assert summary["events"] >= events * 0.99
+    oracle = expected(trace)["oracle"]
+    if oracle["thread_slices"] or oracle["perf_samples"] or oracle["cpu_profile_samples"] or oracle["heap_allocation_rows"]:
+        convert(trace, tmp_path / "out.pprof")
+        assert sum(pprof_raw(tmp_path / "out.pprof").totals) > 0
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("trace", corpus_files("chrome-json"))
+def test_json_corpus_loads_as_perfetto(trace, tmp_path):
+    convert(trace, tmp_path / "out.pftrace", "--allow-empty", code=(0, 3))
+    summary, text = perfetto_summary(tmp_path / "out.pftrace"), expected(trace)["text"]
+    assert summary["problems"] == {}
+    assert summary["slices"] >= text["x_slices"] + text["be_slices"] + text["be_unfinished"]
+    assert summary["slice_dur_sum_ns"] >= text["x_dur_sum_ns"] + text["be_dur_sum_ns"]
+    assert summary["counter_points"] >= text["counter_values"]
+    assert summary["perf_samples"] == text["v8_samples"] + text["top_level_samples"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("recording", corpus_files("perf", keep=lambda path: expected(path).get("samples")))
+def test_perf_corpus_loads_as_perfetto(recording, tmp_path):
+    output = tmp_path / "out.pftrace"
+    convert(recording, output, code=(0, 3))
+    summary = perfetto_summary(output)
+    assert summary["problems"] == {}
+    assert summary["perf_samples"] + summary["slices"] >= expected(recording)["samples"]
+
+
+def test_perf_stacks_and_weights_survive(tmp_path):
+    recording, output = TESTDATA / "perf/fp.data", tmp_path / "out.pftrace"
+    convert(recording, output, *PERF_SYMBOLS)
+    assert perfetto_summary(output)["perf_samples"] == expected(recording)["samples"]
+    folded = ("-o", "-", "--to", "folded", "--weight", "period")
+    assert parse_folded(run(output, *folded).text) == parse_folded(run(recording, *folded, *PERF_SYMBOLS).text)
