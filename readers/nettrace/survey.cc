@@ -1,0 +1,195 @@
+#include "readers/nettrace/survey.h"
+
+#include <tsl/robin_map.h>
+
+#include "converter/base/hash.h"
+#include "converter/base/text.h"
+#include "readers/nettrace/runtime_events.h"
+#include "readers/nettrace/system_events.h"
+#include "readers/nettrace/walker.h"
+
+namespace traceconv::nettrace {
+namespace {
+
+constexpr LossKind kBadBookkeeping{"nettrace.bad_bookkeeping",
+                                   "ignored malformed events about methods, modules or processes", Severity::kDamage};
+
+std::string_view last_path_part(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
+
+std::string program_name(std::string_view command_line) {
+  const bool is_quoted = command_line.starts_with('"');
+  if (is_quoted) command_line.remove_prefix(1);
+  std::string_view name = last_path_part(command_line.substr(0, command_line.find(is_quoted ? '"' : ' ')));
+  if (name.ends_with(".exe") || name.ends_with(".dll")) name.remove_suffix(4);
+  return std::string(name);
+}
+
+class Surveyor final : public Walker {
+ public:
+  Surveyor(const Input& input, const FileHeader& header, const Workspace& workspace, Survey& survey)
+      : Walker(input, header),
+        workspace_(workspace),
+        survey_(survey),
+        system_(survey, workspace.catalog, header.is_ours),
+        charge_(workspace.budget, "threads and kinds of event") {}
+
+  void run() {
+    survey_.earliest_ns.assign(input_.size() / Survey::kStretchSize + 1, kInt64Max);
+    Losses counted_by_second_pass;
+    walk(counted_by_second_pass);
+    std::vector<int64_t>& earliest = survey_.earliest_ns;
+    for (size_t i = earliest.size() - 1; i > 0; --i) earliest[i - 1] = std::min(earliest[i - 1], earliest[i]);
+    for (Program& program : survey_.programs) {
+      program.methods.sort();
+      program.regions.sort();
+      program.symbols.sort();
+      std::stable_sort(program.process.mappings.begin(), program.process.mappings.end(),
+                       [](const MappingChange& a, const MappingChange& b) { return a.time_ns < b.time_ns; });
+    }
+  }
+
+ private:
+  struct Interest {
+    Meaning meaning;
+    uint32_t event_id;
+  };
+
+  void on_metadata(EventMetadata metadata) override {
+    const Meaning meaning = meaning_of(metadata, header_);
+    survey_.has_thread_samples |= meaning == Meaning::kThreadSample;
+    const bool is_wanted = (meaning >= Meaning::kMethodLoad && meaning <= Meaning::kModule) ||
+                           meaning == Meaning::kProcessInfo || meaning == Meaning::kSystem;
+    interests_.erase(metadata.id);
+    if (is_wanted) interests_[metadata.id] = {meaning, metadata.event_id};
+    for (const WireField& field : metadata.fields) {
+      survey_.is_one_collect |= meaning == Meaning::kSystem && field.type == wire::TypeCode::kUtf8Unit;
+    }
+  }
+
+  void on_thread(ThreadEntry thread) override {
+    pids_[thread.index] = thread.pid;
+    sequences_.try_emplace(thread.index, 0);
+  }
+  void on_thread_removed(uint64_t index) override {
+    pids_.erase(index);
+    sequences_.erase(index);
+  }
+  void on_sequence_point(bool forgets_threads) override {
+    if (!forgets_threads) return;
+    pids_ = {};
+    sequences_ = {};
+  }
+
+  void on_progress(uint64_t offset) override {
+    earliest_ns_ = &survey_.earliest_ns[offset / Survey::kStretchSize];
+    charge_.set((interests_.size() + pids_.size() + sequences_.size()) * 64);
+  }
+
+  // A thread that is new, or whose id was reused, has lost nothing that we can tell.
+  void on_checkpoint(uint64_t capture_thread, uint32_t sequence) override {
+    uint32_t& last = sequences_.try_emplace(capture_thread, sequence).first.value();
+    const auto gap = static_cast<int32_t>(sequence - last);
+    if (gap > 0 && (header_.is_v6 || last != 0)) survey_.lost_events += gap;
+    last = sequence;
+  }
+
+  void on_events(RowReader& rows) override {
+    uint64_t capture_thread = 0;
+    uint32_t* last_sequence = nullptr;
+    while (const Row* row = rows.next()) {
+      if (last_sequence == nullptr || row->capture_thread != capture_thread || row->sequence != *last_sequence + 1) {
+        capture_thread = row->capture_thread;
+        on_checkpoint(capture_thread, row->sequence - 1);
+        last_sequence = &sequences_[capture_thread];
+      }
+      *last_sequence = row->sequence;
+      const int64_t time_ns = header_.time_ns(row->ticks);
+      *earliest_ns_ = std::min(*earliest_ns_, time_ns);
+      if (const auto found = interests_.find(row->metadata_id); found != interests_.end()) [[unlikely]]
+        take_note(found->second, *row, time_ns);
+    }
+  }
+
+  void take_note(const Interest& interest, const Row& row, int64_t time_ns) {
+    const auto thread = pids_.find(row.thread);
+    const int64_t pid = thread != pids_.end() ? thread->second : header_.pid;
+    try {
+      if (interest.meaning == Meaning::kSystem) {
+        if (interest.event_id > UINT8_MAX) return;
+        return system_.add(static_cast<wire::SystemEvent>(interest.event_id), pid, time_ns, payload_of(row));
+      }
+      Program& program = survey_.programs[survey_.current_program(pid)];
+      if (interest.meaning == Meaning::kProcessInfo) return add_process_info(program, payload_of(row));
+      if (interest.meaning == Meaning::kModule) return add_module(program, payload_of(row));
+      add_method(program, interest.meaning, time_ns, payload_of(row));
+    } catch (const InputError& error) {
+      workspace_.losses.add(kBadBookkeeping, input_.place(error.offset()), 1, error.cause());
+    }
+  }
+
+  void add_process_info(Program& program, ByteCursor in) {
+    program.process.command_line = read_utf16(in, "command line");
+    if (program.process.name.empty()) program.process.name = program_name(program.process.command_line);
+    survey_.is_linux = !in.empty() && read_utf16(in, "operating system") == "Linux";
+  }
+
+  void add_module(Program& program, ByteCursor in) {
+    const auto id = in.read<uint64_t>("module id");
+    in.skip(16, "assembly id and flags");
+    Module module{read_utf16(in, "module path")};
+    std::replace(module.path.begin(), module.path.end(), '\\', '/');
+    const MappingId mapping = workspace_.catalog.intern(Mapping{workspace_.catalog.intern(module)});
+    if (program.modules.insert_or_assign(id, mapping).second) survey_.charge.add(64);
+  }
+
+  void add_method(Program& program, Meaning meaning, int64_t time_ns, ByteCursor in) {
+    in.skip(sizeof(uint64_t), "method id");
+    const auto module_id = in.read<uint64_t>("module id");
+    const auto start = in.read<uint64_t>("start address");
+    const auto size = in.read<uint32_t>("method size");
+    in.skip(2 * sizeof(uint32_t), "token and flags");
+    std::string name = read_utf16(in, "namespace") + '.';
+    name += read_utf16(in, "method name");
+    const std::string signature = read_utf16(in, "signature");
+    name += signature.substr(std::min(signature.find('('), signature.size()));
+    survey_.has_rundown |= meaning == Meaning::kMethodAtEnd;
+    if (size == 0) return;
+
+    CodeRanges<Program::Method>::Range range{start, start + size - 1, {module_id, workspace_.catalog.intern(name)}};
+    if (meaning == Meaning::kMethodLoad) range.loaded_ns = time_ns;
+    if (meaning == Meaning::kMethodUnload) range.gone_ns = time_ns;
+    if (meaning == Meaning::kMethodAtEnd) range.gone_ns = kInt64Max - 1;
+    program.methods.add(range);
+    survey_.charge.add(2 * sizeof(range));
+  }
+
+  const Workspace& workspace_;
+  Survey& survey_;
+  SystemEvents system_;
+  MemoryCharge charge_;
+  tsl::robin_map<uint32_t, Interest, NumberHash> interests_;  // By metadata id.
+  tsl::robin_map<uint64_t, int64_t, NumberHash> pids_;        // By thread index.
+  tsl::robin_map<uint64_t, uint32_t, NumberHash> sequences_;  // The last number of each capture thread.
+  int64_t* earliest_ns_ = nullptr;
+};
+
+}  // namespace
+
+uint32_t Survey::current_program(int64_t pid) {
+  const auto found = programs_of_pid.find(pid);
+  return found != programs_of_pid.end() ? found->second.back() : add_program(pid, 0);
+}
+
+uint32_t Survey::add_program(int64_t pid, uint64_t first_offset) {
+  charge.add(sizeof(Program) + 128);
+  programs.push_back({first_offset, Process{pid}});
+  return programs_of_pid[pid].emplace_back(programs.size() - 1);
+}
+
+Survey survey_file(const Input& input, const FileHeader& header, const Workspace& workspace) {
+  Survey survey(workspace.budget);
+  Surveyor(input, header, workspace, survey).run();
+  return survey;
+}
+
+}  // namespace traceconv::nettrace

@@ -1,0 +1,57 @@
+// The first pass. Names come at the end of a file, so they are collected before any event is converted.
+#pragma once
+
+#include <deque>
+
+#include "converter/ir/workspace.h"
+#include "readers/nettrace/code_ranges.h"
+#include "readers/nettrace/container.h"
+
+namespace traceconv::nettrace {
+
+// One lifetime of a pid, with what names its addresses.
+struct Program {
+  struct Method {
+    uint64_t module_id;
+    StringId name;
+  };
+  struct Region {
+    MappingId mapping;
+    bool is_invented;
+    uint64_t moved_by;
+  };
+
+  uint64_t first_offset = 0;  // The pid's rows belong to it from here on.
+  Process process;
+  int64_t parent_pid = 0;
+  bool is_announced = false;
+  CodeRanges<Method> methods;
+  std::map<uint64_t, MappingId> modules;  // Managed ones, by the runtime's id.
+  CodeRanges<Region> regions;
+  CodeRanges<StringId> symbols;
+};
+
+struct Survey {
+  static constexpr uint64_t kStretchSize = 256 << 10;
+
+  explicit Survey(MemoryBudget& budget) : charge(budget, "methods, symbols and processes") {}
+
+  // The pid's latest program; a new one if it has none.
+  uint32_t current_program(int64_t pid);
+  uint32_t add_program(int64_t pid, uint64_t first_offset);
+
+  MemoryCharge charge;
+  std::deque<Program> programs;
+  std::map<int64_t, std::vector<uint32_t>> programs_of_pid;  // In the file's order.
+  // For each stretch of the file, the earliest time of the blocks that start in it or later.
+  std::vector<int64_t> earliest_ns;
+  uint64_t lost_events = 0;
+  bool has_rundown = false;
+  bool has_thread_samples = false;
+  bool is_linux = false;
+  bool is_one_collect = false;  // That writer departs from the specification in small ways.
+};
+
+Survey survey_file(const Input& input, const FileHeader& header, const Workspace& workspace);
+
+}  // namespace traceconv::nettrace

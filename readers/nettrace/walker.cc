@@ -1,0 +1,96 @@
+#include "readers/nettrace/walker.h"
+
+namespace traceconv::nettrace {
+namespace {
+
+ThreadEntry parse_thread(ByteCursor in) {
+  ThreadEntry thread;
+  thread.index = in.varint("thread index");
+  while (!in.empty()) {
+    switch (static_cast<wire::ThreadTag>(in.read<uint8_t>("thread item"))) {
+      case wire::ThreadTag::kName:
+        thread.name = read_utf8(in, "thread name");
+        break;
+      case wire::ThreadTag::kPid:
+        thread.pid = static_cast<int64_t>(in.varint("process id"));
+        break;
+      case wire::ThreadTag::kTid:
+        thread.tid = static_cast<int64_t>(in.varint("thread id"));
+        break;
+      case wire::ThreadTag::kKeyValue:
+        thread.notes.read_pair(in);
+        break;
+      default:
+        return thread;
+    }
+  }
+  return thread;
+}
+
+}  // namespace
+
+void Walker::walk(Losses& losses) {
+  BlockStream blocks(input_, header_, losses);
+  while (const std::optional<Block> block = blocks.next()) {
+    on_progress(block->body.place().offset);
+    try {
+      visit(*block);
+    } catch (const InputError& error) {
+      if (!block->is_cut) losses.add(kDamagedBlock, input_.place(error.offset()), 1, error.cause());
+    }
+  }
+}
+
+void Walker::visit(const Block& block) {
+  ByteCursor in = block.body;
+  switch (block.kind) {
+    case wire::BlockKind::kEvents: {
+      RowReader rows(in, header_.is_v6);
+      return on_events(rows);
+    }
+    case wire::BlockKind::kMetadata:
+      return visit_metadata(in);
+    case wire::BlockKind::kStacks:
+      return on_stacks(in);
+    case wire::BlockKind::kLabels:
+      return on_labels(in);
+    case wire::BlockKind::kSequencePoint:
+      return visit_sequence_point(in);
+    case wire::BlockKind::kThreads:
+      while (!in.empty()) on_thread(parse_thread(in.take(in.read<uint16_t>("row size"), "thread")));
+      return;
+    case wire::BlockKind::kRemoveThreads:
+      while (!in.empty()) {
+        const uint64_t index = in.varint("thread index");
+        on_checkpoint(index, static_cast<uint32_t>(in.varint("sequence number")));
+        on_thread_removed(index);
+      }
+      return;
+    default:
+      return;
+  }
+}
+
+void Walker::visit_metadata(ByteCursor in) {
+  if (header_.is_v6) {
+    in.skip(in.read<uint16_t>("block header size"), "block header");
+    while (!in.empty()) on_metadata(parse_metadata_v6(in.take(in.read<uint16_t>("row size"), "metadata")));
+  } else {
+    RowReader rows(in, false);
+    while (const Row* row = rows.next()) on_metadata(parse_metadata_v4(payload_of(*row)));
+  }
+}
+
+// Forgotten metadata needs no action: an id that is used again is declared again.
+void Walker::visit_sequence_point(ByteCursor in) {
+  in.skip(sizeof(int64_t), "time");
+  const uint32_t flags = header_.is_v6 ? in.read<uint32_t>("flags") : 0;
+  for (auto count = in.read<uint32_t>("thread count"); count != 0; --count) {
+    const uint64_t thread = header_.is_v6 ? in.varint("thread index") : in.read<uint64_t>("thread id");
+    const uint64_t sequence = header_.is_v6 ? in.varint("sequence number") : in.read<uint32_t>("sequence number");
+    on_checkpoint(thread, static_cast<uint32_t>(sequence));
+  }
+  on_sequence_point((flags & wire::kForgetThreads) != 0);
+}
+
+}  // namespace traceconv::nettrace
