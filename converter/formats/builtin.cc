@@ -2,12 +2,14 @@
 
 #include "readers/chrome_json/format.h"
 #include "readers/folded/format.h"
+#include "readers/nettrace/format.h"
 #include "readers/perf/format.h"
 #include "readers/perfetto/format.h"
 #include "readers/pprof/format.h"
 #include "writers/chrome_json/format.h"
 #include "writers/flamegraph/format.h"
 #include "writers/folded/format.h"
+#include "writers/nettrace/format.h"
 #include "writers/perfetto/format.h"
 #include "writers/pprof/format.h"
 
@@ -18,8 +20,10 @@ FormatList builtin_formats() {
   formats.readers.push_back(perf::reader_format());
   formats.readers.push_back(chrome_json::reader_format());
   formats.readers.push_back(perfetto::reader_format());
+  formats.readers.push_back(nettrace::reader_format());
   formats.readers.push_back(pprof::reader_format());
   formats.readers.push_back(folded::reader_format());
+  formats.writers.push_back(nettrace_writer::writer_format());
   formats.writers.push_back(chrome_json_writer::writer_format());
   formats.writers.push_back(perfetto_writer::writer_format());
   formats.writers.push_back(pprof_writer::writer_format());
