@@ -5,6 +5,7 @@
 #include "readers/chrome_json/losses.h"
 #include "readers/chrome_json/system_trace.h"
 #include "readers/chrome_json/token_index.h"
+#include "readers/chrome_json/utf16_source.h"
 
 namespace traceconv::chrome_json {
 namespace {
@@ -102,8 +103,22 @@ class FileReader {
   bool is_trace_ = false;
 };
 
+void read_json(Input& input, TraceBuilder& trace) {
+  const std::optional<ByteOrder> order = utf16_order(input.head());
+  if (!order) return FileReader(input, trace).read();
+  const std::unique_ptr<Input> utf8 =
+      Input::from_source(input.name(), std::make_unique<Utf16Source>(input, *order), trace.options.temp_dir);
+  FileReader(*utf8, trace).read();
+}
+
 Match sniff_json(const Input& input, const FormatOptions& /*options*/) {
   std::string_view head = input.head();
+  Buffer units, text;
+  if (const std::optional<ByteOrder> order = utf16_order(head)) {
+    units.append(head);
+    drain_utf16(units, *order, text);
+    head = text.view();
+  }
   if (head.starts_with(kByteOrderMark)) head.remove_prefix(kByteOrderMark.size());
   head = trim(head);
   if (head.empty() || (head.front() != '[' && head.front() != '{')) return Match::kNo;
@@ -124,7 +139,7 @@ ReaderFormat reader_format() {
       .aliases = {"json", "chromium"},
       .summary = "Chrome trace events, from browsers, compilers, PyTorch and many tracers",
       .sniff = sniff_json,
-      .read = [](Input& input, TraceBuilder& trace) { FileReader(input, trace).read(); },
+      .read = read_json,
   };
 }
 
