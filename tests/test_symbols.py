@@ -182,6 +182,15 @@ def test_a_damaged_file_costs_only_its_own_names(size, cause, library, tmp_path)
     assert loss_names(result, "symbols.damaged_file") == {f"{damaged}: {cause}": 1}
 
 
+def test_a_damaged_debug_file_leaves_the_binarys_names(library, tmp_path):
+    debug = copy(library, tmp_path / "names.dbg", "--only-keep-debug")
+    copy(library, tmp_path / "libnames.so", "--strip-all", f"--add-gnu-debuglink={debug}")
+    debug.write_bytes(debug.read_bytes()[: -2 * 64] + b"\xff" * 64 + debug.read_bytes()[-64:])  # .strtab's header.
+    stacks, result = stacks_of(two_samples(library, tmp_path))
+    assert stacks == {"exported": 1, "[libnames.so]": 1}
+    assert loss_names(result, "symbols.damaged_file") == {f"{debug}: its symbol table has no names": 1}
+
+
 @pytest.mark.parametrize("rounds", [25, pytest.param(1000, marks=pytest.mark.full)])
 def test_random_damage_never_fails_a_conversion(rounds, library, tmp_path):
     sound, dice = library.read_bytes(), random.Random(rounds)

@@ -85,6 +85,8 @@ std::optional<uint64_t> link_address_by_size(const Segment& text, const Mapping&
 void EndElf::operator()(Elf* elf) const { elf_end(elf); }
 
 ElfFile::ElfFile(File opened, std::string unique_name) : file(std::move(opened)), identity(std::move(unique_name)) {
+  // Files in /proc claim to be regular and empty, and reading some of them blocks.
+  if (file.size() < sizeof(Elf32_Ehdr)) fail("it is not an ELF file");
   const ElfHandle handle = open_handle();
   GElf_Ehdr header;
   if (gelf_getehdr(handle.get(), &header) == nullptr) fail("its ELF header is damaged");

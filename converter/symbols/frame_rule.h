@@ -49,6 +49,7 @@ struct StackCopy {
   }
 };
 
+// NOLINTBEGIN(modernize-use-nullptr): clang-tidy 14 sees a null pointer in a defaulted <=>.
 struct Operation {
   uint8_t code = 0;  // DW_OP_*.
   uint64_t first = 0;
@@ -87,5 +88,6 @@ struct FrameRule {
 
   auto operator<=>(const FrameRule&) const = default;
 };
+// NOLINTEND(modernize-use-nullptr)
 
 }  // namespace traceconv::symbols

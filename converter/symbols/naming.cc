@@ -41,7 +41,16 @@ void name_from_table(Naming& naming, const SymbolTable& table) {
 }
 
 void name_from_elf(Naming& naming, const SharedElf& binary, const SharedElf& debug_file) {
-  name_from_table(naming, *elf_symbols(naming.finder.cache(), binary, debug_file));
+  std::shared_ptr<const SymbolTable> table;
+  try {
+    table = elf_symbols(naming.finder.cache(), binary, debug_file);
+  } catch (const InputError& error) {
+    if (!debug_file || debug_file == binary) throw;
+    // If the fault lies in the debug file, the binary's own names are still good.
+    table = elf_symbols(naming.finder.cache(), binary, nullptr);
+    naming.workspace.losses.add_named(kDamagedFile, error.what());
+  }
+  name_from_table(naming, *table);
   if (naming.debug_info && debug_file) add_source_lines(naming, debug_file);
 }
 

@@ -10,6 +10,8 @@
 
 namespace traceconv::symbols {
 
+constexpr LossKind kDamagedFile{"symbols.damaged_file", "could not read names from a damaged file"};
+
 // A frame that wants a name.
 struct Request {
   uint64_t address = 0;

@@ -12,7 +12,6 @@ namespace traceconv::symbols {
 namespace {
 
 constexpr LossKind kMismatchedFile{"symbols.mismatch", "refused names from a file that does not match the recording"};
-constexpr LossKind kDamagedFile{"symbols.damaged_file", "could not read names from a damaged file"};
 constexpr LossKind kUnnamedSamples{"symbols.unnamed", "samples end in code without a name", Severity::kNote};
 constexpr LossKind kUnnamedModule{"symbols.missing", "found no names for a module", Severity::kNote};
 
