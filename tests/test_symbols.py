@@ -240,8 +240,16 @@ def test_inlined_frames_equal_addr2line(form, library, tmp_path):
     assert {at: [line[1:] for line in lines] for at, lines in ours.items()} == {
         at: [line[1:] for line in lines] for at, lines in theirs.items()
     }
-    # addr2line shows return types and parameters too.
-    assert all(a[0] in b[0] for at in addresses for a, b in zip(ours[at][:-1], theirs[at]))
+    # addr2line shows return types and parameters too. And where the innermost function has no mangled name, version
+    # 2.40 puts the enclosing symbol in its place.
+    pairs = {
+        (a[0], b[0])
+        for at in addresses
+        for depth, (a, b) in enumerate(zip(ours[at][:-1], theirs[at]))
+        if depth > 0 or ours[at][-1][0] not in b[0]
+    }
+    assert len(pairs) > 30
+    assert [(name, full) for name, full in pairs if name not in full] == []
     chains = {tuple(line[0] for line in lines) for lines in ours.values()}
     assert ("shapes::innermost", "shapes::middle", "shapes::outer") in chains
 
@@ -317,10 +325,11 @@ def test_the_files_of_perf_inject(tmp_path):
     program = tmp_path / "jit"
     run_program("gcc", "-O1", "-fno-omit-frame-pointer", TESTDATA / "perf/src/jit.c", "-o", program)
     here = {"cwd": tmp_path, "env": {"HOME": tmp_path}}
-    if run_program("perf", "record", "-e", "cpu-clock:u", "-k", "mono", program, code=(0, 1, 255), **here).code != 0:
+    record = ["perf", "record", "-e", "cpu-clock:u", "-k", "mono", "-o", "perf.data", program]
+    if run_program(*record, code=(0, 1, 255), **here).code != 0:
         pytest.skip("this user may not record")
     run_program("perf", "inject", "--jit", "-i", "perf.data", "-o", "in.data", **here)
     script = run_program("perf", "script", "-F", "ip,sym,dso", "-i", "in.data", **here).text
-    jitted = Counter(line.split()[1] for line in script.splitlines() if "jitted-" in line)
+    jitted = Counter(re.findall(r"^ *\w+ (.*) \(.*/jitted-", script, re.MULTILINE))
     assert len(jitted) == 2
     assert jitted.items() <= stacks_of(tmp_path / "in.data")[0].items()

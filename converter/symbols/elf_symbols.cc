@@ -5,6 +5,7 @@
 #include <lzma.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "converter/symbols/plt.h"
 
@@ -68,12 +69,41 @@ std::vector<std::optional<uint64_t>> kernel_module_layout(const ElfFile& file) {
   return starts;
 }
 
+// In a stripped file, the next symbol may be far away. The index of unwind tables still knows where functions start.
+class FunctionStarts {
+ public:
+  explicit FunctionStarts(const ElfFile& file) : file_(file) {}
+
+  uint64_t distance_to_next(uint64_t address) {
+    if (!std::exchange(loaded_, true)) load_index();
+    const auto next = std::upper_bound(starts_.begin(), starts_.end(), address);
+    return next == starts_.end() ? UINT64_MAX : *next - address;
+  }
+
+ private:
+  void load_index() {
+    constexpr std::string_view kUsualEncodings = "\x01\x1b\x03\x3b";  // Pairs of 32-bit offsets, from byte 12.
+    const Section* section = file_.section(".eh_frame_hdr");
+    const std::string index = section != nullptr ? file_.read(*section) : "";
+    if (!index.starts_with(kUsualEncodings)) return;
+    for (size_t at = 12; at + 8 <= index.size(); at += 8) {
+      starts_.push_back(section->address + static_cast<uint64_t>(int64_t{load<int32_t>(&index[at], file_.order)}));
+    }
+    std::sort(starts_.begin(), starts_.end());
+  }
+
+  const ElfFile& file_;
+  bool loaded_ = false;
+  std::vector<uint64_t> starts_;
+};
+
 void add_symbols(const SharedElf& file, uint32_t section_type, SymbolTable& table) {
   const Section* symbols = file->section_of_type(section_type);
   if (symbols == nullptr) return;
   const uint8_t source = table.add_source(file, names_of(*file, *symbols));
   const bool marks_code = file->machine == EM_ARM || file->machine == EM_AARCH64 || file->machine == EM_RISCV;
   const std::vector<std::optional<uint64_t>> layout = kernel_module_layout(*file);
+  FunctionStarts functions(*file);
   table.reserve_more(std::min(symbols->size, file->file.size()) / sizeof(Elf64_Sym));
   for_each_symbol(*file, *symbols, [&](const GElf_Sym& symbol) {
     if (symbol.st_shndx >= std::min<size_t>(file->sections.size(), SHN_LORESERVE) || !can_name_code(symbol)) return;
@@ -87,9 +117,10 @@ void add_symbols(const SharedElf& file, uint32_t section_type, SymbolTable& tabl
     if (marks_code && type == STT_NOTYPE && table.raw_name(entry).starts_with('$')) return;
     entry.binding = binding_of(symbol);
     entry.open_ended = symbol.st_size == 0;
-    const uint64_t to_section_end = section.size - std::min(section.size, entry.start - section.address);
-    entry.size =
-        static_cast<uint32_t>(std::min<uint64_t>(entry.open_ended ? to_section_end : symbol.st_size, UINT32_MAX));
+    uint64_t size =
+        entry.open_ended ? section.size - std::min(section.size, entry.start - section.address) : symbol.st_size;
+    if (entry.open_ended && section_type == SHT_DYNSYM) size = std::min(size, functions.distance_to_next(entry.start));
+    entry.size = static_cast<uint32_t>(std::min<uint64_t>(size, UINT32_MAX));
     entry.start += *shift;
     table.add(entry);
   });
