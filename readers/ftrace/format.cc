@@ -1,0 +1,61 @@
+#include "readers/ftrace/format.h"
+
+#include "converter/base/text.h"
+#include "readers/common/scan.h"
+#include "readers/common/tracing_data.h"
+#include "readers/ftrace/dat_reader.h"
+#include "readers/ftrace/line_header.h"
+#include "readers/ftrace/systrace_page.h"
+#include "readers/ftrace/text_reader.h"
+#include "readers/ftrace/text_sources.h"
+
+namespace traceconv::ftrace {
+namespace {
+
+bool looks_like_ftrace(std::string_view line) {
+  if (line.starts_with("# tracer: ") || parse_event_header(line)) return true;
+  return (line.ends_with("() {") || line.ends_with("();")) && scan::contains(line, "|") && parse_graph_header(line);
+}
+
+Match sniff_text(std::string_view text) {
+  scan::take_prefix(text, "\xef\xbb\xbf");
+  text = trim(until_nul(text));
+  if (is_systrace_page(text)) return Match::kLikely;
+  // JSON may quote a line of ftrace.
+  const Match match = text.starts_with('{') || text.starts_with('[') ? Match::kMaybe : Match::kLikely;
+  while (!text.empty()) {
+    if (looks_like_ftrace(trim(scan::take_until(text, '\n')))) return match;
+  }
+  return Match::kNo;
+}
+
+Match sniff(const Input& input, const FormatOptions&) {
+  const std::string_view head = input.head();
+  if (head.starts_with(kTracingMagic)) return Match::kSure;
+  if (atrace_stream_start(head)) return head.starts_with("TRACE:") ? Match::kSure : Match::kLikely;
+  if (!is_utf16(head)) return sniff_text(head);
+  Buffer text;
+  append_utf8_from_utf16(text, head.substr(0, head.size() / 2 * 2));
+  return sniff_text(text.view());
+}
+
+void read_ftrace(Input& input, TraceBuilder& trace) {
+  if (input.head().starts_with(kTracingMagic)) return read_dat(input, trace);
+  const std::unique_ptr<ByteSource> source = open_text(input);
+  if (is_html(input.head())) return read_systrace_page(input, *source, trace);
+  TextReader text(trace);
+  text.read(*source, {.place = input.place(0)});
+  text.finish();
+}
+
+}  // namespace
+
+ReaderFormat reader_format() {
+  return {.name = "ftrace",
+          .aliases = {"trace-cmd", "atrace", "systrace"},
+          .summary = "Linux ftrace: trace.dat, and text from tracefs, trace-cmd, atrace and systrace",
+          .sniff = sniff,
+          .read = read_ftrace};
+}
+
+}  // namespace traceconv::ftrace

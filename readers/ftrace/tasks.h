@@ -1,0 +1,69 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "converter/base/hash.h"
+#include "converter/ir/reader.h"
+
+namespace traceconv::ftrace {
+
+// Threads by tid. No record names its process, and names come from several places, so facts are gathered first and
+// written to the catalog by settle(). Tid 0 is a separate idle thread on each CPU.
+class Tasks {
+ public:
+  static constexpr size_t kMaxName = 255;
+  // The time to give for the kernel's table of last-seen names, which any name from an event beats.
+  static constexpr int64_t kFromTable = kInt64Min;
+
+  explicit Tasks(TraceBuilder& trace) : trace_(trace), charge_(trace.budget, "threads") {}
+
+  void note_name(int32_t tid, std::string_view name, int64_t time_ns);  // The latest wins.
+  void note_tgid(int32_t tid, int32_t tgid);                            // The first wins.
+  void note_sibling(int32_t tid, int32_t creator);                      // Both are threads of one process.
+  void note_process(int32_t tgid) { entry(tgid).is_process = true; }
+  void note_process_name(int32_t tgid, std::string_view name);
+  void note_use(int32_t tid, uint16_t cpu);
+
+  // Adds the thread if it is new.
+  TrackId track(int32_t tid, uint16_t cpu);
+  // Makes a track that already has events the thread's own, unless the thread has one.
+  void adopt(int32_t tid, uint16_t cpu, TrackId track);
+  // Adds the threads that were used, and names all threads and processes.
+  void settle();
+  // Of a used thread, after settle(). Safe on any thread.
+  TrackId find(int32_t tid, uint16_t cpu) const {
+    if (tid == 0) return cpu < idle_.size() && idle_[cpu] != TrackId::kNone ? idle_[cpu] : fallback_;
+    const auto found = entries_.find(tid);
+    return found != entries_.end() && found->second.track != TrackId::kNone ? found->second.track : fallback_;
+  }
+
+ private:
+  struct Entry {
+    TrackId track = TrackId::kNone;
+    int32_t tgid = 0;  // 0 is unknown.
+    int32_t creator = 0;
+    bool is_used = false;
+    bool is_process = false;
+    int64_t name_time_ns = kFromTable;
+    std::string name;
+  };
+
+  Entry& entry(int32_t tid);
+  TrackId& idle_slot(uint16_t cpu);
+  Track idle_thread(uint16_t cpu);
+  void inherit_tgid(int32_t tid);
+  void name_in_catalog(int32_t tid);
+
+  TraceBuilder& trace_;
+  MemoryCharge charge_;
+  tsl::robin_map<int32_t, Entry, NumberHash> entries_;
+  std::vector<TrackId> idle_;          // By CPU.
+  TrackId fallback_ = TrackId::kNone;  // For a file that changes between two passes over it.
+};
+
+}  // namespace traceconv::ftrace

@@ -1,0 +1,116 @@
+#include "readers/ftrace/text_sources.h"
+
+#include <string>
+
+#include "converter/base/compression.h"
+#include "converter/base/text.h"
+#include "readers/common/scan.h"
+
+namespace traceconv::ftrace {
+namespace {
+
+constexpr size_t kSourceStep = 64 << 10;
+
+class PlainSource final : public ByteSource {
+ public:
+  explicit PlainSource(Input& input) : input_(input) {}
+  size_t read(char* to, size_t size) override { return input_.read(to, size); }
+
+ private:
+  Input& input_;
+};
+
+class Utf16Source final : public ByteSource {
+ public:
+  explicit Utf16Source(Input& input) : input_(input) {}
+
+  size_t read(char* to, size_t size) override {
+    if (ready_.empty()) convert_more();
+    const size_t copied = ready_.copy(to, size);
+    ready_.remove_prefix(copied);
+    return copied;
+  }
+
+ private:
+  void convert_more() {
+    units_.clear();
+    input_.read(units_, kSourceStep);
+    const bool ends_in_pair = units_.size() == kSourceStep && (units_.view().back() & 0xfc) == 0xd8;
+    if (ends_in_pair) input_.read(units_, 2);
+    text_.clear();
+    append_utf8_from_utf16(text_, units_.view().substr(0, units_.size() / 2 * 2));
+    ready_ = text_.view();
+  }
+
+  Input& input_;
+  Buffer units_;
+  Buffer text_;
+  std::string_view ready_;
+};
+
+class AtraceSource final : public ByteSource {
+ public:
+  // `adb shell` on old devices turns each LF into CR LF, in the compressed bytes too.
+  AtraceSource(Input& input, size_t start) : input_(input), has_added_returns_(input.head()[start - 2] == '\r') {
+    input_.read(stored_, start);
+  }
+
+  size_t read(char* to, size_t size) override {
+    size_t decoded = 0;
+    do decoded = inflater_->decode(packed_, to, size);
+    while (decoded == 0 && inflater_->error().empty() && read_more());
+    return decoded;
+  }
+
+  std::string damage() const override {
+    if (!inflater_->error().empty()) return inflater_->error();
+    return inflater_->at_frame_end() ? "" : "the compressed text ends early";
+  }
+
+ private:
+  bool read_more() {
+    stored_.clear();
+    input_.read(stored_, kSourceStep);
+    if (has_added_returns_) drop_added_returns();
+    packed_ = stored_.view();
+    return !packed_.empty();
+  }
+
+  void drop_added_returns() {
+    while (stored_.view().ends_with('\r') && stored_.size() < 2 * kSourceStep && input_.read(stored_, 1) != 0) {
+    }
+    char* bytes = stored_.data();
+    size_t kept = 0;
+    for (size_t at = 0; at < stored_.size(); ++at) {
+      if (!stored_.view().substr(at).starts_with("\r\n")) bytes[kept++] = bytes[at];
+    }
+    stored_.truncate(kept);
+  }
+
+  Input& input_;
+  const bool has_added_returns_;
+  const std::unique_ptr<Decompressor> inflater_ = Decompressor::create(Codec::kZlib);
+  Buffer stored_;
+  std::string_view packed_;
+};
+
+}  // namespace
+
+std::optional<size_t> atrace_stream_start(std::string_view head) {
+  constexpr size_t kLongestPreamble = 4096;
+  const std::string_view start = head.substr(0, kLongestPreamble);
+  std::string_view rest = scan::after(start, "TRACE:");
+  if (!scan::take_prefix(rest, "\n") && !scan::take_prefix(rest, "\r\n")) return std::nullopt;
+  const bool is_zlib = rest.size() >= 2 && rest[0] == 0x78 && scan::contains("\x01\x5e\x9c\xda", rest.substr(1, 1));
+  return is_zlib ? std::optional(start.size() - rest.size()) : std::nullopt;
+}
+
+std::unique_ptr<ByteSource> open_text(Input& input) {
+  if (const std::optional<size_t> start = atrace_stream_start(input.head())) {
+    return std::make_unique<AtraceSource>(input, *start);
+  }
+  if (is_utf16(input.head())) return std::make_unique<Utf16Source>(input);
+  return std::make_unique<PlainSource>(input);
+}
+
+}  // namespace traceconv::ftrace

@@ -1,0 +1,21 @@
+// The wrappers in which text arrives.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "converter/base/input.h"
+
+namespace traceconv::ftrace {
+
+// Where the zlib stream starts, if this is what `atrace -z` writes.
+std::optional<size_t> atrace_stream_start(std::string_view head);
+
+// Windows PowerShell redirects text as UTF-16.
+inline bool is_utf16(std::string_view head) { return head.starts_with("\xff\xfe"); }
+
+// The input's text: inflated if it is atrace's, and as UTF-8.
+std::unique_ptr<ByteSource> open_text(Input& input);
+
+}  // namespace traceconv::ftrace
