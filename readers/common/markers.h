@@ -38,6 +38,7 @@ struct Marker {
 
   // Whether `tgid` is the writer's own. Services write the other forms on behalf of their clients.
   bool names_writers_process() const { return form >= Form::kBegin && form <= Form::kInstant && tgid.value_or(0) > 0; }
+  bool is_slice() const { return form == Form::kBegin || form == Form::kEnd; }
   // If not, the row's track is the writer.
   bool needs_track() const { return form >= Form::kCounter; }
 

@@ -49,10 +49,13 @@ std::vector<size_t> in_order_of_start(const std::vector<Run>& runs) {
   return order;
 }
 
-void commit_job(DecodeJob& job, MarkerTracks& marker_tracks, TraceBuilder& trace) {
+void commit_job(DecodeJob& job, MarkerTracks& marker_tracks, const DatContext& context) {
+  TraceBuilder& trace = context.trace;
   for (const DecodeJob::WaitingMarker& waiting : job.markers) {
     Event& row = job.chunk->events[waiting.row];
-    row.track = marker_tracks.track_of(parse_marker(waiting.text), row.track);
+    const Marker marker = parse_marker(waiting.text);
+    row.track =
+        marker.is_slice() ? context.tasks.marker_track(row.track, true) : marker_tracks.track_of(marker, row.track);
   }
   if (job.joined_kernel_stacks != 0) trace.count("ftrace:kernel_stack", job.joined_kernel_stacks);
   if (job.joined_user_stacks != 0) trace.count("ftrace:user_stack", job.joined_user_stacks);
@@ -65,6 +68,7 @@ void decode_runs(const DatContext& context, const std::vector<Run>& runs, Input&
   TraceBuilder& trace = context.trace;
   const auto switch_streams = first_streams_with(&Run::has_switches, runs, context.file.cpu_count);
   const auto wakeup_streams = first_streams_with(&Run::has_wakeups, runs, context.file.cpu_count);
+  const bool has_calls = std::any_of(runs.begin(), runs.end(), [](const Run& run) { return run.has_calls; });
   const std::vector<size_t> order = in_order_of_start(runs);
 
   MarkerTracks marker_tracks(trace);
@@ -72,7 +76,7 @@ void decode_runs(const DatContext& context, const std::vector<Run>& runs, Input&
   for (auto& decoder : decoders) decoder = std::make_unique<RunDecoder>(context, trace.threads.global_track());
   OrderedJobs<DecodeJob> jobs(
       trace.pool, trace.budget, [&](DecodeJob& job) { decoders[WorkerPool::thread_index()]->decode(job); },
-      [&](DecodeJob& job) { commit_job(job, marker_tracks, trace); });
+      [&](DecodeJob& job) { commit_job(job, marker_tracks, context); });
 
   uint64_t bytes_done = 0;
   for (size_t i = 0; i < order.size(); ++i) {
@@ -82,6 +86,7 @@ void decode_runs(const DatContext& context, const std::vector<Run>& runs, Input&
     job.following = index + 1 < runs.size() && runs[index + 1].leading_stacks != 0 ? &runs[index + 1] : nullptr;
     job.gives_switches = switch_streams[job.run->stream->cpu] == job.run->stream;
     job.gives_wakeups = wakeup_streams[job.run->stream->cpu] == job.run->stream;
+    job.trace_has_calls = has_calls;
     job.next_first_ns = runs[order[std::min(i + 1, order.size() - 1)]].first_ns;
     input.set_progress(bytes_done += job.run->size);
     jobs.submit();

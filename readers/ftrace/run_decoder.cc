@@ -147,7 +147,9 @@ bool RunDecoder::add_marker(const EventClass& event, std::string_view payload, E
     row.type = event.bare_type;
     marker.fill(row, attributes_);
   }
-  if (marker.needs_track()) job_->markers.push_back({job_->chunk->events.size(), std::string(text)});
+  if (marker.needs_track() || (marker.is_slice() && job_->trace_has_calls)) {
+    job_->markers.push_back({job_->chunk->events.size(), std::string(text)});
+  }
   add_row(row, {.name = marker.name, .fields = fields_.view()});
   return true;
 }

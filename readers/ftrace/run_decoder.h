@@ -22,6 +22,7 @@ struct DecodeJob {
   // Two instances may both have recorded the scheduler. In all but one, its events are plain records.
   bool gives_switches = true;
   bool gives_wakeups = true;
+  bool trace_has_calls = false;
   int64_t next_first_ns = 0;  // No row of a later job is earlier.
 
   std::shared_ptr<Chunk> chunk;

@@ -19,6 +19,7 @@ struct Run {
   uint8_t leading_stacks = 0;    // Stack records at its start that belong to the last event of the run before.
   bool has_switches = false;
   bool has_wakeups = false;
+  bool has_calls = false;  // Of the function_graph tracer.
 };
 
 // The runs of all streams, a stream at a time. Counts data that the file promises and does not have.

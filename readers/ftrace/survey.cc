@@ -90,6 +90,8 @@ class RunSurvey {
       if (!wakeup) return;
       run->has_wakeups = true;
       name(wakeup->woken, time_ns).is_used = true;
+    } else if (event.role == Role::kGraphEntry) {
+      run->has_calls = true;
     } else if (event.role == Role::kNewTask) {
       Seen& child = name({event.first->number(payload).value_or(0), event.second->text(payload)}, time_ns);
       if ((event.third->number(payload).value_or(0) & kCloneThread) != 0) child.creator = tid;

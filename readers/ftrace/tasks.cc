@@ -65,6 +65,14 @@ void Tasks::adopt(int32_t tid, uint16_t cpu, TrackId track) {
   note_use(tid, cpu);
 }
 
+TrackId Tasks::marker_track(TrackId thread, bool trace_has_calls) {
+  TrackId& track = marker_tracks_[thread];
+  if (track != TrackId::kNone) return track;
+  if (!trace_has_calls) return track = thread;
+  const Track& owner = trace_.catalog[thread];
+  return track = trace_.catalog.add(Track{TrackKind::kLane, owner.process, owner.tid, "markers"});
+}
+
 TrackId& Tasks::idle_slot(uint16_t cpu) {
   if (cpu >= idle_.size()) idle_.resize(cpu + size_t{1});
   return idle_[cpu];

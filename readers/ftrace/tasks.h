@@ -33,6 +33,9 @@ class Tasks {
   TrackId track(int32_t tid, uint16_t cpu);
   // Makes a track that already has events the thread's own, unless the thread has one.
   void adopt(int32_t tid, uint16_t cpu, TrackId track);
+  // Where a thread's marker slices go. They start and end inside the calls that write them, so in a trace of calls
+  // they get a lane of their own. The first answer for a thread stands.
+  TrackId marker_track(TrackId thread, bool trace_has_calls);
   // Adds the threads that were used, and names all threads and processes.
   void settle();
   // Of a used thread, after settle(). Safe on any thread.
@@ -62,7 +65,8 @@ class Tasks {
   TraceBuilder& trace_;
   MemoryCharge charge_;
   tsl::robin_map<int32_t, Entry, NumberHash> entries_;
-  std::vector<TrackId> idle_;          // By CPU.
+  std::vector<TrackId> idle_;  // By CPU.
+  IdMap<TrackId, TrackId> marker_tracks_;
   TrackId fallback_ = TrackId::kNone;  // For a file that changes between two passes over it.
 };
 

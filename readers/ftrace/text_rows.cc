@@ -50,6 +50,7 @@ void TextRows::add_event(const TextLine& line, std::string_view fields) {
   } else if (line.form == Form::kFunction && line.frame != FrameId::kNone) {
     data.stack = std::span(calls).first(line.caller != FrameId::kNone ? 2 : 1);
   } else if (line.form >= Form::kGraphEntry && line.form <= Form::kGraphExit) {
+    has_calls_ = true;
     data.name = line.text;
     row.kind =
         line.form == Form::kGraphEntry ? Kind::kBegin : (line.form == Form::kGraphExit ? Kind::kEnd : Kind::kComplete);
@@ -112,7 +113,7 @@ std::string_view TextRows::shape_marker(const TextLine& line, Event& row) {
   }
   if (marker.needs_track()) tasks_.note_process(marker.tgid.value_or(0));
   marker.fill(row, attributes_);
-  row.track = markers_.track_of(marker, row.track);
+  row.track = marker.is_slice() ? tasks_.marker_track(row.track, has_calls_) : markers_.track_of(marker, row.track);
   return marker.name;
 }
 

@@ -65,6 +65,7 @@ class TextRows {
   std::vector<FrameId> stack_;
   std::optional<std::pair<Gap, Place>> gap_;  // Waits for the time of the next event.
   int64_t last_time_ns_ = 0;
+  bool has_calls_ = false;
   bool invents_times_ = false;
   bool counts_ticks_ = false;
   Buffer attributes_;
