@@ -2,6 +2,7 @@
 
 #include "readers/chrome_json/format.h"
 #include "readers/folded/format.h"
+#include "readers/ftrace/format.h"
 #include "readers/nettrace/format.h"
 #include "readers/perf/format.h"
 #include "readers/perfetto/format.h"
@@ -20,6 +21,7 @@ FormatList builtin_formats() {
   formats.readers.push_back(perf::reader_format());
   formats.readers.push_back(chrome_json::reader_format());
   formats.readers.push_back(perfetto::reader_format());
+  formats.readers.push_back(ftrace::reader_format());
   formats.readers.push_back(nettrace::reader_format());
   formats.readers.push_back(pprof::reader_format());
   formats.readers.push_back(folded::reader_format());
