@@ -21,6 +21,7 @@ struct Command {
 };
 
 Command convert_command();
+Command batch_command();
 Command info_command();
 Command formats_command();
 Command json_command();

@@ -17,25 +17,6 @@ namespace {
 constexpr LossKind kWrapperDamaged{"input.wrapper_damaged", "read only a part of the compressed input",
                                    Severity::kDamage};
 
-void check_request(const Request& request, const FormatList& formats) {
-  if (request.inputs.empty()) throw UsageError("no input is given");
-  if (std::count(request.inputs.begin(), request.inputs.end(), "-") > 1)
-    throw UsageError("standard input can be read only once");
-  if (!request.from.empty()) formats.reader_named(request.from);
-  if (request.memory != 0 && request.memory < MemoryBudget::kSmallest) {
-    throw UsageError(fmt::format("--memory must be at least {}M", MemoryBudget::kSmallest >> 20));
-  }
-  if (!request.offsets_ns.empty() && request.offsets_ns.rbegin()->first >= request.inputs.size()) {
-    throw UsageError(fmt::format("--offset names input {}, but inputs count from 0 and the last is {}",
-                                 request.offsets_ns.rbegin()->first, request.inputs.size() - 1));
-  }
-  const Selection& selection = request.selection;
-  if (selection.end_ns && *selection.end_ns <= selection.start_ns.value_or(0))
-    throw UsageError("--end must be after --start");
-  if (request.split.every_ns != 0 && request.split.size != 0)
-    throw UsageError("choose one of --split-every and --split-size");
-}
-
 class Conversion {
  public:
   Conversion(const Request& request, const FormatList& formats, symbols::Binaries& binaries, Losses& losses,
@@ -176,6 +157,25 @@ class Conversion {
 };
 
 }  // namespace
+
+void check_request(const Request& request, const FormatList& formats) {
+  if (request.inputs.empty()) throw UsageError("no input is given");
+  if (std::count(request.inputs.begin(), request.inputs.end(), "-") > 1)
+    throw UsageError("standard input can be read only once");
+  if (!request.from.empty()) formats.reader_named(request.from);
+  if (request.memory != 0 && request.memory < MemoryBudget::kSmallest) {
+    throw UsageError(fmt::format("--memory must be at least {}M", MemoryBudget::kSmallest >> 20));
+  }
+  if (!request.offsets_ns.empty() && request.offsets_ns.rbegin()->first >= request.inputs.size()) {
+    throw UsageError(fmt::format("--offset names input {}, but inputs count from 0 and the last is {}",
+                                 request.offsets_ns.rbegin()->first, request.inputs.size() - 1));
+  }
+  const Selection& selection = request.selection;
+  if (selection.end_ns && *selection.end_ns <= selection.start_ns.value_or(0))
+    throw UsageError("--end must be after --start");
+  if (request.split.every_ns != 0 && request.split.size != 0)
+    throw UsageError("choose one of --split-every and --split-size");
+}
 
 Report convert(const Request& request, const FormatList& formats, symbols::Binaries* binaries) {
   Report report;

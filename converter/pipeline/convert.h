@@ -10,6 +10,9 @@ namespace traceconv {
 // outputs as they were. `binaries` may be shared by conversions that run at once; with null it has its own.
 Report convert(const Request& request, const FormatList& formats, symbols::Binaries* binaries = nullptr);
 
+// Throws UsageError for options that make no sense, whatever the inputs hold. convert() starts with it.
+void check_request(const Request& request, const FormatList& formats);
+
 // The cores that this process may use.
 unsigned available_cores();
 
