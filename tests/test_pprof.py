@@ -145,5 +145,5 @@ def test_legacy_files_are_refused_by_name(path, tmp_path):
 
 def test_mends_a_profile_that_pprof_refuses(tmp_path):
     result = convert(corpus("pprof/dotnet.pb.gz"), tmp_path / "out.pprof")
-    assert result.losses["pprof.zero_id"] >= 1
-    assert any(pprof_raw(tmp_path / "out.pprof").totals)
+    assert result.losses == {"pprof.zero_id": 41}
+    assert any("Main" in name for name in pprof_top(tmp_path / "out.pprof"))

@@ -107,3 +107,17 @@ def test_totals_are_perfs(name, tmp_path):
 @pytest.mark.parametrize("path", corpus_files("perf", keep=lambda path: "events" in expected(path)))
 def test_totals_of_the_corpus_are_perfs(path, tmp_path):
     check_totals_are_perfs(path, tmp_path)
+
+
+def has_plain_slices(figures):
+    text = figures.get("text", {})
+    return (text.get("x_slices") or text.get("be_slices")) and not text["systrace_lines"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("path", corpus_files("chrome-json", keep=lambda path: has_plain_slices(expected(path))))
+def test_every_slice_of_the_corpus_is_counted(path, tmp_path):
+    text = expected(path)["text"]
+    result = convert(path, tmp_path / "out.pprof", code=(0, 3))
+    slices = totals_of(tmp_path / "out.pprof")["slices/count"] + result.losses.get("pprof.summary_slice", 0)
+    assert slices == text["x_slices"] + text["be_slices"] + text["be_unfinished"]

@@ -9,7 +9,8 @@ namespace {
 
 constexpr LossKind kMissingEntry{"pprof.missing_entry", "references to table entries that the file lacks",
                                  Severity::kDamage};
-constexpr LossKind kZeroId{"pprof.zero_id", "entries have the id 0, which pprof itself refuses", Severity::kNote};
+constexpr LossKind kZeroId{"pprof.zero_id", "table entries have no id, so they were numbered in order",
+                           Severity::kNote};
 constexpr LossKind kBadUtf8{"pprof.bad_utf8", "replaced bytes that are not UTF-8 in strings"};
 constexpr LossKind kSourceColumn{"pprof.source_column", "dropped the columns of source positions"};
 
@@ -145,7 +146,7 @@ FrameId Tables::frame(uint64_t location_id) {
 // To pprof, a mapping that is not there is no fault.
 MappingId Tables::mapping(uint64_t id) {
   using Fields = schema::Mapping;
-  MappingEntry* entry = id == 0 ? nullptr : mappings_.find(id);
+  MappingEntry* entry = mappings_.find(id);
   if (entry == nullptr) return MappingId::kNone;
   if (entry->mapping == MappingId::kNone) {
     const Numbers& numbers = entry->numbers;

@@ -22,8 +22,9 @@ Numbers read_numbers(ByteCursor in, int highest_field, Losses& losses);
 template <typename T>
 class ById {
  public:
-  // False if the id is taken.
+  // False if the id is taken. Some .NET profilers leave ids out, and refer to entries by their place from 1.
   bool add(uint64_t id, const T& entry) {
+    if (id == 0) id = entries_.size() + 1;
     if (find(id) != nullptr) return false;
     if (sparse_.empty() && id == dense_ + 1) {
       ++dense_;

@@ -1,5 +1,8 @@
 #include "writers/common/stack_totals.h"
 
+#include <array>
+#include <bit>
+
 namespace traceconv {
 namespace {
 
@@ -37,7 +40,7 @@ void StackTotals::finish() {
   if (!block_.empty()) blocks_.add(block_.view());
   filling_ = {};
   packing_ = {};
-  frame_numbers_ = {};
+  frame_varints_ = {};
 }
 
 // One table is packed at a time, so codes get the same numbers in every run.
@@ -57,7 +60,7 @@ void StackTotals::pack(Table& table) {
   table.keys.clear();
   table.first_cell.clear();
   table.cells.clear();
-  charge_.set((size_t{frame_numbers_.size()} + name_numbers_.size() + codes_.size()) * sizeof(uint32_t));
+  charge_.set((size_t{frame_varints_.size()} + name_varints_.size() + codes_.size()) * sizeof(uint32_t));
 }
 
 // A row is its context, its totals with a 0 after the last, the size of its stack, and the stack.
@@ -71,20 +74,29 @@ void StackTotals::pack_row(const Table& table, uint32_t index) {
   }
   block_.push(0);
 
-  char* const size_at = block_.room(sizeof(uint32_t) + key.size() * 2);
+  char* const size_at = block_.room(sizeof(uint32_t) + key.size());
   char* const start = size_at + sizeof(uint32_t);
   char* at = start;
   for (size_t offset = sizeof(uint32_t); offset < key.size(); offset += sizeof(Code)) {
     const Code code(load<FrameId>(key.data() + offset));
-    uint32_t& number = code.is_name() ? name_numbers_[code.name()] : frame_numbers_[code.frame()];
-    if (number == 0) [[unlikely]] {
-      codes_.push_back(code);
-      number = static_cast<uint32_t>(codes_.size());
-    }
-    at = store_varint(at, number);
+    uint32_t& varint = code.is_name() ? name_varints_[code.name()] : frame_varints_[code.frame()];
+    if (varint == 0) [[unlikely]]
+      varint = add_code(code);
+    store(at, varint);
+    at += (std::bit_width(varint) + 7) / 8;
   }
   store(size_at, static_cast<uint32_t>(at - start));
   block_.advance_to(at);
+}
+
+// Returns the code's number as the bytes of a varint, so that rows are packed without a branch on its size.
+uint32_t StackTotals::add_code(Code code) {
+  codes_.push_back(code);
+  std::array<char, kMaxVarintSize> bytes{};
+  if (store_varint(bytes.data(), codes_.size()) > bytes.data() + sizeof(uint32_t)) {
+    throw MachineError("the profile has more than 2^28 distinct frames");
+  }
+  return load<uint32_t>(bytes.data());
 }
 
 const char* StackTotals::unpack_row(const char* at, Row& row) {

@@ -83,6 +83,7 @@ class StackTotals {
   void hand_over();
   void pack(Table& table);
   void pack_row(const Table& table, uint32_t index);
+  uint32_t add_code(Code code);
   static const char* unpack_row(const char* at, Row& row);
 
   WorkerPool& pool_;
@@ -91,8 +92,8 @@ class StackTotals {
 
   // These belong to `packer_` while it runs.
   Table packing_;
-  IdMap<FrameId, uint32_t> frame_numbers_;
-  IdMap<uint32_t, uint32_t> name_numbers_;
+  IdMap<FrameId, uint32_t> frame_varints_;
+  IdMap<uint32_t, uint32_t> name_varints_;
   std::vector<Code> codes_;
   Buffer block_;
   BlockStore blocks_;
