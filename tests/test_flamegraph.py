@@ -62,7 +62,10 @@ def test_tooltips_zoom_and_search(tmp_path):
         ("[find('/^pa/'), find('/(/'), find('')]", ["90.00% match", "0.00% match", ""]),
         ("(mouse('click', 0.75, 2), [text('total'), hover(0.1, 3), hover(0.9, 3)])", ["50 of 100", "paint", "read"]),
         ("find('read')", "20.00% match"),
-        ("(dispatchEvent(new KeyboardEvent('keydown', {key: 'Escape'})), [text('total'), hover(0.1, 2)])", ["100", "parse"]),
+        (
+            "(dispatchEvent(new KeyboardEvent('keydown', {key: 'Escape'})), [text('total'), hover(0.1, 2)])",
+            ["100", "parse"],
+        ),
         ("(document.getElementById('flip').click(), hover(0.1, 2))", None),
     ]
     assert observe(page, [step for step, _ in steps]) == [seen for _, seen in steps]
@@ -83,4 +86,4 @@ def test_says_what_it_leaves_out(tmp_path):
     total, notes, name = observe(page, ["text('total')", "text('notes')", "hover(0.95, 2)"])
     assert (total, name) == ("500,000", "wide")
     assert "450,000 frames under 2 are left out" in notes
-    assert "1 stacks with negative values" in notes
+    assert "Stacks with negative values left out: 1" in notes

@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 
 import pytest
 from harness import PERF_SYMBOLS, TESTDATA, convert, expected, info, parse_folded, run
@@ -66,7 +67,8 @@ def test_more_stacks_than_fit_in_memory_are_sorted_and_merged(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "column"), [([], 3), (["--event", "alloc_space"], 1), (["--weight", "alloc_space"], 1), (["--weight", "count"], 0)]
+    ("options", "column"),
+    [([], 3), (["--event", "alloc_space"], 1), (["--weight", "alloc_space"], 1), (["--weight", "count"], 0)],
 )
 def test_shows_one_column_of_a_profile(tmp_path, options, column):
     source = TESTDATA / "pprof/rec-go-heap.pb.gz"
@@ -100,7 +102,9 @@ def test_slices_give_self_time_and_names_cannot_break_a_line(tmp_path):
 
 
 def test_a_slice_that_never_ends_is_named(tmp_path):
-    text, result = fold(trace({"ph": "B", "name": "stuck", "ts": 1}, {"ph": "X", "name": "f", "ts": 2, "dur": 3}), tmp_path)
+    text, result = fold(
+        trace({"ph": "B", "name": "stuck", "ts": 1}, {"ph": "X", "name": "f", "ts": 2, "dur": 3}), tmp_path
+    )
     assert text == "pid 1;stuck 1000\npid 1;stuck;f 3000\n"
     assert "stuck" in result.stderr
 
@@ -110,3 +114,31 @@ def test_off_cpu_time_needs_context_switches(tmp_path):
     assert sum(parse_folded(text).values()) > 1_000_000
     result = convert(TESTDATA / "perf/fp.data", tmp_path / "none.folded", "--weight", "off-cpu", code=2)
     assert "no context switches" in result.stderr
+
+
+def random_calls(rng, path, start, end, events, times):
+    """Fills `events` as a scope-based tracer would, children first, and `times` with the self time of each stack."""
+    at, own = start, end - start
+    while len(path) < 8 and at < end and rng.random() < 0.8:
+        child_start = rng.choice([at, rng.randrange(at, end)])
+        child_end = rng.choice([end, rng.randint(child_start + 1, end)])
+        if (child_start, child_end) != (start, end):
+            random_calls(rng, [*path, rng.choice("abc")], child_start, child_end, events, times)
+            at, own = child_end, own - (child_end - child_start)
+    events.append({"ph": "X", "name": path[-1], "ts": start, "dur": end - start})
+    times[";".join(path)] += own * 1000
+
+
+def test_self_times_of_random_call_trees(tmp_path):
+    rng, events, times = random.Random(2), [], Counter()
+    for start in range(0, 50_000, 100):
+        random_calls(rng, ["pid 1", "root"], start, start + 100, events, times)
+    assert parse_folded(fold(trace(*events), tmp_path)[0]) == +times
+
+
+def test_nesting_beyond_the_limit_keeps_the_total(tmp_path):
+    depth = 9000
+    events = [{"ph": "X", "name": "f", "ts": 0, "dur": 1} for _ in range(depth)]
+    text, result = fold(trace(*events), tmp_path)
+    assert text == "pid 1" + ";f" * 8192 + " 1000\n"
+    assert result.losses == {"folded.deep_slice": depth - 8192}

@@ -8,7 +8,9 @@ from harness import TESTDATA, convert, corpus, corpus_files, expected, parse_fol
 from oracles import pprof, pprof_raw, pprof_top
 
 OWN_FILES = [pytest.param(path, id=path.name) for path in sorted((TESTDATA / "pprof").glob("*.pb.gz"))]
-PUBLIC_FILES = corpus_files("pprof", keep=lambda path: expected(path).get("encoding") == "proto" and not path.name.startswith("rec-"))
+PUBLIC_FILES = corpus_files(
+    "pprof", keep=lambda path: expected(path).get("encoding") == "proto" and not path.name.startswith("rec-")
+)
 
 
 def varint(number):
@@ -19,7 +21,9 @@ def varint(number):
 def message(*fields):
     """Encodes (field number, integer or bytes) pairs."""
     return b"".join(
-        varint(number << 3) + varint(value) if isinstance(value, int) else varint(number << 3 | 2) + varint(len(value)) + value
+        varint(number << 3) + varint(value)
+        if isinstance(value, int)
+        else varint(number << 3 | 2) + varint(len(value)) + value
         for number, value in fields
     )
 
@@ -146,4 +150,4 @@ def test_legacy_files_are_refused_by_name(path, tmp_path):
 def test_mends_a_profile_that_pprof_refuses(tmp_path):
     result = convert(corpus("pprof/dotnet.pb.gz"), tmp_path / "out.pprof")
     assert result.losses == {"pprof.zero_id": 41}
-    assert any("Main" in name for name in pprof_top(tmp_path / "out.pprof"))
+    assert next(iter(pprof_top(tmp_path / "out.pprof"))).endswith("CpuController.fib")

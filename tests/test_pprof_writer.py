@@ -92,7 +92,11 @@ def check_totals_are_perfs(path, tmp_path):
     """Each event has a column with its number of samples. The next has its period, unless that is the same number."""
     totals = pprof_raw(to_pprof(path, tmp_path, "--no-symbols", "--allow-empty", code=(0, 3))).totals
     for name, event in expected(path)["events"].items():
-        if event["samples"] and event.get("period", event["samples"]) != event["samples"] and "sched_switch" not in name:
+        if (
+            event["samples"]
+            and event.get("period", event["samples"]) != event["samples"]
+            and "sched_switch" not in name
+        ):
             assert (event["samples"], event["period"]) in pairwise(totals), name
         elif event["samples"]:
             assert event["samples"] in totals, name
@@ -120,4 +124,4 @@ def test_every_slice_of_the_corpus_is_counted(path, tmp_path):
     text = expected(path)["text"]
     result = convert(path, tmp_path / "out.pprof", code=(0, 3))
     slices = totals_of(tmp_path / "out.pprof")["slices/count"] + result.losses.get("pprof.summary_slice", 0)
-    assert slices == text["x_slices"] + text["be_slices"] + text["be_unfinished"]
+    assert slices == text["phases"].get("X", 0) + text["phases"].get("B", 0)

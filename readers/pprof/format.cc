@@ -102,14 +102,14 @@ class ProfileReader {
 
   // A label without text, number or unit is none to pprof.
   void parse_label(const ByteCursor& in) {
-    constexpr size_t kMaxLabelBytes = size_t{1} << 20;
+    constexpr size_t kMaxLabelBytes = size_t{64} << 10;
     const Numbers label = read_numbers(in, schema::Label::kUnitTextFieldNumber, trace_.losses);
     const std::string_view key = tables_.text(label[schema::Label::kKeyTextFieldNumber]);
     const std::string_view text = tables_.text(label[schema::Label::kValueTextFieldNumber]);
     const std::string_view unit = tables_.text(label[schema::Label::kUnitTextFieldNumber]);
     const auto number = static_cast<int64_t>(label[schema::Label::kNumberFieldNumber]);
     if (labels_.size() + key.size() + text.size() + unit.size() > kMaxLabelBytes)
-      in.fail("a sample has more than 1 MiB of labels");
+      in.fail("a sample has more than 64 KiB of labels");
     if (!text.empty()) {
       add_attribute(labels_, AttributeKind::kLabel, key).string(text);
     } else if (number != 0 || !unit.empty()) {

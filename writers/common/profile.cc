@@ -10,8 +10,8 @@
 namespace traceconv {
 namespace {
 
-// Every sample of a pprof file has a value for every series, so the rarest kinds of record share one.
-constexpr size_t kMaxRecordSeries = 200;
+// Every sample of a pprof file has a value for every series, so further kinds of event share one.
+constexpr size_t kMaxSeries = 200;
 constexpr std::string_view kOtherRecords = "other_events";
 
 Series::Role role_of(const RecordType& type, bool is_sample) {
@@ -183,7 +183,9 @@ uint32_t Profile::series_of(TypeId type, bool is_sample) {
 
 uint32_t Profile::add_series(Series series) {
   auto found = std::find(series_.begin(), series_.end(), series);
-  if (found == series_.end() && series.role == Series::Role::kRecords && series_.size() >= kMaxRecordSeries) {
+  const bool may_share = !series.is_aggregate && !series.is_main && series.role != Series::Role::kSlices &&
+                         series.role <= Series::Role::kRecords;
+  if (found == series_.end() && may_share && series_.size() >= kMaxSeries) {
     const std::string id = format_ + ".shared_column";
     workspace_.losses.add_named({id, "kinds of event are counted together as other_events", Severity::kNote},
                                 series.name);

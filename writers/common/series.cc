@@ -37,7 +37,8 @@ size_t best_series(const std::vector<Series>& series, const FormatOptions& optio
   // Of equal roles the first samples are best, as they are to perf, and otherwise the most frequent events.
   const auto rank = [&](const Series& s) {
     const uint64_t events = s.role == Series::Role::kSamples ? 0 : s.events;
-    return std::tuple(s.events == 0 && !s.is_aggregate, !fits_weight(s, options), s.events == 0, !s.is_main, s.role,
+    const bool is_blank = s.is_aggregate && s.total_weight == 0;
+    return std::tuple(s.events == 0 && !s.is_aggregate, !fits_weight(s, options), is_blank, !s.is_main, s.role,
                       ~events);
   };
   size_t best = 0;

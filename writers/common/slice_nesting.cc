@@ -1,6 +1,5 @@
 #include "writers/common/slice_nesting.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace traceconv {
@@ -83,7 +82,7 @@ void SliceNesting::move_children_out(uint32_t id) {
   Entry& ended = entries_[id];
   const int64_t now_ns = ended.slice.end_ns;
   update_self_time(ended, now_ns);
-  std::vector<uint32_t> moved;
+  ++moves_;
   uint32_t next = ended.later;
   for (int step = 0; next != kNone && step < kMaxOverlapSteps; ++step, next = entries_[next].later) {
     Entry& inner = entries_[next];
@@ -91,10 +90,10 @@ void SliceNesting::move_children_out(uint32_t id) {
       --ended.children;
       inner.parent = ended.parent;
       if (inner.parent != kNone) ++entries_[inner.parent].children;
-    } else if (std::find(moved.rbegin(), moved.rend(), inner.parent) == moved.rend()) {
+    } else if (inner.parent == kNone || entries_[inner.parent].last_move != moves_) {
       continue;
     }
-    moved.push_back(next);
+    inner.last_move = moves_;
     inner.stack = stack_below(stack_of(inner.parent), inner.slice.name);
     update_self_time(inner, now_ns);
     ended.self_ns = saturating_add(ended.self_ns, inner.self_ns);

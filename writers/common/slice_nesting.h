@@ -47,6 +47,7 @@ class SliceNesting {
     Slice slice;
     int64_t self_ns = 0;
     int64_t childless_since_ns = 0;
+    uint64_t last_move = 0;  // The value of moves_ when it was last moved.
     SliceStackId stack = SliceStackId::kEmpty;
     uint32_t parent = kNone;
     uint32_t children = 0;     // Those that are not yet reported. The entry is kept until there are none.
@@ -70,6 +71,7 @@ class SliceNesting {
   std::vector<uint32_t> unused_;
   std::vector<uint32_t> latest_;  // For each lane, the end of its list.
   std::vector<uint32_t> waiting_;
+  uint64_t moves_ = 0;
   uint64_t too_deep_ = 0;
 };
 

@@ -234,7 +234,7 @@ function showNotes() {
     const limit = formatValue(profile.smallest);
     notes.push(`${count(profile.pruned)} frames under ${limit} are left out; their callers keep their full width.`);
   }
-  if (profile.negative) notes.push(`${count(profile.negative)} stacks with negative values are left out.`);
+  if (profile.negative) notes.push(`Stacks with negative values left out: ${count(profile.negative)}.`);
   element("notes").textContent = notes.join(" ");
 }
 
