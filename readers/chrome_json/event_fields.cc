@@ -9,25 +9,61 @@
 namespace traceconv::chrome_json {
 namespace {
 
-// A key of up to seven bytes as a number, so that a switch can tell keys apart.
+// A key of up to six bytes, in its quotes, as a number that a switch can tell from others. 0 for a longer one.
 constexpr uint64_t code_of(std::string_view key) {
-  uint64_t code = uint64_t{key.size()} << 56;
-  for (size_t i = 0; i < key.size(); ++i) code |= uint64_t{static_cast<uint8_t>(key[i])} << (8 * i);
+  if (key.size() > 6) return 0;
+  uint64_t code = '"' | uint64_t{'"'} << (8 * key.size() + 8);
+  for (size_t i = 0; i < key.size(); ++i) code |= uint64_t{static_cast<uint8_t>(key[i])} << (8 * i + 8);
   return code;
 }
 
-// The same for a key from Tokens; 0 for a longer one.
-uint64_t load_code(std::string_view key) {
-  if (key.size() >= 8) return 0;
-  return (load<uint64_t>(key.data()) & ((uint64_t{1} << (8 * key.size())) - 1)) | uint64_t{key.size()} << 56;
-}
+// Reads the member at `at` if it is one of the usual ones, in its usual form. This is where the reader's time goes.
+[[gnu::always_inline]] inline bool read_plain_member(const Tokens& in, Tokens::Mark at, EventFields& event) {
+  const char* text = in.base();
+  if (text[at[0]] != '"' || text[at[1]] != ':' || text[at[2]] == '\0') return false;
+  const size_t key_size = at[1] - at[0];
+  if (key_size > 8) return false;
+  const std::string_view value = token_text(text, at + 2);
 
-// Takes the next token if it is a short run of digits.
-[[gnu::always_inline]] inline std::optional<uint64_t> take_short_integer(Tokens& in) {
-  if (in.peek() < '0' || in.peek() > '9') return std::nullopt;
-  const std::optional<uint64_t> number = parse_short_integer(in.peek_token());
-  if (number) in.skip_token();
-  return number;
+  const auto string = [&](std::string_view & to) __attribute__((always_inline)) {
+    if (value.front() != '"' || !in.is_plain(value)) return false;
+    to = {value.data() + 1, value.size() - 2};
+    return true;
+  };
+  const auto time = [&](std::optional<int64_t> & to) __attribute__((always_inline)) {
+    const int64_t time_ns = parse_short_time(value);
+    to = time_ns;
+    return time_ns >= 0;
+  };
+  const auto number = [&](ThreadNumber & to) __attribute__((always_inline)) {
+    to.number = parse_short_integer(value);
+    to.label.reset();
+    to.is_given = true;
+    return to.number >= 0;
+  };
+  switch (load<uint64_t>(text + at[0]) & UINT64_MAX >> (64 - 8 * key_size)) {
+    case code_of("ph"):
+      return string(event.phase);
+    case code_of("name"):
+      return string(event.name);
+    case code_of("cat"):
+      return string(event.category);
+    case code_of("pid"):
+      return number(event.pid);
+    case code_of("tid"):
+      return number(event.tid);
+    case code_of("ts"):
+      return time(event.time_ns);
+    case code_of("dur"):
+      event.duration = at + 2;
+      return time(event.duration_ns);
+    case code_of("tts"):
+      return time(event.thread_time_ns);
+    case code_of("tdur"):
+      return time(event.thread_duration_ns);
+    default:
+      return false;
+  }
 }
 
 }  // namespace
@@ -43,62 +79,57 @@ void FieldReader::read(Tokens& in, EventFields& event, Buffer& attributes) {
   event.start = in.mark();
   event.is_empty = !in.open('{', '}');
   for (bool more = !event.is_empty; more; more = in.next('}')) {
-    const std::string_view key = in.key(key_);
-    switch (load_code(key)) {
-      case code_of("ph"):
-        event.phase = in.text(phase_);
-        break;
-      case code_of("name"):
-        event.name = in.text(name_);
-        break;
-      case code_of("cat"):
-        event.category = in.text(category_);
-        break;
-      case code_of("pid"):
-        read_thread_number(in, event.pid, pid_);
-        break;
-      case code_of("tid"):
-        read_thread_number(in, event.tid, tid_);
-        break;
-      case code_of("ts"):
-        event.time_ns = read_time(in);
-        break;
-      case code_of("dur"):
-        event.duration = in.mark();
-        event.duration_ns = read_time(in);
-        break;
-      case code_of("tts"):
-        event.thread_time_ns = read_time(in);
-        break;
-      case code_of("tdur"):
-        event.thread_duration_ns = read_time(in);
-        break;
-      case code_of("args"):
-        event.args = in.mark();
-        read_args(in, attributes);
-        break;
-      default:
-        read_other(key, in, event, attributes);
-    }
+    Tokens::Mark at = in.mark();
+    bool is_read = false;
+    while ((is_read = read_plain_member(in, at, event)) && in.base()[at[3]] == ',' && in.base()[at[4]] == '"') at += 4;
+    in.advance_to(is_read ? at + 3 : at);
+    if (!is_read) read_member(in, event, attributes);
   }
 }
 
-std::optional<int64_t> FieldReader::read_time(Tokens& in) {
-  if (const std::optional<uint64_t> whole = take_short_integer(in)) return static_cast<int64_t>(*whole * 1000);
-  if (in.peek() >= '0' && in.peek() <= '9') {
-    if (const std::optional<int64_t> time_ns = parse_microseconds(in.peek_token())) {
-      in.skip_token();
-      return time_ns;
-    }
+void FieldReader::read_member(Tokens& in, EventFields& event, Buffer& attributes) {
+  const std::string_view key = in.key(key_);
+  if (key == "args") {
+    event.args = in.mark();
+    return read_args(in, attributes);
   }
-  return parse_microseconds(in.text(time_));
+  switch (code_of(key)) {
+    case code_of("ph"):
+      event.phase = in.text(phase_);
+      break;
+    case code_of("name"):
+      event.name = in.text(name_);
+      break;
+    case code_of("cat"):
+      event.category = in.text(category_);
+      break;
+    case code_of("pid"):
+      read_thread_number(in, event.pid, pid_);
+      break;
+    case code_of("tid"):
+      read_thread_number(in, event.tid, tid_);
+      break;
+    case code_of("ts"):
+      event.time_ns = read_time(in);
+      break;
+    case code_of("dur"):
+      event.duration = in.mark();
+      event.duration_ns = read_time(in);
+      break;
+    case code_of("tts"):
+      event.thread_time_ns = read_time(in);
+      break;
+    case code_of("tdur"):
+      event.thread_duration_ns = read_time(in);
+      break;
+    default:
+      read_other(key, in, event, attributes);
+  }
 }
+
+std::optional<int64_t> FieldReader::read_time(Tokens& in) { return parse_microseconds(in.text(time_)); }
 
 void FieldReader::read_thread_number(Tokens& in, ThreadNumber& id, Buffer& scratch) {
-  if (const std::optional<uint64_t> number = take_short_integer(in)) {
-    id = {.number = static_cast<int64_t>(*number), .is_given = true};
-    return;
-  }
   const bool is_quoted = in.peek() == '"';
   const std::string_view text = in.text(scratch);
   id = {.is_given = is_quoted || !text.empty()};
@@ -115,10 +146,7 @@ void FieldReader::read_args(Tokens& in, Buffer& attributes) {
     add_arg(attributes, "args");
     return in.copy_value(attributes);
   }
-  for (bool more = in.open('{', '}'); more; more = in.next('}')) {
-    add_arg(attributes, in.key(key_));
-    in.copy_value(attributes, 1);
-  }
+  in.copy_members_as_args(attributes);
 }
 
 void FieldReader::read_other(std::string_view key, Tokens& in, EventFields& event, Buffer& attributes) {

@@ -32,10 +32,11 @@ enum class RareKey : uint8_t {
   kStack,
   kWeight,
   kCpu,
-  kComm
+  kComm,
+  kColor
 };
-constexpr std::array<std::string_view, 13> kRareKeyNames = {
-    "id", "id2", "scope", "s", "bp", "bind_id", "flow_in", "flow_out", "sf", "stack", "weight", "cpu", "comm"};
+constexpr std::array<std::string_view, 14> kRareKeyNames = {
+    "id", "id2", "scope", "s", "bp", "bind_id", "flow_in", "flow_out", "sf", "stack", "weight", "cpu", "comm", "cname"};
 
 struct EventFields {
   Tokens::Mark start = nullptr;
@@ -65,6 +66,7 @@ class FieldReader {
   std::optional<int64_t> read_time(Tokens& in);
 
  private:
+  void read_member(Tokens& in, EventFields& event, Buffer& attributes);
   void read_thread_number(Tokens& in, ThreadNumber& id, Buffer& scratch);
   void read_args(Tokens& in, Buffer& attributes);
   void read_other(std::string_view key, Tokens& in, EventFields& event, Buffer& attributes);

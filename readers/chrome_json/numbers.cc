@@ -73,6 +73,8 @@ std::optional<Value> parse_number(std::string_view text) {
   return Value{ValueKind::kNumber, 0, text};
 }
 
+bool is_number(std::string_view text) { return split_decimal(text).has_value(); }
+
 std::optional<double> parse_non_finite(std::string_view text) {
   const bool negative = !take_char(text, '+') && take_char(text, '-');
   const std::string word = to_lower(text.substr(0, 10));

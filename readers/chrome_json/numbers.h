@@ -9,28 +9,43 @@
 
 namespace traceconv::chrome_json {
 
-// The value of 1 to 8 digits, or nothing if a byte is no digit. Reads 8 bytes.
-inline std::optional<uint64_t> parse_eight_digits(const char* text, size_t size) {
+// The next three return -1 for other text: a std::optional would pass through memory, and double the reader's time.
+
+// 1 to 8 digits. It reads 8 bytes.
+[[gnu::always_inline]] inline int64_t parse_eight_digits(const char* text, size_t size) {
   uint64_t digits = (load<uint64_t>(text) ^ 0x3030303030303030) << (64 - 8 * size);
-  if (((digits | (digits + 0x7676767676767676)) & 0x8080808080808080) != 0) return std::nullopt;
-  digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
-  digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
-  return (digits * 10000 + (digits >> 32)) & 0xffffffff;
+  if (((digits | (digits + 0x7676767676767676)) & 0x8080808080808080) != 0) return -1;
+  digits = (digits * (10 * 0x100 + 1) >> 8) & 0x00ff00ff00ff00ff;
+  digits = (digits * (100 * 0x10000 + 1) >> 16) & 0x0000ffff0000ffff;
+  return static_cast<int64_t>(digits * (10000 * 0x100000000 + 1) >> 32);
 }
 
-// The common case: nothing but 1 to 15 digits. Eight bytes after `text` must be readable.
-inline std::optional<uint64_t> parse_short_integer(std::string_view text) {
+// 1 to 16 digits, if they fit when multiplied by 1000. Eight bytes after `text` must be readable.
+[[gnu::always_inline]] inline int64_t parse_short_integer(std::string_view text) {
   if (text.size() - 1 < 8) return parse_eight_digits(text.data(), text.size());
-  if (text.size() - 1 >= 15) return std::nullopt;
-  const std::optional<uint64_t> high = parse_eight_digits(text.data(), text.size() - 8);
-  const std::optional<uint64_t> low = parse_eight_digits(text.data() + text.size() - 8, 8);
-  if (!high || !low) return std::nullopt;
-  return *high * 100'000'000 + *low;
+  if (text.size() - 1 >= 16) return -1;
+  const int64_t high = parse_eight_digits(text.data(), text.size() - 8);
+  const int64_t low = parse_eight_digits(text.data() + text.size() - 8, 8);
+  return (high | low) < 0 || high >= 92'000'000 ? -1 : high * 100'000'000 + low;
+}
+
+// Microseconds as nanoseconds, if they are a short integer with at most three decimals; else -1.
+[[gnu::always_inline]] inline int64_t parse_short_time(std::string_view text) {
+  if (const int64_t whole = parse_short_integer(text); whole >= 0) return whole * 1000;
+  for (size_t decimals = 3, scale = 1; decimals > 0; --decimals, scale *= 10) {
+    if (text.size() <= decimals || text[text.size() - decimals - 1] != '.') continue;
+    const int64_t whole = parse_short_integer(text.substr(0, text.size() - decimals - 1));
+    const int64_t fraction = parse_eight_digits(text.data() + text.size() - decimals, decimals);
+    return (whole | fraction) < 0 ? -1 : whole * 1000 + fraction * static_cast<int64_t>(scale);
+  }
+  return -1;
 }
 
 // kInt; kUint above that; kDouble for a fraction or an exponent; kNumber, which points to `text`, for what those
 // cannot hold. Nothing if it is no JSON number.
 std::optional<Value> parse_number(std::string_view text);
+
+bool is_number(std::string_view text);
 
 // NaN and the infinities, as C, Python and JavaScript print them.
 std::optional<double> parse_non_finite(std::string_view text);

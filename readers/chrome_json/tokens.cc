@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "converter/base/text.h"
+#include "converter/ir/attributes.h"
 #include "converter/ir/limits.h"
 #include "readers/chrome_json/losses.h"
 #include "readers/chrome_json/numbers.h"
@@ -94,7 +95,7 @@ void Tokens::seek(Mark mark) {
   at_ = mark;
 }
 
-void Tokens::fail(const char* cause) const { throw SyntaxError{position(), cause}; }
+void Tokens::fail_at(Mark at, const char* cause) const { throw SyntaxError{text_ + *at, cause}; }
 
 std::string_view Tokens::careful_string(std::string_view raw, Buffer& scratch) {
   const char* end = raw.data() + raw.size();
@@ -111,19 +112,17 @@ std::string_view Tokens::careful_string(std::string_view raw, Buffer& scratch) {
     scratch.clear();
     scratch.append(repaired);
   }
-  store(scratch.room(sizeof(uint64_t)), uint64_t{0});
   return scratch.view();
 }
 
 std::string_view Tokens::word() {
   if (position() == end_) fail("expected a value");
-  const std::string_view text = peek_token();
-  skip_token();
-  return text;
+  return token_text(text_, at_++);
 }
 
 Value Tokens::parse_word(std::string_view word) {
-  if (const std::optional<uint64_t> integer = parse_short_integer(word)) return {ValueKind::kInt, *integer};
+  if (const int64_t integer = parse_short_integer(word); integer >= 0)
+    return {ValueKind::kInt, static_cast<uint64_t>(integer)};
   if (word == "true") return {ValueKind::kBool, 1};
   if (word == "false") return {ValueKind::kBool, 0};
   if (word == "null") return {};
@@ -140,48 +139,105 @@ std::string_view Tokens::word_text() {
     return {};
   }
   const std::string_view text = word();
-  return parse_word(text).kind == ValueKind::kNull ? std::string_view() : text;
+  return is_number(text) || parse_word(text).kind != ValueKind::kNull ? text : std::string_view();
 }
 
-void Tokens::copy_value(Buffer& to, size_t depth) {
+// Returns the next item, or the closer.
+[[gnu::always_inline]] inline Tokens::Mark Tokens::after_item(Mark at, char closer) {
+  if (text_[*at] == ',') return at + 1;
+  if (text_[*at] != closer) fail_at(at, "expected a comma or a closing bracket");
+  return at;
+}
+
+// A size, then the text.
+[[gnu::always_inline]] inline Tokens::Mark Tokens::copy_string_at(Mark at, Buffer& to) {
+  constexpr size_t kShort = 48;  // Text has this much padding, and copying a fixed size needs no call.
+  const std::string_view quoted = token_text(text_, at);
+  const std::string_view raw(quoted.data() + 1, quoted.size() - 2);
+  if (!is_plain(quoted)) {
+    to.put_sized(careful_string(raw, scratch_));
+  } else if (raw.size() > kShort) {
+    to.put_sized(raw);
+  } else {
+    char* body = store(to.room(1 + kShort), static_cast<uint8_t>(raw.size()));
+    std::memcpy(body, raw.data(), kShort);
+    to.advance_to(body + raw.size());
+  }
+  return at + 1;
+}
+
+[[gnu::always_inline]] inline Tokens::Mark Tokens::copy_item_at(Mark at, Buffer& to, size_t depth) {
+  const char first = text_[*at];
+  if (first == '"') {
+    to.put(ValueKind::kString);
+    return copy_string_at(at, to);
+  }
+  if (first == '{' || first == '[') return copy_container_at(at, to, depth);
+  if (text_ + *at == end_) fail_at(at, "expected a value");
+  const std::string_view text = token_text(text_, at);
+  const int64_t integer = parse_short_integer(text);
+  integer >= 0 ? ValueWriter(to).integer(integer) : ValueWriter(to).copy(parse_word(text));
+  return at + 1;
+}
+
+Tokens::Mark Tokens::copy_at(Mark at, Buffer& to, size_t depth) { return copy_item_at(at, to, depth); }
+
+Tokens::Mark Tokens::copy_container_at(Mark at, Buffer& to, size_t depth) {
   ValueWriter out(to);
-  const char first = peek();
-  if (first == '"') return out.string(string(scratch_));
-  if (first != '{' && first != '[') {
-    const std::string_view text = word();
-    if (const std::optional<uint64_t> integer = parse_short_integer(text))
-      return out.integer(static_cast<int64_t>(*integer));
-    return out.copy(parse_word(text));
-  }
   if (depth >= kMaxValueDepth) {
+    at_ = at;
     skip_too_deep();
-    return out.null();
+    out.null();
+    return at_;
   }
-  const bool is_object = first == '{';
-  const char closer = is_object ? '}' : ']';
-  const size_t begun = is_object ? out.begin_object() : out.begin_array();
-  for (bool more = open(first, closer); more; more = next(closer)) {
-    if (is_object) out.key(key(scratch_));
-    copy_value(to, depth + 1);
+  if (text_[*at] == '{') {
+    const size_t begun = out.begin_object();
+    at = copy_members_at(at, to, depth, false);
+    out.end(begun);
+    return at;
   }
+  const size_t begun = out.begin_array();
+  for (++at; text_[*at] != ']';) at = after_item(copy_item_at(at, to, depth + 1), ']');
   out.end(begun);
+  return at + 1;
 }
 
-void Tokens::skip_value(size_t depth) {
-  const char first = peek();
-  if (take('"')) return;
-  if (first != '{' && first != '[') {
-    const std::string_view text = word();
-    if (!parse_short_integer(text)) parse_word(text);
-    return;
+Tokens::Mark Tokens::copy_members_at(Mark at, Buffer& to, size_t depth, bool as_args) {
+  for (++at; text_[*at] != '}';) {
+    if (text_[at[0]] != '"' || text_[at[1]] != ':') fail_at(at, "expected a key and ':'");
+    if (as_args) to.put(AttributeKind::kArg);
+    at = after_item(copy_item_at(copy_string_at(at, to) + 1, to, depth + 1), '}');
   }
-  if (depth >= kMaxValueDepth) return skip_too_deep();
-  const bool is_object = first == '{';
-  const char closer = is_object ? '}' : ']';
-  for (bool more = open(first, closer); more; more = next(closer)) {
-    if (is_object && !(take('"') && take(':'))) fail("expected a key and ':'");
-    if (!take('"')) skip_value(depth + 1);
+  return at + 1;
+}
+
+[[gnu::always_inline]] inline Tokens::Mark Tokens::skip_item_at(Mark at, size_t depth) {
+  const char first = text_[*at];
+  if (first == '"') return at + 1;
+  if (first == '{' || first == '[') return skip_at(at, depth);
+  if (text_ + *at == end_) fail_at(at, "expected a value");
+  const std::string_view text = token_text(text_, at);
+  if (parse_short_integer(text) < 0 && text != "false" && text != "true" && !is_number(text)) parse_word(text);
+  return at + 1;
+}
+
+Tokens::Mark Tokens::skip_at(Mark at, size_t depth) {
+  const char first = text_[*at];
+  if (first != '{' && first != '[') return skip_item_at(at, depth);
+  if (depth >= kMaxValueDepth) {
+    at_ = at;
+    skip_too_deep();
+    return at_;
   }
+  const char closer = first == '{' ? '}' : ']';
+  for (++at; text_[*at] != closer;) {
+    if (first == '{') {
+      if (text_[at[0]] != '"' || text_[at[1]] != ':') fail_at(at, "expected a key and ':'");
+      at += 2;
+    }
+    at = after_item(skip_item_at(at, depth + 1), closer);
+  }
+  return at + 1;
 }
 
 void Tokens::skip_too_deep() {

@@ -21,6 +21,14 @@ struct Repairs {
 // Appends the text between a string's quotes, without its escapes. It leaves bytes that are not UTF-8 as they are.
 void append_unescaped(Buffer& to, std::string_view raw, Repairs& repairs);
 
+// The text from one token to the next, without the white space at its end.
+[[gnu::always_inline]] inline std::string_view token_text(const char* text, const uint32_t* at) {
+  const char* start = text + at[0];
+  const char* end = text + at[1];
+  while (static_cast<uint8_t>(end[-1]) <= ' ' && is_json_space(end[-1])) --end;
+  return {start, static_cast<size_t>(end - start)};
+}
+
 struct SyntaxError {
   const char* at;
   const char* cause;
@@ -46,6 +54,11 @@ class Tokens {
   Mark mark() const { return at_; }
   void seek(Mark mark);
 
+  // For hot loops, which keep the cursor in a register: they read tokens themselves, and then say how far they got.
+  const char* base() const { return text_; }
+  bool is_plain(std::string_view quoted) const { return quoted.data() + quoted.size() - 1 <= plain_until_; }
+  void advance_to(Mark mark) { at_ = mark; }
+
   // for (bool more = in.open('{', '}'); more; more = in.next('}')) { in.key(scratch); ...one value... }
   bool open(char opener, char closer) {
     if (!take(opener)) [[unlikely]]
@@ -59,7 +72,7 @@ class Tokens {
     return false;
   }
 
-  // Both return valid UTF-8, which lies in the text or in `scratch`. Eight bytes after it are readable.
+  // Both return valid UTF-8, which lies in the text or in `scratch`.
   std::string_view key(Buffer& scratch) {
     if (peek() != '"') [[unlikely]]
       fail("expected a key in quotes");
@@ -70,27 +83,20 @@ class Tokens {
   }
   // The next token must be a string.
   std::string_view string(Buffer& scratch) {
-    const std::string_view quoted = peek_token();
-    skip_token();
+    const std::string_view quoted = token_text(text_, at_++);
     const char* end = quoted.data() + quoted.size() - 1;
     const std::string_view raw(quoted.data() + 1, quoted.size() - 2);
     return end <= plain_until_ ? raw : careful_string(raw, scratch);
   }
-  // The next token as it is written. There must be one.
-  std::string_view peek_token() const {
-    const char* start = text_ + at_[0];
-    const char* end = text_ + at_[1];
-    while (static_cast<uint8_t>(end[-1]) <= ' ' && is_json_space(end[-1])) --end;
-    return {start, static_cast<size_t>(end - start)};
-  }
-  void skip_token() { ++at_; }
   // A string's text or a bare word. Null, an array and an object give nothing.
   std::string_view text(Buffer& scratch) { return peek() == '"' ? string(scratch) : word_text(); }
 
-  void copy_value(Buffer& to, size_t depth = 0);
-  void skip_value(size_t depth = 0);
+  void copy_value(Buffer& to, size_t depth = 0) { at_ = copy_at(at_, to, depth); }
+  void skip_value() { at_ = skip_at(at_, 0); }
+  // Each member of the object at the cursor as a kArg attribute.
+  void copy_members_as_args(Buffer& to) { at_ = copy_members_at(at_, to, 0, true); }
 
-  [[noreturn, gnu::cold]] void fail(const char* cause) const;
+  [[noreturn]] void fail(const char* cause) const { fail_at(at_, cause); }
 
   Repairs repairs;
 
@@ -100,6 +106,16 @@ class Tokens {
   std::string_view word();
   Value parse_word(std::string_view word);
   void skip_too_deep();
+  // These take the cursor and return it.
+  Mark copy_at(Mark at, Buffer& to, size_t depth);
+  Mark copy_container_at(Mark at, Buffer& to, size_t depth);
+  Mark copy_members_at(Mark at, Buffer& to, size_t depth, bool as_args);
+  Mark copy_item_at(Mark at, Buffer& to, size_t depth);
+  Mark copy_string_at(Mark at, Buffer& to);
+  Mark skip_at(Mark at, size_t depth);
+  Mark skip_item_at(Mark at, size_t depth);
+  Mark after_item(Mark at, char closer);
+  [[noreturn, gnu::cold]] void fail_at(Mark at, const char* cause) const;
   void find_backslash(const char* from);
 
   const char* text_;
