@@ -34,6 +34,7 @@ def test_folded_to_folded_changes_nothing(tmp_path):
     [
         (b"b;c 1\na 2\nb;c 4\n", "a 2\nb;c 5\n", {}),
         (b"\xef\xbb\xbfa;b 1\r\n\r\n# note\r\na;c\t2 ", "a;b 1\na;c 2\n", {}),
+        (b"a;b 1\ra;c 2\r", "a;b 1\na;c 2\n", {}),
         (b"a;b 1.5\na;c 2.00\n", "a;b 2\na;c 2\n", {"folded.rounded_count": 1}),
         (b"a;\xff 1\n", "a;\ufffd 1\n", {"folded.bad_utf8": 1}),
     ],
@@ -74,6 +75,7 @@ def test_shows_one_column_of_a_profile(tmp_path, options, column):
     source = TESTDATA / "pprof/rec-go-heap.pb.gz"
     text, result = fold(source, tmp_path, *options)
     assert sum(parse_folded(text).values()) == expected(source)["totals"][column]
+    assert (result.report["events"], result.report["filtered"]) == (expected(source)["samples_in_file"], 0)
     assert ("folded.other_event" in result.losses) == ("--event" not in options)
 
 

@@ -55,6 +55,13 @@ class FoldedReader {
  private:
   void add_line(std::string_view text) {
     if (line_number_ == 1) text = without_byte_order_mark(text);
+    // A carriage return on its own ends a line too.
+    for (size_t end = 0; (end = text.find('\r')) != std::string_view::npos; text.remove_prefix(end + 1))
+      add_stack(text.substr(0, end));
+    add_stack(text);
+  }
+
+  void add_stack(std::string_view text) {
     const std::optional<StackLine> line = parse_line(text);
     if (!line) {
       if (!is_blank_or_comment(text)) refuse_line("does not end with a count that fits 64 bits");

@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "converter/ir/attributes.h"
 #include "readers/pprof/header.h"
 #include "readers/pprof/sniff.h"
@@ -26,6 +28,7 @@ class ProfileReader {
     TraceInfo& info = trace_.catalog.info;
     info.sample_types.insert(info.sample_types.end(), types_.begin(), types_.end());
     header_.describe(tables_, info, trace_.losses);
+    counted_column_ = counted_column();
     track_ = trace_.threads.global_track();
     read_samples();
   }
@@ -118,12 +121,23 @@ class ProfileReader {
     }
   }
 
-  // The default column's row stands for the sample. The other columns have one only where they are not 0.
+  // The column whose row stands for the sample: the default one, unless --event picks others.
+  size_t counted_column() const {
+    const std::vector<std::string>& events = trace_.options.events;
+    const auto rank = [&](TypeId id) {
+      const RecordType& type = trace_.catalog[id];
+      return std::pair(std::find(events.begin(), events.end(), type.source_name) != events.end(), type.is_main);
+    };
+    return std::max_element(types_.begin(), types_.end(), [&](TypeId a, TypeId b) { return rank(a) < rank(b); }) -
+           types_.begin();
+  }
+
+  // The other columns have a row only where they are not 0.
   void add_rows() {
     for (size_t column = 0; column < types_.size(); ++column) {
-      const bool is_main = trace_.catalog[types_[column]].is_main;
-      if (!is_main && values_[column] == 0) continue;
-      const auto flags = static_cast<uint8_t>(Event::kHasValue | (is_main ? 0 : Event::kDerived));
+      const bool is_counted = column == counted_column_;
+      if (!is_counted && values_[column] == 0) continue;
+      const auto flags = static_cast<uint8_t>(Event::kHasValue | (is_counted ? 0 : Event::kDerived));
       trace_.add(
           {.value = values_[column], .type = types_[column], .track = track_, .kind = Kind::kSample, .flags = flags},
           {.stack = stack_, .attributes = labels_.view()});
@@ -135,6 +149,7 @@ class ProfileReader {
   Tables tables_;
   Header header_;
   std::vector<TypeId> types_;
+  size_t counted_column_ = 0;
   TrackId track_ = TrackId::kNone;
 
   std::vector<FrameId> stack_;

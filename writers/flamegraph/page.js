@@ -5,6 +5,7 @@ const ROW_HEIGHT = 19;
 const MARGIN = 12;
 const NARROWEST_FRAME = 0.25;  // In pixels.
 const NARROWEST_LABEL = 28;
+const NAMESPACE = /^(?:[a-z_]\w*|\(anonymous namespace\))::/;
 const FONT = "12px system-ui, sans-serif";
 
 const element = (id) => document.getElementById(id);
@@ -90,7 +91,10 @@ function sheetTopOf(depth) {
   return view.rootOnTop ? MARGIN + depth * ROW_HEIGHT : view.sheetHeight - MARGIN - (depth + 1) * ROW_HEIGHT;
 }
 
-function fitLabel(context, name, room) {
+// A name that is too long loses its namespaces first, and then its end.
+function fitLabel(context, fullName, room) {
+  let name = fullName.slice(0, 1000);
+  while (NAMESPACE.test(name) && context.measureText(name).width > room) name = name.replace(NAMESPACE, "");
   let label = name.slice(0, room / 3);
   const width = context.measureText(label).width;
   if (width <= room && label === name) return name;
