@@ -5,6 +5,7 @@ import random
 from collections import Counter
 
 import pytest
+
 from harness import PERF_SYMBOLS, TESTDATA, convert, expected, info, parse_folded, run
 
 

@@ -4,6 +4,7 @@ import gzip
 import re
 
 import pytest
+
 from harness import TESTDATA, convert, corpus, corpus_files, expected, parse_folded, run
 from oracles import pprof, pprof_raw, pprof_top
 

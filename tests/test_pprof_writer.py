@@ -4,6 +4,7 @@ import json
 from itertools import pairwise
 
 import pytest
+
 from harness import PERF_SYMBOLS, TESTDATA, convert, corpus_files, expected, info, parse_folded
 from oracles import pprof, pprof_raw, pprof_top, pprof_traces
 
