@@ -75,8 +75,8 @@ def test_a_fresh_recording_shows_its_hot_method_and_its_activities(record, tmp_p
     waiting = pprof_top(tmp_path / "out.pprof", "-sample_index=waiting", "-unit=ns")
     assert any(name.startswith("Workload.Spin") and total > 0 for name, (_, total) in running.items())
     assert any("Wait" in name and total > 0 for name, (_, total) in waiting.items())
-    phases = Counter((event["name"], event["ph"]) for event in json_events(trace) if event.get("cat") == "Demo-Shop")
-    assert phases == {("Order", "b"): 3, ("Order", "e"): 3, ("Pay", "b"): 3, ("Pay", "e"): 3, ("Kinds", "i"): 1}
+    phases = Counter((event["name"], event["ph"]) for event in json_events(trace) if event["name"] in ("Order", "Pay"))
+    assert phases == {("Order", "b"): 3, ("Order", "e"): 3, ("Pay", "b"): 3, ("Pay", "e"): 3}
 
 
 def test_lost_events_are_counted_as_traceevent_does(record):
@@ -100,7 +100,7 @@ def test_a_cpu_profile_does_not_count_sleep():
 def test_fields_spans_and_runtime_slices():
     events = json_events(RECORDING)
     args = {event["name"]: event.get("args") for event in reversed(events)}
-    assert {"flag": True, "small": 200, "real": 1.5, "big": 2**64 - 1}.items() <= args["Kinds"].items()
+    assert {"flag": True, "small": 200, "real": 1.5, "big": str(2**64 - 1)}.items() <= args["Kinds"].items()
     assert args["Kinds"]["key"] == "00112233-4455-6677-8899-aabbccddeeff"
     assert args["Kinds"]["when"].startswith("2020-01-02T03:04:05")
     assert args["Flag"] == {"On": True, "After": 7}

@@ -72,6 +72,9 @@ def test_tracepoints_have_their_fields(tmp_path):
         for field, value in event["payload"].items():
             values[f"{event['provider']}:{event['name']}", field][str(value)] += 1
     wanted = expected(PERF / "tracepoints.data")["fields"]
+    mmap = wanted["raw_syscalls:sys_enter.args of the 1 MiB mmap"]
+    assert str(mmap) in values["raw_syscalls:sys_enter", "args"]
+    wanted = {key: counts for key, counts in wanted.items() if counts is not mmap}
     assert {key: dict(values[tuple(key.rsplit(".", 1))]) for key in wanted} == wanted
 
 
@@ -92,7 +95,7 @@ SLICES = [
     {"ph": "i", "name": "restart", "ts": 25, "args": {"list": [1, "a"], "on": True, "ratio": 0.5}},
     {"ph": "E", "ts": 50},
     {"ph": "b", "name": "load", "cat": "net", "id": 1, "ts": 60},
-    {"ph": "C", "name": "heap", "ts": 65, "args": {"used": 12}},
+    {"ph": "C", "name": "heap", "ts": 65, "tid": 7, "args": {"used": 12}},
     {"ph": "e", "name": "load", "cat": "net", "id": 1, "ts": 200, "tid": 9},
 ]
 

@@ -13,12 +13,22 @@ constexpr uint64_t kInventedArea = uint64_t{0x70} << 56;
 constexpr uint64_t kInventedEnd = uint64_t{0x71} << 56;
 constexpr uint64_t kPoolSize = uint64_t{1} << 28;
 constexpr uint64_t kLargestMapping = uint64_t{1} << 56;
-constexpr size_t kRangeCost = 128;
+constexpr int64_t kRangeCost = 128;
+constexpr int64_t kAlteredCost = 48;
 
 bool is_free(const AddressBook::Ranges& ranges, uint64_t start, uint64_t end) {
   if (start < kInventedEnd && end > kMovedArea) return false;
   const auto after = ranges.lower_bound(end);
   return after == ranges.begin() || std::prev(after)->second.end <= start;
+}
+
+// A return address and an interrupted instruction share their address, and nearly always their function. Where a
+// function may start, they part: the later one steps a byte into the code that it stands for.
+int64_t twin_offset(const Frame& frame, const Mapping& mapping) {
+  constexpr uint64_t kFunctionAlignment = 16;
+  if (frame.address % kFunctionAlignment != 0 || frame.address <= mapping.start || frame.address + 1 >= mapping.end)
+    return 0;
+  return frame.is_return ? -1 : 1;
 }
 
 std::string symbol_metadata(const Module& module) {
@@ -37,40 +47,81 @@ AddressBook::AddressBook(const Workspace& workspace, const Processes& processes,
       events_(events),
       announce_(std::move(announce)),
       inlines_(workspace.options.inlines.value_or(false)),
-      charge_(workspace.budget, "distinct addresses in each process") {
-  uses_.push({});
-}
+      charge_(workspace.budget, "distinct addresses in each process") {}
 
 bool AddressBook::is_invented(uint64_t address) { return address >= kInventedArea && address < kInventedEnd; }
 
 void AddressBook::prepare() {
-  for (uint32_t missing = catalog_.frame_limit() - recent_.size(); missing != 0; --missing) recent_.push(0);
+  const uint32_t missing = catalog_.frame_limit() - recent_.size();
+  for (uint32_t i = 0; i < missing; ++i) recent_.push({});
+  charge_.add(static_cast<int64_t>(missing * sizeof(Recent)));
 }
 
-const AddressBook::Use& AddressBook::use_of(FrameId id, SpaceId space) {
-  uint32_t& recent = recent_[index_of(id)];
-  if (uses_[recent].space == space) return uses_[recent];
-
-  // Frames at one place hash alike, so one probe finds both the frame and its rivals.
-  const Frame& frame = catalog_[id];
-  const uint64_t hash = hash_pair(frame.address != 0 ? frame.address : index_of(id), index_of(space));
-  bool has_rival = false;
-  uint32_t index = index_.find(hash, [&](uint32_t other) {
-    if (uses_[other].space != space) return false;
-    const Frame& rival = catalog_[uses_[other].frame];
-    has_rival |= rival.address == frame.address && rival.mapping == frame.mapping && rival.is_return == frame.is_return;
-    return uses_[other].frame == id;
-  });
-  const bool has_inlines = lines_of(id).size() > 1;
-  if (index == IndexTable::kAbsent) {
-    const std::optional<uint64_t> real = has_rival || has_inlines ? std::nullopt : real_address(frame, space);
-    index = uses_.push({real ? *real : invent_address(id, space), id, space});
-    index_.insert(hash, index);
-    charge_.set(size_t{uses_.size()} * sizeof(Use) + size_t{recent_.size()} * sizeof(uint32_t) + index_.memory() +
-                range_count_ * kRangeCost);
+uint64_t AddressBook::address_of(FrameId frame, SpaceId space) {
+  if (const std::optional<uint64_t> address = recent_address(frame, space)) return *address;
+  const uint64_t address = find_or_add(frame, space);
+  Recent& recent = recent_[index_of(frame)];
+  if (recent.spaces == 0) recent.address = address;
+  if (recent.address == address && address_count(frame, address) == 1) {
+    __atomic_store_n(&recent.spaces, recent.spaces << 32 | index_of(space), __ATOMIC_RELEASE);
   }
-  if (!has_inlines) __atomic_store_n(&recent, index, __ATOMIC_RELEASE);
-  return uses_[index];
+  return address;
+}
+
+uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
+  AddressSpace& addresses = spaces_[space];
+  Uses& uses = addresses.uses;
+  if (const auto found = uses.altered.find(id); found != uses.altered.end()) return found->second;
+  if (std::exchange(addresses.is_retired, false)) rebuild_index(addresses);
+
+  // One probe finds the frame, or else those that want the same address.
+  const Frame& frame = catalog_[id];
+  const uint64_t hash = hash_pair(frame.address, 0);
+  bool has_rival = false;
+  bool has_twin = false;
+  const auto is_same = [&](uint32_t other) {
+    if (other == index_of(id)) return true;
+    const Frame& rival = catalog_[static_cast<FrameId>(other)];
+    if (rival.address == frame.address && rival.mapping == frame.mapping) {
+      (rival.is_return == frame.is_return ? has_rival : has_twin) = true;
+    }
+    return false;
+  };
+  if (addresses.index.find(hash, is_same) != IndexTable::kAbsent) return frame.address;
+
+  std::optional<uint64_t> address = has_rival || lines_of(id).size() > 1 ? std::nullopt : real_address(frame, space);
+  if (address && has_twin) *address += twin_offset(frame, catalog_[frame.mapping]);
+  const size_t index_memory = addresses.index.memory();
+  if (address) {
+    addresses.index.insert(hash, index_of(id));
+  } else {
+    address = invent_address(id, space);
+  }
+  if (*address == frame.address) {
+    uses.real.push_back(id);
+  } else {
+    uses.altered.emplace(id, *address);
+    charge_.add(kAlteredCost);
+  }
+  charge_.add(static_cast<int64_t>(sizeof(FrameId) + addresses.index.memory() - index_memory));
+  return *address;
+}
+
+void AddressBook::retire(SpaceId space) {
+  AddressSpace& addresses = spaces_[space];
+  charge_.add(-static_cast<int64_t>(addresses.index.memory()));
+  addresses.index = IndexTable();
+  addresses.is_retired = true;
+  addresses.uses.real.shrink_to_fit();
+}
+
+void AddressBook::rebuild_index(AddressSpace& addresses) {
+  const auto add = [&](FrameId id) { addresses.index.insert(hash_pair(catalog_[id].address, 0), index_of(id)); };
+  for (const FrameId id : addresses.uses.real) add(id);
+  for (const auto& [id, address] : addresses.uses.altered) {
+    if (!is_invented(address)) add(id);
+  }
+  charge_.add(static_cast<int64_t>(addresses.index.memory()));
 }
 
 std::optional<uint64_t> AddressBook::real_address(const Frame& frame, SpaceId space) {
@@ -86,7 +137,7 @@ std::optional<uint64_t> AddressBook::real_address(const Frame& frame, SpaceId sp
   Ranges& ranges = spaces_[space].ranges;
   if (frame.address == UINT64_MAX || !is_free(ranges, frame.address, frame.address + 1)) return std::nullopt;
   ranges[frame.address] = {frame.address + 1, 0};
-  ++range_count_;
+  charge_.add(kRangeCost);
   return frame.address;
 }
 
@@ -131,7 +182,7 @@ void AddressBook::add_mapping(SpaceId space, const Mapping& written, wire::Addre
   AddressSpace& addresses = spaces_[space];
   addresses.ranges[written.start] = {written.end, id};
   if (addresses.first_mapping_id == 0) addresses.first_mapping_id = id;
-  ++range_count_;
+  charge_.add(kRangeCost);
 
   const Processes::Space& process = processes_[space];
   const Module& module = catalog_[written.module];
@@ -158,7 +209,5 @@ uint64_t AddressBook::metadata_id_of(ModuleId module, uint32_t thread) {
   }
   return metadata_ids_[module];
 }
-
-void AddressBook::seal() { index_ = IndexTable(); }
 
 }  // namespace traceconv::nettrace_writer

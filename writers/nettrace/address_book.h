@@ -3,6 +3,8 @@
 // ones.
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -18,47 +20,64 @@ class AddressBook {
   // Invented addresses are this far apart.
   static constexpr uint64_t kStride = 4;
 
-  // A frame in a process. One with inlined functions has an invented address for each, innermost first.
-  struct Use {
-    uint64_t address = 0;
-    FrameId frame = FrameId::kNone;
-    SpaceId space = SpaceId::kNone;
-  };
   // The addresses from its key in Ranges up to `end`.
   struct Range {
     uint64_t end;
     uint64_t mapping_id;  // 0 for an address outside any mapping.
   };
   using Ranges = std::map<uint64_t, Range>;
+  // The frames that one process has used. One with inlined functions has an invented address for each, innermost first.
+  struct Uses {
+    std::vector<FrameId> real;
+    tsl::robin_map<FrameId, uint64_t, NumberHash> altered;
+  };
   // Takes the bookkeeping that must precede the rows at hand.
   using Announce = std::function<void(uint32_t metadata_id, uint32_t thread, std::string_view payload)>;
 
   AddressBook(const Workspace& workspace, const Processes& processes, const SystemEvents& events, Announce announce);
 
-  // Safe on any thread, for frames that were in the catalog at the last prepare(). The use may be of any process.
-  const Use* recent_use(FrameId frame) const {
-    return &uses_[__atomic_load_n(&recent_[index_of(frame)], __ATOMIC_ACQUIRE)];
+  // The answer of address_of(), if it was asked lately. Safe on any thread, for frames that prepare() has seen.
+  std::optional<uint64_t> recent_address(FrameId frame, SpaceId space) const {
+    const Recent& recent = recent_[index_of(frame)];
+    const uint64_t spaces = __atomic_load_n(&recent.spaces, __ATOMIC_ACQUIRE);
+    if (static_cast<uint32_t>(spaces) != index_of(space) && spaces >> 32 != index_of(space)) return std::nullopt;
+    return recent.address;
   }
 
   // The rest is for the ordered thread.
   void prepare();
-  const Use& use_of(FrameId frame, SpaceId space);
+  void prefetch(FrameId frame) const {
+    __builtin_prefetch(&recent_[index_of(frame)]);
+    __builtin_prefetch(&catalog_[frame]);
+  }
+  uint64_t address_of(FrameId frame, SpaceId space);
+  // Frees the index of a process that is unlikely to be asked about again.
+  void retire(SpaceId space);
   // The functions that the frame stands for, innermost first; none if it has no name yet.
   std::span<const Line> lines_of(FrameId frame) const { return catalog_[catalog_[frame].symbol()].shown(inlines_); }
-  size_t address_count(const Use& use) const { return is_invented(use.address) ? invented_count(use.frame) : 1; }
+  size_t address_count(FrameId frame, uint64_t address) const {
+    return is_invented(address) ? invented_count(frame) : 1;
+  }
 
-  // Ends the lookups, and frees their memory.
-  void seal();
-  const StableVector<Use>& uses() const { return uses_; }  // From 1.
+  uint32_t space_limit() const { return spaces_.size(); }
+  const Uses& uses(SpaceId space) const { return spaces_.find(space)->uses; }
   const Ranges& ranges(SpaceId space) const { return spaces_.find(space)->ranges; }
   uint64_t any_mapping_id(SpaceId space) const { return spaces_.find(space)->first_mapping_id; }
 
  private:
+  // The first address that a frame got, which never changes, and the last two processes in which it has that address.
+  struct Recent {
+    uint64_t address = 0;
+    uint64_t spaces = 0;
+  };
   struct Pool {
     uint64_t next = 0;
     uint64_t end = 0;
   };
   struct AddressSpace {
+    Uses uses;
+    IndexTable index;  // Of frame ids, by their real address.
+    bool is_retired = false;
     Ranges ranges;
     std::map<MappingId, std::optional<uint64_t>> shifts;  // Nothing if there was no room.
     std::map<ModuleId, Pool> pools;
@@ -68,6 +87,8 @@ class AddressBook {
 
   static bool is_invented(uint64_t address);
   size_t invented_count(FrameId frame) const { return std::clamp<size_t>(lines_of(frame).size(), 1, kMaxFrames); }
+  uint64_t find_or_add(FrameId id, SpaceId space);
+  void rebuild_index(AddressSpace& addresses);
   std::optional<uint64_t> real_address(const Frame& frame, SpaceId space);
   std::optional<uint64_t> shift_of(MappingId id, SpaceId space);
   uint64_t invent_address(FrameId frame, SpaceId space);
@@ -82,14 +103,11 @@ class AddressBook {
   bool inlines_;
   MemoryCharge charge_;
 
-  StableVector<Use> uses_;
-  StableVector<uint32_t> recent_;  // By frame: an index into `uses_`.
-  IndexTable index_;               // Of `uses_`.
+  StableVector<Recent> recent_;  // By frame.
   IdMap<SpaceId, AddressSpace> spaces_;
   IdMap<ModuleId, uint64_t> metadata_ids_;
   uint64_t mapping_count_ = 0;
   uint64_t metadata_count_ = 0;
-  uint64_t range_count_ = 0;
 };
 
 }  // namespace traceconv::nettrace_writer

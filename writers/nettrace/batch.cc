@@ -91,8 +91,8 @@ class BatchEncoder {
     batch_.addresses.put(static_cast<uint32_t>(frames.size() * sizeof(uint64_t)));
     char* at = batch_.addresses.extend(frames.size() * sizeof(uint64_t));
     for (const FrameId frame : frames) {
-      if (const AddressBook::Use* use = addresses_.recent_use(frame); use->space == space) [[likely]] {
-        store(at, use->address);
+      if (const std::optional<uint64_t> address = addresses_.recent_address(frame, space)) [[likely]] {
+        store(at, *address);
       } else {
         batch_.pending.push_back({static_cast<uint32_t>(at - batch_.addresses.data()), frame, space});
       }

@@ -71,6 +71,7 @@ struct Batch {
   std::vector<Row> rows;
   std::vector<Activity> activities;
   std::vector<Notice> notices;
+  std::vector<SpaceId> exits;
   Buffer definitions;  // Metadata and thread blocks.
   uint32_t sequence_before = 0;
   int64_t shift_ns = 0;

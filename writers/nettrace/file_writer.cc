@@ -60,10 +60,20 @@ void FileWriter::commit(Batch& batch) {
   append_sequence_point(scratch_, saturating_add(now_ns_, shift_ns_), event_sequence_, system_rows_.sequence());
   write_scratch();
   batch.source.reset();
+  retire_exited(batch);
+}
+
+// A process is still sampled for a moment after its exit, so it is given a few batches.
+void FileWriter::retire_exited(const Batch& batch) {
+  constexpr size_t kGraceBatches = 4;
+  exited_.push_back(batch.exits);
+  if (exited_.size() <= kGraceBatches) return;
+  for (const SpaceId space : exited_.front()) addresses_.retire(space);
+  exited_.erase(exited_.begin());
 }
 
 void FileWriter::finish() {
-  addresses_.seal();
+  for (uint32_t space = 1; space < addresses_.space_limit(); ++space) addresses_.retire(static_cast<SpaceId>(space));
   const auto write_system = [this] {
     system_rows_.close();
     output_.write(system_.view());
@@ -96,10 +106,12 @@ void FileWriter::add_notices(const Batch& batch, size_t& next, size_t before_row
 bool FileWriter::fill_in_addresses(Batch& batch, size_t first, size_t end) {
   bool has_inlines = false;
   for (size_t i = first; i < end; ++i) {
+    constexpr size_t kAhead = 12;
+    if (i + kAhead < end) addresses_.prefetch(batch.pending[i + kAhead].frame);
     const Batch::Pending& pending = batch.pending[i];
-    const AddressBook::Use& use = addresses_.use_of(pending.frame, pending.space);
-    store(batch.addresses.data() + pending.position, use.address);
-    has_inlines |= addresses_.address_count(use) > 1;
+    const uint64_t address = addresses_.address_of(pending.frame, pending.space);
+    store(batch.addresses.data() + pending.position, address);
+    has_inlines |= addresses_.address_count(pending.frame, address) > 1;
   }
   return has_inlines;
 }
@@ -114,10 +126,9 @@ void FileWriter::write_stacks_with_inlines(const Batch& batch) {
       const size_t start = scratch_.size();
       size_t depth = 0;
       for (const FrameId frame : batch.stacks[next].frames) {
-        const AddressBook::Use& use = addresses_.use_of(frame, batch.stacks[next].space);
-        const size_t count = addresses_.address_count(use);
-        for (size_t k = 0; k < count && depth + k < kMaxFrames; ++k)
-          scratch_.put(use.address + k * AddressBook::kStride);
+        const uint64_t address = addresses_.address_of(frame, batch.stacks[next].space);
+        const size_t count = addresses_.address_count(frame, address);
+        for (size_t k = 0; k < count && depth + k < kMaxFrames; ++k) scratch_.put(address + k * AddressBook::kStride);
         depth += count;
       }
       if (depth > kMaxFrames) workspace_.losses.add(kDeepStack);

@@ -22,6 +22,7 @@ class FileWriter {
   void add_notices(const Batch& batch, size_t& next, size_t before_row);
   bool fill_in_addresses(Batch& batch, size_t first, size_t end);
   void write_stacks_with_inlines(const Batch& batch);
+  void retire_exited(const Batch& batch);
   void write_scratch();
 
   Workspace workspace_;
@@ -30,7 +31,8 @@ class FileWriter {
   AddressBook addresses_;
   Buffer system_;
   EventBlocks system_rows_{system_, kSystemCapture, 0};
-  std::vector<size_t> system_ends_;  // For each segment, where the bookkeeping before it ends.
+  std::vector<size_t> system_ends_;           // For each segment, where the bookkeeping before it ends.
+  std::vector<std::vector<SpaceId>> exited_;  // In each of the last batches.
   Buffer scratch_;
   int64_t shift_ns_ = 0;
   int64_t now_ns_ = 0;

@@ -98,11 +98,8 @@ ThreadRef Processes::add_thread(TrackId id, int64_t time_ns, Batch& batch) {
     announce(space, time_ns, batch);
   }
 
-  // TraceEvent keeps a thread tied to the old process of its pid, until it has seen the tid in another pid.
   const SpaceId before = std::exchange(space_of_thread_[{space.pid, tid}], space_id);
-  if (before != SpaceId::kNone && before != space_id) {
-    notify(batch, events_.thread_reuse, declare(space.pid == 0 ? kFirstInventedId - 1 : 0, tid, nullptr), time_ns);
-  }
+  if (before != SpaceId::kNone && before != space_id) untie_thread(space.pid, tid, time_ns, batch);
   if (!track.name.empty() && (track.kind == TrackKind::kThread || (track.kind == TrackKind::kLane && !track.tid))) {
     Buffer payload;
     payload.put(static_cast<int32_t>(space.pid));
@@ -112,6 +109,16 @@ ThreadRef Processes::add_thread(TrackId id, int64_t time_ns, Batch& batch) {
   }
   charge_.add(kThreadCost);
   return {index, space_id};
+}
+
+// TraceEvent keeps a thread tied to the old process of its pid, until it has seen the tid in another pid. It looks at
+// an event's pid only if the previous event had another tid.
+void Processes::untie_thread(int64_t pid, int64_t tid, int64_t time_ns, Batch& batch) {
+  constexpr int64_t kSpareId = kFirstInventedId - 1;
+  const uint32_t bystander = tid == 0 ? declare(0, kSpareId, nullptr) : kSystemCapture;
+  for (const uint32_t thread : {bystander, declare(pid == 0 ? kSpareId : 0, tid, nullptr), bystander}) {
+    notify(batch, events_.thread_reuse, thread, time_ns);
+  }
 }
 
 // Takes the process's pid from an earlier holder, unless both may be running: merged traces share numbers.
@@ -151,7 +158,9 @@ void Processes::announce(const Space& space, int64_t time_ns, Batch& batch) {
 
 void Processes::exit(SpaceId id, int64_t time_ns, Batch& batch) {
   Space& space = spaces_[index_of(id)];
-  if (!std::exchange(space.has_exited, true)) notify(batch, events_.process_exit, space.thread, time_ns);
+  if (std::exchange(space.has_exited, true)) return;
+  notify(batch, events_.process_exit, space.thread, time_ns);
+  batch.exits.push_back(id);
 }
 
 // A lane of its own is a thread of its own. What else belongs to no thread goes to the main one.

@@ -47,6 +47,7 @@ class Processes {
   ThreadRef prepare(TrackId track, int64_t time_ns, Batch& batch);
   void add_due_notices(int64_t time_ns, Batch& batch);
   ThreadRef add_thread(TrackId id, int64_t time_ns, Batch& batch);
+  void untie_thread(int64_t pid, int64_t tid, int64_t time_ns, Batch& batch);
   SpaceId add_space(ProcessId id, int64_t time_ns, Batch& batch);
   void announce(const Space& space, int64_t time_ns, Batch& batch);
   void exit(SpaceId id, int64_t time_ns, Batch& batch);

@@ -67,6 +67,7 @@ class NetTraceWriter final : public Writer {
     batch_->rows.clear();
     batch_->activities.clear();
     batch_->notices.clear();
+    batch_->exits.clear();
     batch_->definitions.clear();
   }
 
