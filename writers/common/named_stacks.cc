@@ -74,8 +74,12 @@ void NamedStacks::choose_series() {
         (best.is_main && series.is_main) || (!options.events.empty() && series.role < Series::Role::kOffCpu);
     const bool can_add = series.is_waiting() == best.is_waiting() && measure_of(series, options) == measure &&
                          unit_of(series, measure, options) == unit_;
-    if (i == best_index || (is_wanted && can_add && series.events != 0)) {
+    // .NET samples running and waiting threads with one event. Naming it asks for both.
+    const bool is_same_event =
+        is_wanted && series.name == best.name && !best.is_waiting() && measure != Measure::kField;
+    if (i == best_index || (is_wanted && (can_add || is_same_event) && series.events != 0)) {
       measures_[i] = measure;
+      if (i != best_index && is_same_event) continue;
       title_ += (title_.empty() ? "" : " + ") + (series.role == Series::Role::kOffCpu ? "off-CPU time" : series.name);
     } else if (series.role != Series::Role::kOffCpu) {
       workspace_.losses.add_named({id, "left out events other than the one shown (choose with --event)"}, series.name,
