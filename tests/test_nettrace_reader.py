@@ -36,7 +36,7 @@ def our_stacks(source, *options, **how):
 
 
 def all_our_samples(source, **how):
-    return our_stacks(source, "--event", SAMPLES, "--weight", "count", **how)
+    return our_stacks(source, "--event", SAMPLES, **how)
 
 
 def their_stacks(source, *options):

@@ -89,7 +89,11 @@ uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
   };
   if (addresses.index.find(hash, is_same) != IndexTable::kAbsent) return frame.address;
 
-  std::optional<uint64_t> address = has_rival || lines_of(id).size() > 1 ? std::nullopt : real_address(frame, space);
+  std::optional<uint64_t> address;
+  if (!has_rival && lines_of(id).size() <= 1) {
+    address = has_twin && frame.mapping == MappingId::kNone && frame.address != 0 ? frame.address
+                                                                                  : real_address(frame, space);
+  }
   if (address && has_twin) *address += twin_offset(frame, catalog_[frame.mapping]);
   const size_t index_memory = addresses.index.memory();
   if (address) {
