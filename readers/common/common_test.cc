@@ -100,7 +100,7 @@ TEST(Tracepoint, LooksUpConstantStrings) {
   Buffer packed;
   tracepoint.repack(Bytes().u64(0x10).str(), packed);
   tracepoint.repack(Bytes().u64(0x1f).str(), packed);
-  EXPECT_EQ(packed.view(), Bytes().u32(6).raw("a \"b\"\n").u32(4).raw("0x1f").str());
+  EXPECT_EQ(packed.view(), Bytes().u32(6).raw("a \"b\"\n").u32(2).raw("1f").str());
 }
 
 TEST(TracepointFormat, RefusesFieldsThatMakeNoSense) {

@@ -26,7 +26,8 @@ std::string unescape_printk(std::string_view text) {
 }  // namespace
 
 void PrintkStrings::add_lines(std::string_view text) {
-  while (!text.empty()) {
+  constexpr size_t kMaxStrings = 100'000;  // A kernel has a few hundred.
+  while (!text.empty() && strings_.size() < kMaxStrings) {
     std::string_view line = scan::take_until(text, '\n');
     const std::optional<uint64_t> address = scan::c_number<uint64_t>(trim(scan::take_until(line, ':')));
     if (!address) continue;

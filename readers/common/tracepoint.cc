@@ -128,10 +128,11 @@ void Tracepoint::add_step(Action action, const TracepointField& field) {
   steps_.push_back({action, field.offset, field.size, &field});
 }
 
+// An address that is not in the table is written in hex, as trace-cmd prints it.
 char* Tracepoint::store_text_at(uint64_t address, char* to) const {
   if (const std::optional<std::string_view> text = strings_->find(address)) return store_sized(to, *text);
-  char hex[18] = "0x";
-  const char* end = std::to_chars(hex + 2, std::end(hex), address, 16).ptr;
+  char hex[16];
+  const char* end = std::to_chars(hex, std::end(hex), address, 16).ptr;
   return store_sized(to, {hex, static_cast<size_t>(end - hex)});
 }
 

@@ -149,7 +149,7 @@ void apply_print_format(TracepointFormat& format) {
     for (TracepointField& field : format.fields) {
       if (field.name != name) continue;
       if (field.shape == Shape::kText) field.shape = Shape::kBytes;
-      if (field.shape == Shape::kNumber && as_symbol) field.is_code = true;
+      if (field.shape == Shape::kNumber && field.size >= 4 && as_symbol) field.is_code = true;
     }
   }
 }

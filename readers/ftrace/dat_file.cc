@@ -120,7 +120,7 @@ void read_plain_option(DatOption id, ByteCursor data, DatFile& file) {
 
 void add_stream(Stream stream, uint32_t cpu, Place place, DatFile& file) {
   constexpr uint32_t kSmallestPage = 64;
-  constexpr uint32_t kLargestPage = 4 << 20;
+  constexpr uint32_t kLargestPage = 1 << 20;
   if (stream.size == 0) return;
   if (cpu >= kMaxCpus) throw InputError(place, fmt::format("CPU {} is beyond the limit of {}", cpu, kMaxCpus));
   if (file.streams.size() == kMaxStreams) throw InputError(place, "there are too many per-CPU buffers");

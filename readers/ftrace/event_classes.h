@@ -18,11 +18,12 @@ namespace traceconv::ftrace {
 // The comments name the fields in EventClass::first, second and third.
 enum class Role : uint8_t {
   kRecord,
+  kSwitch,
+  kWakeup,
+  kNewTask,  // pid, comm, clone_flags
+  kRename,   // newcomm
+  // From here on, the fields are not just repacked.
   kUnknown,      // It has no format.
-  kSwitch,       //
-  kWakeup,       //
-  kNewTask,      // pid, comm, clone_flags
-  kRename,       // newcomm
   kMarker,       // ip, buf
   kBprint,       // ip, buf, fmt
   kBputs,        // ip, str

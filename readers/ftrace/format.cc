@@ -41,7 +41,7 @@ Match sniff(const Input& input, const FormatOptions&) {
 
 void read_ftrace(Input& input, TraceBuilder& trace) {
   if (input.head().starts_with(kTracingMagic)) return read_dat(input, trace);
-  const std::unique_ptr<ByteSource> source = open_text(input);
+  const std::unique_ptr<ByteSource> source = open_text(input, trace.losses);
   if (is_html(input.head())) return read_systrace_page(input, *source, trace);
   TextReader text(trace);
   text.read(*source, {.place = input.place(0)});

@@ -85,7 +85,7 @@ TEST(FtraceText, CountsWhatItCannotUse) {
       {good + std::string(3 << 20, 'x') + "\n" + good, "ftrace.unknown_line=1"},
       {good + "a-1 [000] 1.", "ftrace.cut_short=1"},
       {good + "a-1 [000] 1.0: sched_switch: prev_comm=a prev_", "ftrace.cut_short=1"},
-      {good + "a-1 [000] 1.0: sched_switch: prev_comm=a\n", "ftrace.misfit_event=1"},
+      {good + "a-1 [000] 1.0: sched_switch: prev_comm=a\n", "ftrace.incomplete_sched=1"},
       {good + "a-1 [000] 1.0: e: \xff\n", "ftrace.repaired_text=1"},
       {"CPU:0 [LOST 42 EVENTS]\n" + good + "CPU:1 [EVENTS DROPPED]\n",
        "ftrace.recorder_lost=42 ftrace.uncounted_gap=1"},

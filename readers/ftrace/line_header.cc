@@ -11,6 +11,7 @@ namespace {
 
 constexpr int64_t kSecondNs = 1'000'000'000;
 constexpr size_t kLongestComm = 15;
+constexpr size_t kLongestLatencyComm = 8;
 constexpr size_t kLongestTaskColumn = 128;
 
 bool take_cpu(std::string_view& text, LineHeader& header) {
@@ -52,8 +53,8 @@ bool parse_from_tid(std::string_view text, LineHeader& header) {
 }
 
 // A task's name may hold a colon and a space too, but it cannot be this long.
-void split_instance(LineHeader& header) {
-  const size_t colon = header.task.size() > kLongestComm ? header.task.find(": ") : scan::kNotFound;
+void split_instance(LineHeader& header, size_t longest_comm) {
+  const size_t colon = header.task.size() > longest_comm ? header.task.find(": ") : scan::kNotFound;
   if (colon == scan::kNotFound) return;
   header.instance = header.task.substr(0, colon);
   header.task = trim(header.task.substr(colon + 1));
@@ -92,7 +93,8 @@ std::optional<LineHeader> parse_event_header(std::string_view line) {
       continue;
     }
     header.task = line.substr(0, dash);
-    split_instance(header);
+    const std::string_view columns = line.substr(dash, header.body.data() - line.data() - dash);
+    split_instance(header, scan::contains(columns, "[") ? kLongestComm : kLongestLatencyComm);
     return header;
   }
   return std::nullopt;

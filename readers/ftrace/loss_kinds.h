@@ -21,6 +21,10 @@ inline constexpr LossKind kLostIndex{"ftrace.lost_index",
 
 inline constexpr LossKind kOverwritten{"ftrace.overwritten", "the ring buffer overwrote events before the trace starts",
                                        Severity::kNote};
+inline constexpr LossKind kIncompleteSched{"ftrace.incomplete_sched",
+                                           "kept scheduler lines that lack a field as plain records", Severity::kNote};
+inline constexpr LossKind kTrailingBytes{"ftrace.trailing_bytes", "ignored bytes after the end of the compressed text",
+                                         Severity::kNote};
 inline constexpr LossKind kClockTicks{"ftrace.clock_ticks", "the trace clock counts ticks, each shown as a nanosecond",
                                       Severity::kNote};
 inline constexpr LossKind kInventedTimes{

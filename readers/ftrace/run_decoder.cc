@@ -63,63 +63,56 @@ void RunDecoder::decode_pages(const Run& run, size_t skip, size_t limit) {
     }
     while (page.next()) {
       if (++number <= skip) continue;
-      add_record(context_.classes.of(page.payload(), abi_.order), page.payload(), time.to_ns(page.timestamp(), cpu_));
+      time_ns_ = time.to_ns(page.timestamp(), cpu_);
+      add_record(context_.classes.of(page.payload(), abi_.order), page.payload());
       if (number == limit) return;
     }
     if (page.is_damaged()) losses.add(kDamagedPage, place_, 1, "a length goes beyond the end of the page");
   }
 }
 
-void RunDecoder::add_record(const EventClass& event, std::string_view payload, int64_t time_ns) {
+void RunDecoder::add_record(const EventClass& event, std::string_view payload) {
   if (const int32_t tid = event.tid(payload, abi_.order); tid != tid_) track_ = track_of(tid_ = tid);
-  const Event row{.time_ns = time_ns, .type = event.type, .track = track_, .cpu = cpu_};
-  const bool fits = event.role == Role::kRecord ? add_fields(event, payload, row) : add_special(event, payload, row);
-  if (!fits) add_undecoded(event, payload, row);
+  const bool fits = event.role <= Role::kRename ? add_tracepoint(event, payload) : add_special(event, payload);
+  if (!fits) add_undecoded(event, payload);
   last_role_ = event.role;
   last_tid_ = tid_;
 }
 
-bool RunDecoder::add_special(const EventClass& event, std::string_view payload, Event row) {
-  switch (event.role) {
-    case Role::kUnknown:
-      return false;
-    case Role::kSwitch:
-      if (const auto change = event.switch_layout->read(payload, false); change && job_->gives_switches) {
-        row.kind = Kind::kSwitch;
-        row.value = change->value(track_of(change->next.tid));
-        if (change->prev.tid != tid_) row.track = track_of(change->prev.tid);
-      }
-      return add_fields(event, payload, row);
-    case Role::kWakeup:
-      if (const auto wakeup = event.wakeup_layout->read(payload, false); wakeup && job_->gives_wakeups) {
-        row.kind = Kind::kWakeup;
-        row.value = wakeup->value(track_of(wakeup->woken.tid));
-      }
-      return add_fields(event, payload, row);
-    case Role::kMarker:
-      return add_marker(event, payload, row);
-    case Role::kBprint:
-    case Role::kBputs:
-      return add_printk(event, payload, row);
-    case Role::kFunction: {
-      const std::array stack{frames_.kernel_frame(unsigned_value(*event.first, payload), false),
-                             frames_.kernel_frame(unsigned_value(*event.second, payload), true)};
-      return add_fields(event, payload, row, {.stack = stack});
-    }
-    case Role::kGraphEntry:
-    case Role::kGraphExit:
-      row.kind = event.role == Role::kGraphEntry ? Kind::kBegin : Kind::kEnd;
-      return add_fields(event, payload, row,
-                        {.name = context_.symbols.name_or_address(unsigned_value(*event.first, payload), scratch_)});
-    case Role::kKernelStack:
-    case Role::kUserStack:
-      return add_stack(event, payload, row);
-    default:
-      return add_fields(event, payload, row);
+// Nearly all events come this way. The row is filled in where it lies, because copying it costs as much as the rest.
+bool RunDecoder::add_tracepoint(const EventClass& event, std::string_view payload) {
+  if (!pack_fields(event, payload)) return false;
+  const size_t size = fields_.size() + instance_arg_.size();
+  char* data = job_->chunk->allocate(size);
+  store_bytes(store_bytes(data, fields_.view()), instance_arg_.view());
+  Event& row = job_->chunk->events.emplace_back();
+  row.time_ns = time_ns_;
+  row.type = event.type;
+  row.track = track_;
+  row.cpu = cpu_;
+  row.fields_size = static_cast<uint32_t>(fields_.size());
+  row.data_size = static_cast<uint32_t>(size);
+  row.data = data;
+  if (event.role != Role::kRecord) shape_sched(event, payload, row);
+  return true;
+}
+
+void RunDecoder::shape_sched(const EventClass& event, std::string_view payload, Event& row) const {
+  if (event.role == Role::kSwitch && job_->gives_switches) {
+    const std::optional<SchedSwitch> change = event.switch_layout->read(payload, false);
+    if (!change) return;
+    row.kind = Kind::kSwitch;
+    row.value = change->value(track_of(change->next.tid));
+    if (change->prev.tid != tid_) row.track = track_of(change->prev.tid);
+  } else if (event.role == Role::kWakeup && job_->gives_wakeups) {
+    const std::optional<SchedWakeup> wakeup = event.wakeup_layout->read(payload, false);
+    if (!wakeup) return;
+    row.kind = Kind::kWakeup;
+    row.value = wakeup->value(track_of(wakeup->woken.tid));
   }
 }
 
-bool RunDecoder::add_fields(const EventClass& event, std::string_view payload, const Event& row, EventData data) {
+bool RunDecoder::pack_fields(const EventClass& event, std::string_view payload) {
   fields_.clear();
   const Tracepoint::Repacked result = event.tracepoint->repack(payload, fields_);
   if (result == Tracepoint::Repacked::kMisfit) return false;
@@ -128,9 +121,41 @@ bool RunDecoder::add_fields(const EventClass& event, std::string_view payload, c
     const KernelSymbols::Function* function = context_.symbols.find(unsigned_value(*field, payload));
     put_string(fields_, function != nullptr ? function->name : std::string_view());
   }
-  data.fields = fields_.view();
-  data.attributes = instance_arg_.view();
-  job_->chunk->add(row, data);
+  return true;
+}
+
+bool RunDecoder::add_special(const EventClass& event, std::string_view payload) {
+  const Event row{.time_ns = time_ns_, .type = event.type, .track = track_, .cpu = cpu_};
+  attributes_.clear();
+  switch (event.role) {
+    case Role::kMarker:
+      return add_marker(event, payload, row);
+    case Role::kBprint:
+    case Role::kBputs:
+      return add_printk(event, payload, row);
+    case Role::kFunction:
+    case Role::kGraphEntry:
+    case Role::kGraphExit:
+      return add_call(event, payload, row);
+    case Role::kKernelStack:
+    case Role::kUserStack:
+      return add_stack(event, payload, row);
+    default:
+      return false;
+  }
+}
+
+bool RunDecoder::add_call(const EventClass& event, std::string_view payload, Event row) {
+  if (!pack_fields(event, payload)) return false;
+  const uint64_t function = unsigned_value(*event.first, payload);
+  if (event.role == Role::kFunction) {
+    const std::array stack{frames_.kernel_frame(function, false),
+                           frames_.kernel_frame(unsigned_value(*event.second, payload), true)};
+    add_row(row, {.stack = stack, .fields = fields_.view()});
+  } else {
+    row.kind = event.role == Role::kGraphEntry ? Kind::kBegin : Kind::kEnd;
+    add_row(row, {.name = context_.symbols.name_or_address(function, scratch_), .fields = fields_.view()});
+  }
   return true;
 }
 
@@ -139,7 +164,6 @@ bool RunDecoder::add_marker(const EventClass& event, std::string_view payload, E
   const std::string_view text = message_text(event.second->text(payload));
   const Marker marker = parse_marker(text);
   fields_.clear();
-  attributes_.clear();
   if (marker.form == Marker::Form::kText) {
     fields_.put(unsigned_value(*event.first, payload));
     put_string(fields_, text);
@@ -174,7 +198,6 @@ bool RunDecoder::add_printk(const EventClass& event, std::string_view payload, c
   fields_.put(ip);
   put_string(fields_, message_text(text_.view()));
   put_string(fields_, context_.symbols.name_or_address(ip, scratch_));
-  attributes_.clear();
   add_row(row, {.fields = fields_.view()});
   return true;
 }
@@ -201,18 +224,16 @@ bool RunDecoder::add_stack(const EventClass& event, std::string_view payload, co
     replace_stack(*job_->chunk, rows.size() - 1, stack_);
     ++(is_kernel ? job_->joined_kernel_stacks : job_->joined_user_stacks);
   } else {
-    attributes_.clear();
     add_row(row, {.stack = stack_});
   }
   return true;
 }
 
-void RunDecoder::add_undecoded(const EventClass& event, std::string_view payload, Event row) {
+void RunDecoder::add_undecoded(const EventClass& event, std::string_view payload) {
   lose(event.role == Role::kUnknown ? kUnknownEvent : kMisfitEvent, event);
-  row.type = event.bare_type;
   attributes_.clear();
   add_arg(attributes_, "payload").bytes(payload);
-  add_row(row, {});
+  add_row({.time_ns = time_ns_, .type = event.bare_type, .track = track_, .cpu = cpu_}, {});
 }
 
 void RunDecoder::add_row(const Event& row, EventData data) {

@@ -39,13 +39,17 @@ class RunDecoder {
 
  private:
   void decode_pages(const Run& run, size_t skip, size_t limit);
-  void add_record(const EventClass& event, std::string_view payload, int64_t time_ns);
-  bool add_special(const EventClass& event, std::string_view payload, Event row);
-  bool add_fields(const EventClass& event, std::string_view payload, const Event& row, EventData data = {});
+  void add_record(const EventClass& event, std::string_view payload);
+  void shape_sched(const EventClass& event, std::string_view payload, Event& row) const;
+  // These return false if the payload does not fit its format.
+  bool pack_fields(const EventClass& event, std::string_view payload);
+  bool add_tracepoint(const EventClass& event, std::string_view payload);
+  bool add_special(const EventClass& event, std::string_view payload);
+  bool add_call(const EventClass& event, std::string_view payload, Event row);
   bool add_marker(const EventClass& event, std::string_view payload, Event row);
   bool add_printk(const EventClass& event, std::string_view payload, const Event& row);
   bool add_stack(const EventClass& event, std::string_view payload, const Event& row);
-  void add_undecoded(const EventClass& event, std::string_view payload, Event row);
+  void add_undecoded(const EventClass& event, std::string_view payload);
   void add_row(const Event& row, EventData data);
 
   std::string_view message_text(std::string_view bytes);
@@ -61,6 +65,7 @@ class RunDecoder {
   DecodeJob* job_ = nullptr;
   uint16_t cpu_ = 0;
   Place place_;  // Of the page, or of the compressed run.
+  int64_t time_ns_ = 0;
   int32_t tid_ = 0;
   TrackId track_ = TrackId::kNone;
   Role last_role_ = Role::kUserStack;  // Says which stacks the last row can still take.

@@ -10,7 +10,7 @@ namespace traceconv::ftrace {
 namespace {
 
 constexpr uint64_t kChunkHeaderSize = 8;
-constexpr uint64_t kMaxChunkSize = 40 << 20;  // trace-cmd puts ten pages in a chunk.
+constexpr uint64_t kMaxChunkSize = 11 << 20;  // trace-cmd puts ten pages in a chunk.
 
 // The sorter holds the rows of about one run for each stream, so many streams get short runs.
 uint64_t run_size_for(size_t streams) { return std::clamp<uint64_t>((8 << 20) / (streams + 1), 16 << 10, 256 << 10); }

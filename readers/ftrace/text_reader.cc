@@ -132,7 +132,7 @@ void TextReader::commit(const Block& block) {
       unknown_.count += line.repeats;
     }
     if (parsed.form == TextLine::Form::kBrokenSched) {
-      trace_.losses.add(kMisfitEvent, place, 1, fmt::format("line {}", number));
+      trace_.losses.add(kIncompleteSched, place, 1, fmt::format("line {}", number));
     }
     // What stands above the header is no part of the trace.
     if (parsed.form == TextLine::Form::kComment && !has_started_) unknown_ = {};

@@ -1,10 +1,13 @@
 #include "readers/ftrace/text_sources.h"
 
+#include <zlib.h>
+
+#include <algorithm>
 #include <string>
 
-#include "converter/base/compression.h"
 #include "converter/base/text.h"
 #include "readers/common/scan.h"
+#include "readers/ftrace/loss_kinds.h"
 
 namespace traceconv::ftrace {
 namespace {
@@ -48,32 +51,47 @@ class Utf16Source final : public ByteSource {
   std::string_view ready_;
 };
 
+// Unlike a gzip file, this holds exactly one stream, whatever follows it.
 class AtraceSource final : public ByteSource {
  public:
   // `adb shell` on old devices turns each LF into CR LF, in the compressed bytes too.
-  AtraceSource(Input& input, size_t start) : input_(input), has_added_returns_(input.head()[start - 2] == '\r') {
+  AtraceSource(Input& input, size_t start, Losses& losses)
+      : input_(input), losses_(losses), has_added_returns_(input.head()[start - 2] == '\r') {
     input_.read(stored_, start);
+    if (inflateInit(&stream_) != Z_OK) throw std::bad_alloc();
   }
+  ~AtraceSource() override { inflateEnd(&stream_); }
 
   size_t read(char* to, size_t size) override {
-    size_t decoded = 0;
-    do decoded = inflater_->decode(packed_, to, size);
-    while (decoded == 0 && inflater_->error().empty() && read_more());
-    return decoded;
+    const auto room = static_cast<uInt>(std::min(size, kSourceStep));
+    stream_.next_out = reinterpret_cast<Bytef*>(to);
+    stream_.avail_out = room;
+    while (status_ == Z_OK && stream_.avail_out == room) {
+      if (stream_.avail_in == 0) read_more();
+      status_ = inflate(&stream_, Z_NO_FLUSH);
+      if (status_ == Z_STREAM_END) count_trailing_bytes();
+    }
+    return room - stream_.avail_out;
   }
 
   std::string damage() const override {
-    if (!inflater_->error().empty()) return inflater_->error();
-    return inflater_->at_frame_end() ? "" : "the compressed text ends early";
+    if (status_ == Z_OK || status_ == Z_STREAM_END) return {};
+    return stream_.msg != nullptr ? stream_.msg : "the compressed text ends early";
   }
 
  private:
+  void count_trailing_bytes() {
+    do losses_.add(kTrailingBytes, stream_.avail_in);
+    while (read_more());
+  }
+
   bool read_more() {
     stored_.clear();
     input_.read(stored_, kSourceStep);
     if (has_added_returns_) drop_added_returns();
-    packed_ = stored_.view();
-    return !packed_.empty();
+    stream_.next_in = reinterpret_cast<Bytef*>(stored_.data());
+    stream_.avail_in = static_cast<uInt>(stored_.size());
+    return !stored_.empty();
   }
 
   void drop_added_returns() {
@@ -88,10 +106,11 @@ class AtraceSource final : public ByteSource {
   }
 
   Input& input_;
+  Losses& losses_;
   const bool has_added_returns_;
-  const std::unique_ptr<Decompressor> inflater_ = Decompressor::create(Codec::kZlib);
   Buffer stored_;
-  std::string_view packed_;
+  z_stream stream_{};
+  int status_ = Z_OK;
 };
 
 }  // namespace
@@ -105,9 +124,9 @@ std::optional<size_t> atrace_stream_start(std::string_view head) {
   return is_zlib ? std::optional(start.size() - rest.size()) : std::nullopt;
 }
 
-std::unique_ptr<ByteSource> open_text(Input& input) {
+std::unique_ptr<ByteSource> open_text(Input& input, Losses& losses) {
   if (const std::optional<size_t> start = atrace_stream_start(input.head())) {
-    return std::make_unique<AtraceSource>(input, *start);
+    return std::make_unique<AtraceSource>(input, *start, losses);
   }
   if (is_utf16(input.head())) return std::make_unique<Utf16Source>(input);
   return std::make_unique<PlainSource>(input);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "converter/base/input.h"
+#include "converter/ir/losses.h"
 
 namespace traceconv::ftrace {
 
@@ -16,6 +17,6 @@ std::optional<size_t> atrace_stream_start(std::string_view head);
 inline bool is_utf16(std::string_view head) { return head.starts_with("\xff\xfe"); }
 
 // The input's text: inflated if it is atrace's, and as UTF-8.
-std::unique_ptr<ByteSource> open_text(Input& input);
+std::unique_ptr<ByteSource> open_text(Input& input, Losses& losses);
 
 }  // namespace traceconv::ftrace
