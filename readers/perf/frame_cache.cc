@@ -1,5 +1,7 @@
 #include "readers/perf/frame_cache.h"
 
+#include "converter/symbols/demangle.h"
+
 namespace traceconv::perf {
 
 const RangeHistory::Found& FrameCache::region(const AddressSpace& space, uint64_t address, Moment moment) {
@@ -31,7 +33,7 @@ void FrameCache::fill(const AddressSpace& space, Moment moment, Entry& entry) {
 SymbolId FrameCache::embedded_symbol(MappingId mapping, uint64_t address) {
   const EmbeddedFile* file = machine_.modules().embedded(catalog_[mapping].module);
   const std::string_view name = file != nullptr ? file->name_at(catalog_[mapping], address) : "";
-  return name.empty() ? SymbolId::kNone : catalog_.intern_symbol(name);
+  return name.empty() ? SymbolId::kNone : catalog_.intern_symbol(symbols::demangle(std::string(name)));
 }
 
 FrameId FrameCache::foreign_frame(CpuMode mode, uint64_t address, bool is_return) {

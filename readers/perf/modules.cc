@@ -70,7 +70,8 @@ Region Modules::of_kernel_record(const TaskRecord& record, Interval& addresses) 
   addresses = {record.start, record.end};
   if (record.action == TaskRecord::Action::kKernelSymbol) {
     const ModuleId module = catalog.intern(Module{.path = text.starts_with("bpf_") ? "[bpf]" : "[kernel.generated]"});
-    return {catalog.intern(Mapping{module, record.start, record.end}), catalog.intern_symbol(text)};
+    const SymbolId symbol = trace_.options.symbols.enabled ? catalog.intern_symbol(text) : SymbolId::kNone;
+    return {catalog.intern(Mapping{module, record.start, record.end}), symbol};
   }
 
   const bool is_image = is_kernel_image(text);

@@ -22,6 +22,7 @@ SegmentDecoder::SegmentDecoder(const DecodeContext& context, size_t frame_cache_
 void SegmentDecoder::decode(const Segment& segment, DecodedSegment& to) {
   segment_ = &segment;
   to_ = &to;
+  last_switch_.reset();
   const Part& part = recording_.parts[segment.part];
   const ByteOrder order = recording_.order;
   window_.open(part, segment.begin, segment.size);
@@ -137,7 +138,21 @@ void SegmentDecoder::decode_switch(RecordHeader header, ByteCursor in) {
   row.kind = Kind::kSwitch;
   row.flags = Event::kDerived;
   row.value = std::bit_cast<uint64_t>(change);
-  to_->rows->add(row);
+  if (!merge_with_last_switch(row)) add_row(row, {}, {});
+}
+
+// A sample of sched_switch or context-switches comes just before the SWITCH record for the same switch.
+bool SegmentDecoder::merge_with_last_switch(const Event& row) {
+  if (!last_switch_ || !row.as_switch().prev_known) return false;
+  Event& last = to_->rows->events[*last_switch_];
+  Switch change = last.as_switch();
+  const bool is_from_sample = last.depth != 0 || !last.has(Event::kDerived);
+  if (!is_from_sample || last.track != row.track || last.cpu != row.cpu || last.time_ns > row.time_ns) return false;
+  if (change.prev_state == ThreadState::kUnknown) change.prev_state = row.as_switch().prev_state;
+  if (change.next == TrackId::kNone) change.next = row.as_switch().next;
+  last.value = std::bit_cast<uint64_t>(change);
+  last_switch_.reset();
+  return true;
 }
 
 void SegmentDecoder::decode_deferred_stack(ByteCursor in) {
@@ -152,6 +167,7 @@ void SegmentDecoder::add_row(const Event& row, const EventData& data, const Depe
     to_->unfinished.add(row, data);
     to_->dependencies.push_back(needs);
   } else {
+    if (row.kind == Kind::kSwitch) last_switch_ = to_->rows->events.size();
     to_->rows->add(row, data);
   }
 }

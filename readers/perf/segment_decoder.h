@@ -46,6 +46,7 @@ class SegmentDecoder {
 
   void decode_sample(RecordHeader header, ByteCursor in);
   void decode_switch(RecordHeader header, ByteCursor in);
+  bool merge_with_last_switch(const Event& row);
   void decode_deferred_stack(ByteCursor in);
   void make_sched_switch(const EventInfo& event, const Sample& sample, Event& row);
   void add_group(const EventInfo& leader, const Sample& sample, Event row, const EventData& data, Dependency needs);
@@ -70,6 +71,7 @@ class SegmentDecoder {
 
   const Segment* segment_ = nullptr;
   DecodedSegment* to_ = nullptr;
+  std::optional<size_t> last_switch_;  // An index into its rows.
   uint64_t offset_ = 0;
   Moment moment_ = 0;
   const AddressSpace* space_ = nullptr;
