@@ -57,7 +57,8 @@ def origin(pid, tid, time):
 
 def sample(time, chain, pid=1, tid=None, period=1, mode=USER, read=b"", tail=b""):
     ip = next((address for address in chain if address < 2**64 - 4095), 0)
-    body = words(ip) + origin(pid, tid or pid, time) + words(period) + read + words(len(chain), *chain) + tail
+    who = origin(pid, tid or pid, time) or struct.pack("<ii", pid, pid)
+    body = words(ip) + who + words(period) + read + words(len(chain), *chain) + tail
     return record(9, body, mode)
 
 

@@ -83,8 +83,9 @@ class BlockScanner {
   void see_sample(RecordHeader header) {
     const std::string_view body(window_.at(at_) + RecordHeader::kSize, header.size - RecordHeader::kSize);
     const EventInfo* event = events_.of_sample(body, order_);
-    Origin origin;
-    if (event != nullptr && peek_sample(event->attr, body, order_, origin)) {
+    if (event != nullptr && body.size() >= event->fixed.size) {
+      Origin origin;
+      read_origin(*event, body.data(), order_, origin);
       if (event->sched_switch || event->is_off_cpu) look_inside(*event, header, origin);
       see(origin);
       note_sampled(event->index);

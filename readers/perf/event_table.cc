@@ -46,6 +46,23 @@ Attr parse_attr(ByteCursor& in) {
           .interrupt_registers = word(96)};
 }
 
+FixedFields::FixedFields(uint64_t sample_type) : size(0) {
+  const auto place = [&](uint64_t field) {
+    const uint8_t offset = size;
+    if ((sample_type & field) != 0) size += sizeof(uint64_t);
+    return offset;
+  };
+  place(kSampleIdentifier);
+  ip = place(kSampleIp);
+  tid = place(kSampleTid);
+  time = place(kSampleTime);
+  address = place(kSampleAddress);
+  place(kSampleId);
+  place(kSampleStreamId);
+  cpu = place(kSampleCpu);
+  period = place(kSamplePeriod);
+}
+
 void EventTable::add(const Attr& attr, ArrayView<uint64_t> ids) {
   const auto index = static_cast<uint32_t>(events_.size());
   charge_.add(4 * sizeof(EventInfo));

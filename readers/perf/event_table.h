@@ -42,8 +42,17 @@ struct Attr {
 // Reads an attr of any age: as many bytes as it says it has, or as `in` has left.
 Attr parse_attr(ByteCursor& in);
 
+// Where the fields of fixed size lie, with which every sample starts.
+struct FixedFields {
+  explicit FixedFields(uint64_t sample_type);
+
+  uint8_t ip, tid, time, address, cpu, period;  // Meaningless for a field that the event lacks.
+  uint8_t size;
+};
+
 struct EventInfo {
   Attr attr;
+  FixedFields fixed{attr.sample_type};
   uint32_t index = 0;
 
   // Set by the functions of event_names.h.

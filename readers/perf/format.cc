@@ -67,10 +67,10 @@ void note_what_was_not_recorded(const Recording& recording, const Survey& survey
   trace.catalog.info.is_profile = !has_times && survey.latest == 0;
 }
 
-// Small recordings must not pay for clearing a large cache.
-size_t frame_cache_size(const Survey& survey, unsigned threads) {
-  const size_t largest = threads <= 4 ? 1 << 16 : 1 << 15;
-  return std::min(std::bit_ceil(survey.segments.size() << 10), largest);
+// Small recordings must not pay for clearing a large cache, and many threads must not break the budget.
+size_t frame_cache_size(const Survey& survey, const Workspace& workspace) {
+  const size_t share = workspace.budget.sorter_bytes() / 4 / workspace.pool.threads() / sizeof(FrameCache::Entry);
+  return std::clamp<size_t>(std::bit_floor(std::min(survey.segments.size() << 11, share)), 1 << 11, 1 << 17);
 }
 
 // The second pass. Segments are taken in order of their earliest time, so the sorter holds only those that overlap.
@@ -87,7 +87,7 @@ void decode_segments(const DecodeContext& context) {
   const auto decode = [&](Job& job) {
     std::unique_ptr<SegmentDecoder>& decoder = decoders[WorkerPool::thread_index()];
     if (decoder == nullptr) {
-      decoder = std::make_unique<SegmentDecoder>(context, frame_cache_size(context.survey, trace.pool.threads()));
+      decoder = std::make_unique<SegmentDecoder>(context, frame_cache_size(context.survey, trace));
     }
     job.decoded.rows = Chunk::create();
     job.decoded.unfinished.clear();

@@ -1,8 +1,21 @@
 #include "readers/perf/frame_cache.h"
 
+#include <sys/mman.h>
+
 #include "converter/symbols/demangle.h"
 
 namespace traceconv::perf {
+
+FrameCache::FrameCache(const Machine& machine, Catalog& catalog, size_t size)
+    : machine_(machine), catalog_(catalog), shift_(64 - std::countr_zero(size)) {
+  // Lookups are random, so without huge pages each would also miss the TLB.
+  constexpr size_t kHugePage = 2 << 20;
+  const size_t bytes = size * sizeof(Entry);
+  entries_.reset(static_cast<Entry*>(std::aligned_alloc(bytes >= kHugePage ? kHugePage : sizeof(Entry), bytes)));
+  if (entries_ == nullptr) throw std::bad_alloc();
+  if (bytes >= kHugePage) madvise(entries_.get(), bytes, MADV_HUGEPAGE);
+  std::uninitialized_default_construct_n(entries_.get(), size);
+}
 
 const RangeHistory::Found& FrameCache::region(const AddressSpace& space, uint64_t address, Moment moment) {
   RegionEntry& entry = regions_[((address >> 17) + space.number) * kMultiplier >> 40 & (regions_.size() - 1)];

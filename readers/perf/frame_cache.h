@@ -1,7 +1,8 @@
 #pragma once
 
 #include <array>
-#include <vector>
+#include <cstdlib>
+#include <memory>
 
 #include "readers/perf/machine.h"
 
@@ -18,12 +19,15 @@ class FrameCache {
   };
 
   // `size` is a power of two.
-  FrameCache(const Machine& machine, Catalog& catalog, size_t size)
-      : machine_(machine), catalog_(catalog), entries_(size), mask_(size - 1) {}
+  FrameCache(const Machine& machine, Catalog& catalog, size_t size);
+
+  void prefetch(const AddressSpace& space, uint64_t address, bool is_return = false) const {
+    __builtin_prefetch(&slot(address, owner_of(space, is_return)));
+  }
 
   const Entry& find(const AddressSpace& space, uint64_t address, bool is_return, Moment moment) {
-    const uint32_t owner = space.number << 1 | (is_return ? 1 : 0);
-    Entry& entry = entries_[(address + (uint64_t{owner} << 20)) * kMultiplier >> 40 & mask_];
+    const uint32_t owner = owner_of(space, is_return);
+    Entry& entry = slot(address, owner);
     if (entry.address != address || entry.owner != owner || !entry.moments.holds(moment)) [[unlikely]] {
       entry.address = address;
       entry.owner = owner;
@@ -45,13 +49,23 @@ class FrameCache {
     RangeHistory::Found found;
   };
 
+  struct Free {
+    void operator()(Entry* entries) const { std::free(entries); }
+  };
+
+  static uint32_t owner_of(const AddressSpace& space, bool is_return) {
+    return space.number << 1 | (is_return ? 1 : 0);
+  }
+  Entry& slot(uint64_t address, uint32_t owner) const {
+    return entries_[(address + (uint64_t{owner} << 20)) * kMultiplier >> shift_];
+  }
   void fill(const AddressSpace& space, Moment moment, Entry& entry);
   SymbolId embedded_symbol(MappingId mapping, uint64_t address);
 
   const Machine& machine_;
   Catalog& catalog_;
-  std::vector<Entry> entries_;
-  size_t mask_;
+  std::unique_ptr<Entry[], Free> entries_;
+  int shift_;
   std::array<RegionEntry, 1024> regions_;
   std::array<ModuleId, 6> foreign_modules_{};  // By CpuMode.
 };

@@ -42,7 +42,7 @@ void read_extra(const Attr& attr, uint64_t bits, const char* what, ByteCursor& i
   if (attr.samples(bits)) sample.extras[sample.extra_count++] = in.read<uint64_t>(what);
 }
 
-void parse_after_raw(const Attr& attr, ByteCursor& in, Sample& sample) {
+[[gnu::noinline]] void parse_after_raw(const Attr& attr, ByteCursor& in, Sample& sample) {
   if (attr.samples(kSampleBranches)) sample.branches = parse_branches(attr.branch_sample_type, in);
   if (attr.samples(kSampleUserRegisters)) {
     sample.user_registers = parse_registers(attr.user_registers, in, sample.register_abi);
@@ -74,18 +74,14 @@ void parse_off_cpu_output(ByteCursor output, Sample& sample) {
 void parse_sample(const EventInfo& event, uint16_t misc, ByteCursor& in, Sample& sample) {
   const Attr& attr = event.attr;
   sample.mode = cpu_mode_of(misc);
-  if (attr.samples(kSampleIdentifier)) in.skip(8, "event id");
-  if (attr.samples(kSampleIp)) sample.ip = in.read<uint64_t>("instruction pointer");
-  if (attr.samples(kSampleTid)) {
-    sample.origin.pid = in.read<int32_t>("pid");
-    sample.origin.tid = in.read<int32_t>("tid");
-  }
-  if (attr.samples(kSampleTime)) sample.origin.time = in.read<uint64_t>("time");
-  read_extra(attr, kSampleAddress, "address", in, sample);
-  if (attr.samples(kSampleId)) in.skip(8, "event id");
-  if (attr.samples(kSampleStreamId)) in.skip(8, "stream id");
-  if (attr.samples(kSampleCpu)) sample.origin.cpu = load<uint32_t>(in.bytes(8, "cpu").data(), in.order());
-  sample.period = attr.samples(kSamplePeriod) ? in.read<uint64_t>("period") : attr.period;
+  sample.extra_count = 0;
+  const ByteOrder order = in.order();
+  const char* fixed = in.bytes(event.fixed.size, "start of a sample").data();
+  read_origin(event, fixed, order, sample.origin);
+  if (attr.samples(kSampleIp)) sample.ip = load<uint64_t>(fixed + event.fixed.ip, order);
+  if (attr.samples(kSampleAddress))
+    sample.extras[sample.extra_count++] = load<uint64_t>(fixed + event.fixed.address, order);
+  sample.period = attr.samples(kSamplePeriod) ? load<uint64_t>(fixed + event.fixed.period, order) : attr.period;
   if (attr.samples(kSampleRead)) sample.counters = parse_counters(attr.read_format, in);
   if (attr.samples(kSampleCallchain)) {
     sample.callchain = in.array<uint64_t>(in.read<uint64_t>("callchain depth"), "callchain");

@@ -43,7 +43,7 @@ struct CounterValues {
   uint64_t id(size_t member) const { return words[member * stride + id_index]; }
 };
 
-// A view of one record. What the event's layout lacks keeps its default.
+// A view of one record. What the event's layout lacks is left as it was.
 struct Sample {
   static constexpr size_t kWordsPerBranch = 3;  // From, to, flags.
   static constexpr uint64_t kAbi32 = 1;
@@ -69,20 +69,14 @@ void parse_sample(const EventInfo& event, uint16_t misc, ByteCursor& in, Sample&
 // Also takes the trailer off the end of `in`.
 Origin parse_trailer(const EventTable& events, ByteCursor& in);
 
-// Reads only the start of a sample. False if it is too short.
-inline bool peek_sample(const Attr& attr, std::string_view body, ByteOrder order, Origin& origin) {
-  size_t at = (attr.samples(kSampleIdentifier) ? 8 : 0) + (attr.samples(kSampleIp) ? 8 : 0);
-  if (attr.samples(kSampleTid)) {
-    if (body.size() < at + 8) return false;
-    origin.pid = load<int32_t>(body.data() + at, order);
-    origin.tid = load<int32_t>(body.data() + at + 4, order);
-    at += 8;
+// `body` must hold the event's fixed fields.
+inline void read_origin(const EventInfo& event, const char* body, ByteOrder order, Origin& origin) {
+  if (event.attr.samples(kSampleTid)) {
+    origin.pid = load<int32_t>(body + event.fixed.tid, order);
+    origin.tid = load<int32_t>(body + event.fixed.tid + 4, order);
   }
-  if (attr.samples(kSampleTime)) {
-    if (body.size() < at + 8) return false;
-    origin.time = load<uint64_t>(body.data() + at, order);
-  }
-  return true;
+  if (event.attr.samples(kSampleTime)) origin.time = load<uint64_t>(body + event.fixed.time, order);
+  if (event.attr.samples(kSampleCpu)) origin.cpu = load<uint32_t>(body + event.fixed.cpu, order);
 }
 
 }  // namespace traceconv::perf

@@ -3,6 +3,12 @@
 #include "readers/perf/loss_kinds.h"
 
 namespace traceconv::perf {
+namespace {
+
+// Holds the largest record, and is still in the CPU's cache when it is decoded.
+constexpr uint64_t kReadStep = 64 << 10;
+
+}  // namespace
 
 SegmentDecoder::SegmentDecoder(const DecodeContext& context, size_t frame_cache_size)
     : recording_(context.recording),
@@ -24,38 +30,57 @@ void SegmentDecoder::decode(const Segment& segment, DecodedSegment& to) {
   to_ = &to;
   last_switch_.reset();
   const Part& part = recording_.parts[segment.part];
-  const ByteOrder order = recording_.order;
-  window_.open(part, segment.begin, segment.size);
-  for (offset_ = segment.begin; offset_ < window_.end();) {
-    const uint64_t left = window_.end() - offset_;
-    const auto header = left < RecordHeader::kSize ? RecordHeader{} : RecordHeader::at(window_.at(offset_), order);
-    if (header.size < RecordHeader::kSize || header.size > left) {
-      throw MachineError(part.input->name() + ": the file changed while it was read");
-    }
-    try {
-      if (header.type == Record::kSample) {
-        decode_sample(header, window_.body(offset_, header, order));
-      } else if (header.type == Record::kSwitch || header.type == Record::kSwitchCpuWide) {
-        decode_switch(header, window_.body(offset_, header, order));
-      } else if (header.type == Record::kDeferredCallchain) {
-        decode_deferred_stack(window_.body(offset_, header, order));
-      }
-    } catch (const InputError& error) {
-      losses_.add(kBadRecord, part.input->place(offset_), 1, error.cause());
-    }
-    offset_ += header.size;
+  const uint64_t end = segment.begin + segment.size;
+  window_.open(part, segment.begin, 0);
+  for (offset_ = segment.begin; offset_ < end;) {
+    const uint64_t start = offset_;
+    stacks_.forget_samples();
+    window_.slide(start, std::min(start + kReadStep, end));
+    decode_whole_records();
+    if (offset_ == start) throw MachineError(part.input->name() + ": the file changed while it was read");
   }
-  stacks_.end_segment();
+  stacks_.report_unwinding();
   for (Counted* loss : {&branch_history_, &registers_, &aux_data_, &no_format_, &bad_payload_, &bad_time_}) {
     losses_.add(*loss->kind, part.input->place(loss->first_offset), std::exchange(loss->count, 0));
   }
   to.rows->sort_by_time();
 }
 
-void SegmentDecoder::decode_sample(RecordHeader header, ByteCursor in) {
+void SegmentDecoder::decode_whole_records() {
+  const ByteOrder order = recording_.order;
+  const uint64_t end = window_.end();
+  while (end - offset_ >= RecordHeader::kSize) {
+    const auto header = RecordHeader::at(window_.at(offset_), order);
+    if (header.size < RecordHeader::kSize || header.size > end - offset_) return;
+    ByteCursor in = window_.body(offset_, header, order);
+    try {
+      if (header.type == Record::kSample) {
+        decode_sample(header, in);
+      } else if (header.type == Record::kSwitch || header.type == Record::kSwitchCpuWide) {
+        decode_switch(header, in);
+      } else if (header.type == Record::kDeferredCallchain) {
+        decode_deferred_stack(in);
+      }
+    } catch (const InputError& error) {
+      losses_.add(kBadRecord, window_.part().input->place(offset_), 1, error.cause());
+    }
+    offset_ += header.size;
+  }
+}
+
+// The next record is most likely a sample like this one, and its leaf is rarely in the CPU's cache.
+void SegmentDecoder::prefetch_next_leaf(const EventInfo& event, RecordHeader header) {
+  const uint64_t ip_offset = offset_ + header.size + RecordHeader::kSize + event.fixed.ip;
+  if (ip_offset + sizeof(uint64_t) <= window_.end()) stacks_.prefetch(*space_, load<uint64_t>(window_.at(ip_offset)));
+}
+
+void SegmentDecoder::decode_sample(RecordHeader header, ByteCursor& in) {
   const EventInfo* event = recording_.events.of_sample(in.rest(), in.order());
   if (event == nullptr) in.fail("a sample has an id that no event has");
-  Sample sample;
+  // Off-CPU output fills in more than its layout says.
+  const uint64_t layout = event->attr.sample_type | (event->is_off_cpu ? uint64_t{1} << 63 : 0);
+  if (std::exchange(sample_layout_, layout) != layout) sample_ = {};
+  Sample& sample = sample_;
   parse_sample(*event, header.misc, in, sample);
   const EventType& type = types_.by_event[event->index];
 
@@ -66,6 +91,7 @@ void SegmentDecoder::decode_sample(RecordHeader header, ByteCursor in) {
     row.value = std::min<uint64_t>(sample.period, kInt64Max);
     row.flags = Event::kHasValue;
   }
+  if (type.kind == Kind::kSample) prefetch_next_leaf(*event, header);
   EventData data{.stack = stacks_.build(event->attr, sample, *space_, moment_)};
   if (type.has_fields) {
     fields_.clear();
@@ -122,7 +148,7 @@ void SegmentDecoder::add_group(const EventInfo& leader, const Sample& sample, Ev
   }
 }
 
-void SegmentDecoder::decode_switch(RecordHeader header, ByteCursor in) {
+void SegmentDecoder::decode_switch(RecordHeader header, ByteCursor& in) {
   Event row = start_row(parse_trailer(recording_.events, in), in);
   Switch change;
   if (header.type == Record::kSwitchCpuWide) {
@@ -155,14 +181,14 @@ bool SegmentDecoder::merge_with_last_switch(const Event& row) {
   return true;
 }
 
-void SegmentDecoder::decode_deferred_stack(ByteCursor in) {
+void SegmentDecoder::decode_deferred_stack(ByteCursor& in) {
   const Event row = start_row(parse_trailer(recording_.events, in), in);
   const Dependency needs{.cookie = in.read<uint64_t>("cookie"), .is_user_stack = true};
   const ArrayView<uint64_t> addresses = in.array<uint64_t>(in.read<uint64_t>("callchain depth"), "callchain");
   add_row(row, {.stack = stacks_.build_deferred(addresses, *space_, moment_)}, needs);
 }
 
-void SegmentDecoder::add_row(const Event& row, const EventData& data, const Dependency& needs) {
+inline void SegmentDecoder::add_row(const Event& row, const EventData& data, const Dependency& needs) {
   if (needs.any()) [[unlikely]] {
     to_->unfinished.add(row, data);
     to_->dependencies.push_back(needs);
@@ -172,7 +198,8 @@ void SegmentDecoder::add_row(const Event& row, const EventData& data, const Depe
   }
 }
 
-Event SegmentDecoder::start_row(const Origin& origin, const ByteCursor& in, bool may_be_untimed) {
+[[gnu::always_inline]] inline Event SegmentDecoder::start_row(const Origin& origin, const ByteCursor& in,
+                                                              bool may_be_untimed) {
   // perf gives its off-CPU totals times beyond all others.
   const uint64_t time = std::min(origin.time, survey_.latest);
   if (time != origin.time && !may_be_untimed) lose(bad_time_);
@@ -186,7 +213,7 @@ Event SegmentDecoder::start_row(const Origin& origin, const ByteCursor& in, bool
           .cpu = origin.cpu < cpu_limit_ ? static_cast<uint16_t>(origin.cpu) : Event::kNoCpu};
 }
 
-const Machine::Thread& SegmentDecoder::thread(uint64_t key) {
+inline const Machine::Thread& SegmentDecoder::thread(uint64_t key) {
   CachedThread& cached = threads_[(key + (key >> 56)) % threads_.size()];
   if (cached.key != key || !cached.thread.moments.holds(moment_)) [[unlikely]] {
     cached = {key, machine_.thread(key, moment_)};
@@ -194,7 +221,7 @@ const Machine::Thread& SegmentDecoder::thread(uint64_t key) {
   return cached.thread;
 }
 
-void SegmentDecoder::count_what_is_left_out(const EventInfo& event, const Sample& sample) {
+inline void SegmentDecoder::count_what_is_left_out(const EventInfo& event, const Sample& sample) {
   const Attr& attr = event.attr;
   if (!sample.branches.empty() && (attr.branch_sample_type & kBranchCallStack) == 0) lose(branch_history_);
   const bool has_registers = !sample.user_registers.empty() && !attr.samples(kSampleUserStack | kSampleCallchain);

@@ -44,10 +44,12 @@ class SegmentDecoder {
     uint64_t first_offset = 0;
   };
 
-  void decode_sample(RecordHeader header, ByteCursor in);
-  void decode_switch(RecordHeader header, ByteCursor in);
+  void decode_whole_records();
+  void prefetch_next_leaf(const EventInfo& event, RecordHeader header);
+  void decode_sample(RecordHeader header, ByteCursor& in);
+  void decode_switch(RecordHeader header, ByteCursor& in);
   bool merge_with_last_switch(const Event& row);
-  void decode_deferred_stack(ByteCursor in);
+  void decode_deferred_stack(ByteCursor& in);
   void make_sched_switch(const EventInfo& event, const Sample& sample, Event& row);
   void add_group(const EventInfo& leader, const Sample& sample, Event row, const EventData& data, Dependency needs);
   void add_row(const Event& row, const EventData& data, const Dependency& needs);
@@ -67,6 +69,8 @@ class SegmentDecoder {
   Window window_;
   StackBuilder stacks_;
   Buffer fields_;
+  Sample sample_;  // Cleared only when the layout changes.
+  uint64_t sample_layout_ = 0;
   std::array<CachedThread, 256> threads_;
 
   const Segment* segment_ = nullptr;

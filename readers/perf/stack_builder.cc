@@ -51,7 +51,7 @@ StackBuilder::StackBuilder(const Recording& recording, const Machine& machine, T
       architecture_(recording.architecture),
       cache_(machine, trace.catalog, cache_size) {}
 
-void StackBuilder::start(const AddressSpace& space, Moment moment) {
+inline void StackBuilder::start(const AddressSpace& space, Moment moment) {
   space_ = &space;
   moment_ = moment;
   if (callers_.space != nullptr) {
@@ -114,7 +114,9 @@ size_t StackBuilder::add_user_callers(ArrayView<uint64_t> chain, size_t from) {
     shared = common_tail(callers.addresses, previous_callers_.addresses);
     if (shared != 0) callers.moments = previous_callers_.moments;
   }
-  for (size_t i = from; i < chain.size() - shared; ++i) {
+  const size_t end = chain.size() - shared;
+  for (size_t i = from; i < end; ++i) cache_.prefetch(*space_, chain[i], true);
+  for (size_t i = from; i < end; ++i) {
     const uint64_t address = chain[i];
     if (address >= kFirstMarker) [[unlikely]] {
       previous_callers_ = {};
@@ -171,8 +173,7 @@ void StackBuilder::add(CpuMode mode, uint64_t address, bool is_return) {
   }
 }
 
-void StackBuilder::end_segment() {
-  callers_ = previous_callers_ = {};
+void StackBuilder::report_unwinding() {
   if (not_unwound_ != 0) {
     trace_.losses.add_named(kUnwindStopped, "only 64-bit x86 and Arm can be unwound", std::exchange(not_unwound_, 0));
   }

@@ -27,6 +27,13 @@ class Window {
     return offset <= part_.end;
   }
 
+  // Forgets the bytes before `offset`, and reads on to `end`.
+  void slide(uint64_t offset, uint64_t end) {
+    buffer_.drop_front(offset - begin_);
+    begin_ = offset;
+    reach(end);
+  }
+
   const Part& part() const { return part_; }
   uint64_t end() const { return begin_ + buffer_.size(); }
   const char* at(uint64_t offset) const { return buffer_.data() + (offset - begin_); }
