@@ -6,6 +6,7 @@ namespace {
 using Stop = BlockSummary::Stop;
 
 // A step back in time ends a segment of at least this size. Smaller runs are not worth a task each.
+// So does a sample with running totals, since the Sequencer holds a segment of those for each CPU.
 constexpr uint64_t kSmallestSegment = 32 << 10;
 // A guess is believed when this many likely records follow one another.
 constexpr int kConvincingChain = 6;
@@ -86,24 +87,26 @@ class BlockScanner {
     if (event != nullptr && body.size() >= event->fixed.size) {
       Origin origin;
       read_origin(*event, body.data(), order_, origin);
-      if (event->sched_switch || event->is_off_cpu) look_inside(*event, header, origin);
+      if (event->sched_switch || event->is_off_cpu) origin = look_inside(*event, header).value_or(origin);
+      if (event->attr.reads_counters() && at_ - segment_.begin >= kSmallestSegment) end_segment();
       see(origin);
       note_sampled(event->index);
     }
     has_events_ = true;
   }
 
-  void look_inside(const EventInfo& event, RecordHeader header, Origin& origin) {
+  [[gnu::noinline]] std::optional<Origin> look_inside(const EventInfo& event, RecordHeader header) {
     Sample sample;
     try {
       ByteCursor in = window_.body(at_, header, order_);
       parse_sample(event, header.misc, in, sample);
     } catch (const InputError&) {
-      return;
+      return std::nullopt;
     }
-    origin = sample.origin;
-    if (!event.sched_switch) return;
-    if (const std::optional<SchedSwitch> change = event.sched_switch->read(sample.raw)) see_switch(*change, origin);
+    if (const auto change = event.sched_switch ? event.sched_switch->read(sample.raw) : std::nullopt) {
+      see_switch(*change, sample.origin);
+    }
+    return sample.origin;
   }
 
   void see_switch(const SchedSwitch& change, const Origin& origin) {
@@ -135,12 +138,14 @@ class BlockScanner {
     has_events_ = true;
   }
 
-  void see(const Origin& origin) {
+  [[gnu::always_inline]] void see(const Origin& origin) {
     const uint64_t time = origin.time;
     if (time < last_time_ && at_ - segment_.begin >= kSmallestSegment) end_segment();
     last_time_ = time;
     segment_.earliest = std::min(segment_.earliest, time);
     if (time <= kInt64Max) summary_.tally.latest = std::max(summary_.tally.latest, time);
+
+    if (origin.cpu < Event::kNoCpu) summary_.tally.cpu_count = std::max(summary_.tally.cpu_count, origin.cpu + 1);
 
     const uint64_t key = thread_key(origin.pid, origin.tid);
     if (sighting_ == nullptr || key != sighting_key_) {

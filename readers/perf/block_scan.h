@@ -20,6 +20,7 @@ struct Segment {
 struct Tally {
   std::vector<uint32_t> sampled_events;  // Indexes, in no order and perhaps repeated.
   uint64_t latest = 0;
+  uint32_t cpu_count = 0;  // More than every cpu number.
   uint64_t switch_records = 0;
   // Pairs of sched_switch in a row on one CPU: whether the thread that entered is the next to leave.
   uint64_t matched_switches = 0;

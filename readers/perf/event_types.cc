@@ -60,12 +60,17 @@ RecordType base_type_of(const EventInfo& event, const std::string& unique_name) 
   return type;
 }
 
-bool keeps_raw_bytes(const EventInfo& event) {
-  return event.attr.samples(kSampleRaw) && event.tracepoint == nullptr && !event.is_off_cpu;
+std::optional<uint32_t> start_of_undescribed_data(const EventInfo& event) {
+  if (!event.attr.samples(kSampleRaw) || event.is_off_cpu) return std::nullopt;
+  if (event.tracepoint == nullptr) return 0;
+  // The format of a user_events tracepoint with an EventHeader describes only that header.
+  const TracepointFormat& format = event.tracepoint->format();
+  if (format.find("eventheader_flags") == nullptr) return std::nullopt;
+  return format.fields.back().offset + format.fields.back().size;
 }
 
 void add_sample_fields(const EventInfo& event, std::vector<Field>& fields) {
-  if (keeps_raw_bytes(event)) fields.push_back({"raw", FieldKind::kBytes});
+  if (start_of_undescribed_data(event)) fields.push_back({"raw", FieldKind::kBytes});
   const std::string prefix = event.tracepoint != nullptr ? "sample_" : "";
   for (const ExtraValue& extra : kExtraValues) {
     if (!event.attr.samples(extra.bits)) continue;
@@ -112,6 +117,7 @@ EventTypes define_event_types(const Recording& recording, const Survey& survey, 
     EventType& defined = types.by_event.emplace_back();
     defined.kind = event.attr.is_tracepoint() ? Kind::kInstant : Kind::kSample;
     defined.has_fields = !type.fields.empty();
+    defined.undescribed_from = start_of_undescribed_data(event);
     defined.has_weight = has_known_weight(event.attr);
     defined.gives_blocking_stack = survey.has_switch_records && counts_each_switch(event.attr);
     defined.type = catalog.intern(type);
@@ -127,17 +133,17 @@ EventTypes define_event_types(const Recording& recording, const Survey& survey, 
   return types;
 }
 
-bool pack_fields(const EventInfo& event, const Sample& sample, Buffer& to) {
-  bool fits = true;
-  if (event.tracepoint != nullptr) {
-    fits = event.tracepoint->repack(sample.raw, to) != Tracepoint::Repacked::kMisfit;
-    if (!fits) append_empty_values(event.tracepoint->record_type().fields, to);
-  } else if (keeps_raw_bytes(event)) {
-    to.put(static_cast<uint32_t>(sample.raw.size()));
-    to.append(sample.raw);
+Tracepoint::Repacked pack_fields(const EventInfo& event, const EventType& type, const Sample& sample, Buffer& to) {
+  const auto repacked =
+      event.tracepoint != nullptr ? event.tracepoint->repack(sample.raw, to) : Tracepoint::Repacked::kWhole;
+  if (repacked == Tracepoint::Repacked::kMisfit) append_empty_values(event.tracepoint->record_type().fields, to);
+  if (type.undescribed_from) {
+    const std::string_view bytes = sample.raw.substr(std::min<size_t>(*type.undescribed_from, sample.raw.size()));
+    to.put(static_cast<uint32_t>(bytes.size()));
+    to.append(bytes);
   }
   for (size_t i = 0; i < sample.extra_count; ++i) to.put(sample.extras[i]);
-  return fits;
+  return repacked;
 }
 
 }  // namespace traceconv::perf

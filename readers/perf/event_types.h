@@ -16,6 +16,7 @@ struct EventType {
   TypeId count_type = TypeId::kNone;
   Kind kind = Kind::kSample;
   bool has_fields = false;
+  std::optional<uint32_t> undescribed_from;  // The raw data from here on has no format, and is kept as bytes.
   bool has_weight = true;
   // Each sample is one context switch, so its stack is where the thread blocked.
   bool gives_blocking_stack = false;
@@ -29,7 +30,7 @@ struct EventTypes {
 // Also lists the sample types in the catalog's info.
 EventTypes define_event_types(const Recording& recording, const Survey& survey, const Workspace& workspace);
 
-// Appends the values of the type's fields. False if a tracepoint's payload did not fit its format.
-bool pack_fields(const EventInfo& event, const Sample& sample, Buffer& to);
+// Appends the values of the type's fields. They are empty if a tracepoint's payload does not fit its format.
+Tracepoint::Repacked pack_fields(const EventInfo& event, const EventType& type, const Sample& sample, Buffer& to);
 
 }  // namespace traceconv::perf

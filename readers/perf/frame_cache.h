@@ -21,7 +21,7 @@ class FrameCache {
   // `size` is a power of two.
   FrameCache(const Machine& machine, Catalog& catalog, size_t size);
 
-  void prefetch(const AddressSpace& space, uint64_t address, bool is_return = false) const {
+  [[gnu::always_inline]] void prefetch(const AddressSpace& space, uint64_t address, bool is_return = false) const {
     __builtin_prefetch(&slot(address, owner_of(space, is_return)));
   }
 

@@ -27,6 +27,9 @@ class InflatingSource final : public ByteSource {
 
  private:
   static constexpr size_t kStep = 256 << 10;
+  // A sample has at most 64 KB, and its time alone keeps it from shrinking below about 16 bytes.
+  static constexpr uint64_t kMaxExpansion = 4096;
+  static constexpr uint64_t kAlwaysAllowed = 64 << 20;
 
   // Each step leaves whole records in `ready_`, or nothing.
   bool refill() {
@@ -83,6 +86,7 @@ class InflatingSource final : public ByteSource {
     const size_t size = decoder_->decode(packed_, to, kStep);
     inner_.advance_to(to + size);
     is_decoding_ = size == kStep;
+    inflated_ += size;
     // A record may straddle two payloads, with plain records between them: its start waits here.
     while (inner_.size() - inner_given_ >= RecordHeader::kSize) {
       const auto header = RecordHeader::at(inner_.data() + inner_given_, order_);
@@ -95,6 +99,8 @@ class InflatingSource final : public ByteSource {
     }
     ready_ = inner_.view().substr(0, inner_given_);
     if (!decoder_->error().empty()) fail(decoder_->error());
+    if (inflated_ > kAlwaysAllowed && inflated_ / kMaxExpansion > next_)
+      fail("they expand more than any recording does");
   }
 
   void fail(std::string_view cause) {
@@ -122,6 +128,7 @@ class InflatingSource final : public ByteSource {
   Place place_;
   Buffer inner_;
   size_t inner_given_ = 0;
+  uint64_t inflated_ = 0;
   bool is_decoding_ = false;
   bool has_failed_ = false;
 };

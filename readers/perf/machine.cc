@@ -47,16 +47,6 @@ class AnonymousCode {
   std::map<uint64_t, uint64_t> ends_by_start_;
 };
 
-// Oldest first.
-std::vector<const TaskRecord*> inherited_maps(const ProcessLife& life) {
-  std::vector<const TaskRecord*> maps;
-  for (const ProcessLife* heir = &life; heir->inherited_from != nullptr; heir = heir->inherited_from) {
-    for (size_t i = heir->inherited_count; i-- > 0;) maps.push_back(heir->inherited_from->maps[i]);
-  }
-  std::reverse(maps.begin(), maps.end());
-  return maps;
-}
-
 }  // namespace
 
 Machine::Machine(const Recording& recording, const TaskLog& log, TraceBuilder& trace)
@@ -69,6 +59,7 @@ Machine::Machine(const Recording& recording, const TaskLog& log, TraceBuilder& t
   add_kernel();
   new_space();
   for (const ProcessLife& life : tasks_.processes) add_process(life);
+  own_code_.clear();
   for (const ThreadLife& life : tasks_.threads) {
     track_ids_.push_back(trace.catalog.add(Track{.process = process_ids_[life.process->index],
                                                  .tid = life.tid,
@@ -144,25 +135,42 @@ void Machine::load_jit_symbols(const ProcessLife& life, Process& process, Addres
 }
 
 std::vector<RangeHistory::Change> Machine::code_changes(const ProcessLife& life, int64_t namespace_pid) {
+  // What it inherited is there from the start. It is gathered from the newest back.
   std::vector<RangeHistory::Change> changes;
-  AnonymousCode anonymous;
-  const auto add = [&](const TaskRecord& map, Moment moment) {
-    const ModuleId module = modules_.of_user_map(map, map.pid == life.pid ? namespace_pid : 0);
-    const auto add_range = [&](Interval range, uint64_t file_offset) {
-      const MappingId mapping = trace_.catalog.intern(Mapping{module, range.from, range.to, file_offset});
-      if (changes.empty() || changes.back().region.mapping != mapping) changes.push_back({moment, range, {mapping}});
-    };
-    if (is_anonymous(log_.texts[map.text])) {
-      for (const Interval range : anonymous.cover({map.start, map.end})) add_range(range, 0);
-    } else {
-      anonymous.uncover({map.start, map.end});
-      add_range({map.start, map.end}, map.file_offset);
+  for (const ProcessLife* heir = &life; heir->inherited_from != nullptr; heir = heir->inherited_from) {
+    const OwnCode& code = own_code(*heir->inherited_from, 0);
+    for (size_t i = code.count_after_map[heir->inherited_count - 1]; i-- > 0;) {
+      changes.push_back({0, code.changes[i].addresses, code.changes[i].region});
     }
-  };
-  for (const TaskRecord* map : inherited_maps(life)) add(*map, 0);
-  for (const TaskRecord* map : life.maps) add(*map, tasks_.moment_of(*map));
+  }
+  std::reverse(changes.begin(), changes.end());
+  const OwnCode& code = own_code(life, namespace_pid);
+  changes.insert(changes.end(), code.changes.begin(), code.changes.end());
   changes.shrink_to_fit();
   return changes;
+}
+
+const Machine::OwnCode& Machine::own_code(const ProcessLife& life, int64_t namespace_pid) {
+  const auto [entry, is_new] = own_code_.try_emplace(life.index);
+  OwnCode& code = entry->second;
+  if (!is_new) return code;
+  AnonymousCode anonymous;
+  for (const TaskRecord* map : life.maps) {
+    const ModuleId module = modules_.of_user_map(*map, namespace_pid);
+    const auto add = [&](Interval range, uint64_t file_offset) {
+      const MappingId mapping = trace_.catalog.intern(Mapping{module, range.from, range.to, file_offset});
+      if (!code.changes.empty() && code.changes.back().region.mapping == mapping) return;
+      code.changes.push_back({tasks_.moment_of(*map), range, {mapping}});
+    };
+    if (is_anonymous(log_.texts[map->text])) {
+      for (const Interval range : anonymous.cover({map->start, map->end})) add(range, 0);
+    } else {
+      anonymous.uncover({map->start, map->end});
+      add({map->start, map->end}, map->file_offset);
+    }
+    code.count_after_map.push_back(code.changes.size());
+  }
+  return code;
 }
 
 }  // namespace traceconv::perf

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "converter/ir/reader.h"
@@ -33,11 +34,18 @@ class Machine {
   const AddressSpace& kernel() const { return spaces_.front(); }
 
  private:
+  // The mappings that a process made itself, of which its children inherit a part.
+  struct OwnCode {
+    std::vector<RangeHistory::Change> changes;
+    std::vector<size_t> count_after_map;
+  };
+
   void add_kernel();
   void add_process(const ProcessLife& life);
   void add_address_space(const ProcessLife& life, Process& process);
   void load_jit_symbols(const ProcessLife& life, Process& process, AddressSpace& space);
   std::vector<RangeHistory::Change> code_changes(const ProcessLife& life, int64_t namespace_pid);
+  const OwnCode& own_code(const ProcessLife& life, int64_t namespace_pid);
   AddressSpace& new_space();
   std::optional<int64_t> time_of(std::optional<Moment> moment) const;
 
@@ -51,6 +59,7 @@ class Machine {
   std::vector<ProcessId> process_ids_;
   std::vector<const AddressSpace*> process_spaces_;
   std::vector<TrackId> track_ids_;
+  std::map<uint32_t, OwnCode> own_code_;  // Only while building.
   MemoryCharge charge_;
 };
 

@@ -5,8 +5,6 @@
 namespace traceconv::perf {
 namespace {
 
-constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
-
 ModuleKind user_kind_of(std::string_view path) {
   if (is_anonymous(path) || path.starts_with("/memfd:")) return ModuleKind::kJit;
   if (path == "[vdso]") return ModuleKind::kVdso;
@@ -15,14 +13,22 @@ ModuleKind user_kind_of(std::string_view path) {
 
 bool is_kernel_module(std::string_view path) { return path.starts_with('/') || path.starts_with('['); }
 
+// Some recorders let the kernel's mapping start at 0, over all of user space.
+uint64_t start_of_kernel(Interval recorded, uint64_t reference_address, std::string_view architecture) {
+  constexpr uint64_t kBeforeReference = (1 << 20) - 1;
+  constexpr uint64_t kUpperHalf = uint64_t{1} << 63;
+  const bool is_in_upper_half = architecture == "x86_64" || architecture == "aarch64";
+  const uint64_t start =
+      reference_address == 0 && is_in_upper_half ? kUpperHalf : reference_address & ~kBeforeReference;
+  return recorded.holds(start) ? start : recorded.from;
+}
+
 }  // namespace
 
 bool is_anonymous(std::string_view path) {
   return path == "//anon" || path == "[heap]" || path.starts_with("[stack") || path.starts_with("[anon:") ||
          path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") || path.starts_with("/SYSV");
 }
-
-bool is_kernel_image(std::string_view path) { return path.starts_with(kKernelPath); }
 
 Module Modules::start_module(std::string_view path, const TaskRecord& record) const {
   Module module{.path = std::string(path), .build_id = std::string(log_.texts[record.build_id])};
@@ -81,11 +87,7 @@ Region Modules::of_kernel_record(const TaskRecord& record, Interval& addresses) 
     kernel_build_id_ = module.build_id;
     reference_symbol_ = text.substr(kKernelPath.size());
     reference_address_ = record.file_offset;
-    // Old versions of perf let the kernel's mapping start at 0, over all of user space.
-    constexpr uint64_t kBeforeReference = (1 << 20) - 1;
-    if (addresses.holds(reference_address_)) {
-      addresses.from = std::max(addresses.from, reference_address_ & ~kBeforeReference);
-    }
+    addresses.from = start_of_kernel(addresses, reference_address_, recording_.architecture);
   }
   module.kind = is_image                 ? ModuleKind::kKernel
                 : is_kernel_module(text) ? ModuleKind::kKernelModule

@@ -43,7 +43,4 @@ class Modules {
   IdMap<ModuleId, const EmbeddedFile*> embedded_;
 };
 
-// The kernel's own mapping, as opposed to a module's.
-bool is_kernel_image(std::string_view path);
-
 }  // namespace traceconv::perf

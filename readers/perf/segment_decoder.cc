@@ -16,13 +16,14 @@ SegmentDecoder::SegmentDecoder(const DecodeContext& context, size_t frame_cache_
       machine_(context.machine),
       types_(context.types),
       losses_(context.trace.losses),
-      cpu_limit_(recording_.cpu_count != 0 ? recording_.cpu_count : Event::kNoCpu),
+
       stacks_(recording_, machine_, context.trace, frame_cache_size),
       branch_history_{&kBranchHistory},
       registers_{&kRegisters},
       aux_data_{&kAuxTrace},
       no_format_{&kNoFormat},
       bad_payload_{&kBadPayload},
+      bad_text_{&kBadText},
       bad_time_{&kBadTime} {}
 
 void SegmentDecoder::decode(const Segment& segment, DecodedSegment& to) {
@@ -40,7 +41,8 @@ void SegmentDecoder::decode(const Segment& segment, DecodedSegment& to) {
     if (offset_ == start) throw MachineError(part.input->name() + ": the file changed while it was read");
   }
   stacks_.report_unwinding();
-  for (Counted* loss : {&branch_history_, &registers_, &aux_data_, &no_format_, &bad_payload_, &bad_time_}) {
+  for (Counted* loss :
+       {&branch_history_, &registers_, &aux_data_, &no_format_, &bad_payload_, &bad_text_, &bad_time_}) {
     losses_.add(*loss->kind, part.input->place(loss->first_offset), std::exchange(loss->count, 0));
   }
   to.rows->sort_by_time();
@@ -69,7 +71,8 @@ void SegmentDecoder::decode_whole_records() {
 }
 
 // The next record is most likely a sample like this one, and its leaf is rarely in the CPU's cache.
-void SegmentDecoder::prefetch_next_leaf(const EventInfo& event, RecordHeader header) {
+// Prefetching functions are forced inline, because GCC drops calls that it finds to have no effect.
+[[gnu::always_inline]] inline void SegmentDecoder::prefetch_next_leaf(const EventInfo& event, RecordHeader header) {
   const uint64_t ip_offset = offset_ + header.size + RecordHeader::kSize + event.fixed.ip;
   if (ip_offset + sizeof(uint64_t) <= window_.end()) stacks_.prefetch(*space_, load<uint64_t>(window_.at(ip_offset)));
 }
@@ -95,7 +98,9 @@ void SegmentDecoder::decode_sample(RecordHeader header, ByteCursor& in) {
   EventData data{.stack = stacks_.build(event->attr, sample, *space_, moment_)};
   if (type.has_fields) {
     fields_.clear();
-    if (!pack_fields(*event, sample, fields_)) lose(bad_payload_);
+    const Tracepoint::Repacked repacked = pack_fields(*event, type, sample, fields_);
+    if (repacked != Tracepoint::Repacked::kWhole)
+      lose(repacked == Tracepoint::Repacked::kMisfit ? bad_payload_ : bad_text_);
     data.fields = fields_.view();
   }
   count_what_is_left_out(*event, sample);
@@ -210,7 +215,7 @@ inline void SegmentDecoder::add_row(const Event& row, const EventData& data, con
   space_ = found.space;
   return {.time_ns = static_cast<int64_t>(time),
           .track = found.track,
-          .cpu = origin.cpu < cpu_limit_ ? static_cast<uint16_t>(origin.cpu) : Event::kNoCpu};
+          .cpu = origin.cpu < recording_.cpu_count ? static_cast<uint16_t>(origin.cpu) : Event::kNoCpu};
 }
 
 inline const Machine::Thread& SegmentDecoder::thread(uint64_t key) {
@@ -224,7 +229,10 @@ inline const Machine::Thread& SegmentDecoder::thread(uint64_t key) {
 inline void SegmentDecoder::count_what_is_left_out(const EventInfo& event, const Sample& sample) {
   const Attr& attr = event.attr;
   if (!sample.branches.empty() && (attr.branch_sample_type & kBranchCallStack) == 0) lose(branch_history_);
-  const bool has_registers = !sample.user_registers.empty() && !attr.samples(kSampleUserStack | kSampleCallchain);
+  // On arm64, perf adds the link register to every recording with frame pointers.
+  constexpr uint64_t kOnlyLinkRegister = 1 << 30;
+  const bool has_registers =
+      !sample.user_registers.empty() && !attr.samples(kSampleUserStack) && attr.user_registers != kOnlyLinkRegister;
   if (has_registers || attr.samples(kSampleInterruptRegisters)) lose(registers_);
   if (sample.has_aux) lose(aux_data_);
   if (event.tracepoint == nullptr && attr.is_tracepoint() && !sample.raw.empty()) lose(no_format_);

@@ -65,7 +65,6 @@ class SegmentDecoder {
   const Machine& machine_;
   const EventTypes& types_;
   Losses& losses_;
-  const uint32_t cpu_limit_;
   Window window_;
   StackBuilder stacks_;
   Buffer fields_;
@@ -79,7 +78,7 @@ class SegmentDecoder {
   uint64_t offset_ = 0;
   Moment moment_ = 0;
   const AddressSpace* space_ = nullptr;
-  Counted branch_history_, registers_, aux_data_, no_format_, bad_payload_, bad_time_;
+  Counted branch_history_, registers_, aux_data_, no_format_, bad_payload_, bad_text_, bad_time_;
 };
 
 }  // namespace traceconv::perf

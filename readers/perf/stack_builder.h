@@ -24,7 +24,7 @@ class StackBuilder {
   // If the last stack's user frames were deferred, what identifies the record that has them.
   std::optional<uint64_t> cookie() const { return cookie_; }
 
-  void prefetch(const AddressSpace& space, uint64_t leaf) const { cache_.prefetch(space, leaf); }
+  [[gnu::always_inline]] void prefetch(const AddressSpace& space, uint64_t leaf) const { cache_.prefetch(space, leaf); }
   // Call it before the bytes of earlier samples go away.
   void forget_samples() { callers_ = previous_callers_ = {}; }
   // Counts the unwinds that have stopped early since the last call.

@@ -106,6 +106,7 @@ class Surveyor {
     survey_.has_samples.resize(recording_.events.all().size());
     for (const uint32_t event : tally.sampled_events) survey_.has_samples[event] = true;
     survey_.latest = std::max(survey_.latest, tally.latest);
+    recording_.cpu_count = std::max(recording_.cpu_count, tally.cpu_count);
     survey_.has_switch_records = survey_.has_switch_records || tally.switch_records != 0;
     matched_switches_ += tally.matched_switches;
     unmatched_switches_ += tally.unmatched_switches;

@@ -82,6 +82,8 @@ bool TaskLog::parse_map(RecordHeader header, ByteCursor in, TaskRecord& record) 
     in.skip(8, "protection and flags");
   }
   record.text = texts.add(until_nul(in.rest())).index;
+  // When kernel addresses are hidden from perf, it gives the kernel no place.
+  if (record.end == 0 && is_kernel_image(until_nul(in.rest()))) record.end = UINT64_MAX;
   return record.start < record.end;
 }
 

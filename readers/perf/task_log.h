@@ -24,6 +24,10 @@ inline uint64_t thread_key(int32_t pid, int32_t tid) {
 inline int32_t pid_in(uint64_t key) { return static_cast<int32_t>(key >> 32); }
 inline int32_t tid_in(uint64_t key) { return static_cast<int32_t>(key); }
 
+constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
+// The kernel's own mapping, as opposed to a module's. The name of a reference symbol may follow.
+inline bool is_kernel_image(std::string_view path) { return path.starts_with(kKernelPath); }
+
 struct TaskRecord {
   enum class Action : uint8_t { kFork, kExit, kRename, kExec, kMap, kKernelMap, kKernelSymbol, kPidNamespace };
 
