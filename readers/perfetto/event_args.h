@@ -10,7 +10,11 @@ class EventArgs {
  public:
   // All that it writes goes to `attributes`.
   EventArgs(Context& context, Buffer& attributes)
-      : context_(context), attributes_(attributes), out_(attributes), typed_(context, attributes) {}
+      : context_(context),
+        attributes_(attributes),
+        out_(attributes),
+        typed_(context, attributes,
+               [this](std::string_view bytes, size_t depth) { add_annotation(bytes, Position::kInObject, depth); }) {}
 
   // Takes any field of a TrackEvent that says nothing of what or where the event is.
   void add(const WireField& field, Sequence& sequence);

@@ -73,7 +73,7 @@ class Reader {
   Stacks stacks_{context_};
   TrackEvents track_events_{context_, tracks_, stacks_};
   Ftrace ftrace_{context_, tracks_};
-  Profiles profiles_{context_, stacks_};
+  Profiles profiles_{context_, tracks_, stacks_};
   PolledCounters counters_{context_, tracks_};
 
   std::deque<Sequence> sequences_;
@@ -196,14 +196,14 @@ void Reader::read_payload(const WireField& payload, std::optional<int64_t> time_
     case TracePacket::kClockSnapshot:
       return context_.clocks.add_snapshot(payload.bytes, sequence.clocks);
     case TracePacket::kTrackDescriptor:
-      if (const TrackEntry& entry = tracks_.describe(payload.bytes); entry.role == TrackEntry::Role::kThread) {
+      if (const TrackEntry& entry = tracks_.describe(payload.bytes, time_ns); entry.role == TrackEntry::Role::kThread) {
         set_thread(sequence, entry.track, Message(Message(payload.bytes).bytes(pftrace::TrackDescriptor::kThread)));
       }
       return;
     case TracePacket::kThreadDescriptor:
       return set_thread(sequence, tracks_.describe_thread(Message(payload.bytes)), Message(payload.bytes));
     case TracePacket::kProcessDescriptor:
-      return void(tracks_.describe_process(Message(payload.bytes)));
+      return tracks_.describe_process(Message(payload.bytes));
     case TracePacket::kProcessTree:
       return tracks_.add_process_tree(payload.bytes);
     case TracePacket::kFtraceEvents:

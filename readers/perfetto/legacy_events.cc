@@ -35,6 +35,8 @@ void TrackEvents::read_legacy(Draft& draft, TrackEntry* track) {
   if (draft.name.empty()) draft.name = context_.look_up(*sequence_, Table::kEventNames, legacy[LegacyEvent::kNameIid]);
   add_legacy_flow_attribute(legacy);
 
+  // Chrome writes track 0 to turn the sequence's default off, and means the sequence's thread.
+  if (draft.type == 0 && draft.track_uuid == 0U) track = nullptr;
   const bool is_overridden = legacy.has(LegacyEvent::kPid) || legacy.has(LegacyEvent::kTid);
   draft.row.track = legacy_track(legacy, track);
   if (is_overridden && (!draft.track_uuid || draft.type == 0)) track = nullptr;

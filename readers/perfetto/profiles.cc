@@ -96,7 +96,7 @@ void Profiles::read_perf_sample(std::string_view bytes, int64_t time_ns, Sequenc
     row.flags = Event::kHasValue;
   }
   row.type = state.sample_type;
-  row.track = trace_.threads.thread(sample.as_int32(PerfSample::kPid), sample.as_int32(PerfSample::kTid));
+  row.track = tracks_.thread(sample.as_int32(PerfSample::kPid), sample.as_int32(PerfSample::kTid));
   const uint64_t callstack = sample[PerfSample::kCallstackIid];
   trace_.add(row, {.stack = callstack != 0 ? stacks_.of_callstack(sequence, callstack) : std::span<const FrameId>()});
 }

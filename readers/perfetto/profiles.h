@@ -5,13 +5,18 @@
 
 #include "converter/base/string_index.h"
 #include "readers/perfetto/stacks.h"
+#include "readers/perfetto/tracks.h"
 
 namespace traceconv::perfetto {
 
 class Profiles {
  public:
-  Profiles(Context& context, Stacks& stacks)
-      : context_(context), trace_(context.trace), stacks_(stacks), charge_(context.trace.budget, "heap stacks") {}
+  Profiles(Context& context, Tracks& tracks, Stacks& stacks)
+      : context_(context),
+        trace_(context.trace),
+        tracks_(tracks),
+        stacks_(stacks),
+        charge_(context.trace.budget, "heap stacks") {}
 
   void read_perf_sample(std::string_view bytes, int64_t time_ns, Sequence& sequence);
   void read_streaming_profile(std::string_view bytes, std::optional<int64_t> packet_time_ns, Sequence& sequence);
@@ -30,6 +35,7 @@ class Profiles {
 
   Context& context_;
   TraceBuilder& trace_;
+  Tracks& tracks_;
   Stacks& stacks_;
   std::string main_type_;  // Its source name.
   TypeId streaming_type_ = TypeId::kNone;

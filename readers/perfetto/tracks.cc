@@ -61,23 +61,17 @@ TrackEntry& Tracks::entry_of(uint64_t uuid) {
   return *entry;
 }
 
-const TrackEntry& Tracks::describe(std::string_view track_descriptor) {
+const TrackEntry& Tracks::describe(std::string_view track_descriptor, std::optional<int64_t> time_ns) {
   const Message descriptor(track_descriptor);
   TrackEntry& entry = entry_of(descriptor[TrackDescriptor::kUuid]);
-  const std::string_view name = name_in(descriptor);
   if (descriptor.has(TrackDescriptor::kThread)) {
     claim_thread(entry, descriptor);
   } else if (descriptor.has(TrackDescriptor::kProcess)) {
-    Process& process = catalog_.edit(describe_process(Message(descriptor.bytes(TrackDescriptor::kProcess))));
-    if (process.name.empty()) process.name = repair_utf8(name);
-    if (process.name.empty()) {
-      process.name = role_name(kProcessRoles, descriptor.bytes(TrackDescriptor::kChromeProcess));
-    }
-    entry = {.uuid = entry.uuid, .track = threads_.process_track(process.pid), .role = Role::kProcess};
+    claim_process(entry, descriptor, time_ns);
   } else if (entry.track == TrackId::kNone) {
     entry.role = Role::kPlain;
     entry.parent_uuid = descriptor[TrackDescriptor::kParentUuid];
-    if (!name.empty()) entry.name = catalog_.intern(name);
+    if (const std::string_view name = name_in(descriptor); !name.empty()) entry.name = catalog_.intern(name);
     if (descriptor.has(TrackDescriptor::kCounter)) {
       describe_counter(entry, Message(descriptor.bytes(TrackDescriptor::kCounter)));
     }
@@ -100,17 +94,52 @@ void Tracks::describe_counter(TrackEntry& entry, const Message& counter) {
   if (type == CounterDescriptor::INSTRUCTION_COUNT) entry.name = catalog_.intern("thread_instruction_count");
 }
 
+ProcessId Tracks::process(int64_t pid) {
+  const auto later = later_processes_.find(pid);
+  return later != later_processes_.end() ? later->second : threads_.process(pid);
+}
+
+TrackId Tracks::thread(int64_t pid, int64_t tid) {
+  const auto process = later_processes_.find(pid);
+  if (process == later_processes_.end()) return threads_.thread(pid, tid);
+  TrackId& track = later_threads_[hash_pair(index_of(process->second), tid)];
+  if (track == TrackId::kNone) track = catalog_.add(Track{.process = process->second, .tid = tid});
+  return track;
+}
+
+// A second uuid for the same pid, under another name, is the next program to have that pid.
+void Tracks::claim_process(TrackEntry& entry, const Message& descriptor, std::optional<int64_t> time_ns) {
+  const Message details(descriptor.bytes(TrackDescriptor::kProcess));
+  const int32_t pid = details.as_int32(ProcessDescriptor::kPid);
+  if (entry.role != Role::kProcess) {
+    TrackId track = threads_.process_track(pid);
+    const std::string_view name = details.bytes(ProcessDescriptor::kName);
+    const ProcessId earlier = process(pid);
+    if (std::exchange(is_claimed_[track], 1) != 0 && !name.empty() && name != catalog_[earlier].name) {
+      catalog_.edit(earlier).end_ns = time_ns;
+      later_processes_[pid] = catalog_.add(Process{.pid = pid, .start_ns = time_ns});
+    }
+    if (later_processes_.contains(pid)) track = catalog_.add(Track{TrackKind::kProcess, process(pid)});
+    entry = {.uuid = entry.uuid, .track = track, .role = Role::kProcess};
+  }
+  const ProcessId id = catalog_[entry.track].process;
+  name_process(id, details);
+  Process& named = catalog_.edit(id);
+  if (named.name.empty()) named.name = repair_utf8(name_in(descriptor));
+  if (named.name.empty()) named.name = role_name(kProcessRoles, descriptor.bytes(TrackDescriptor::kChromeProcess));
+}
+
 // A second uuid for the same numbers is another thread, which has reused them.
 void Tracks::claim_thread(TrackEntry& entry, const Message& descriptor) {
-  const Message thread(descriptor.bytes(TrackDescriptor::kThread));
+  const Message details(descriptor.bytes(TrackDescriptor::kThread));
   if (entry.role != Role::kThread) {
-    TrackId track = threads_.thread(thread.as_int32(ThreadDescriptor::kPid), thread.as_int(ThreadDescriptor::kTid));
+    TrackId track = thread(details.as_int32(ThreadDescriptor::kPid), details.as_int(ThreadDescriptor::kTid));
     if (std::exchange(is_claimed_[track], 1) != 0) {
       track = catalog_.add(Track{.process = catalog_[track].process, .tid = catalog_[track].tid});
     }
     entry = {.uuid = entry.uuid, .track = track, .role = Role::kThread};
   }
-  name_thread(entry.track, thread.bytes(ThreadDescriptor::kName));
+  name_thread(entry.track, details.bytes(ThreadDescriptor::kName));
   if (catalog_[entry.track].name.empty()) name_thread(entry.track, name_in(descriptor));
   if (catalog_[entry.track].name.empty()) {
     name_thread(entry.track, role_name(kThreadRoles, descriptor.bytes(TrackDescriptor::kChromeThread)));
@@ -123,12 +152,14 @@ TrackId Tracks::describe_thread(const Message& thread) {
   return track;
 }
 
-ProcessId Tracks::describe_process(const Message& descriptor) {
-  const ProcessId process = threads_.process(descriptor.as_int32(ProcessDescriptor::kPid));
+void Tracks::describe_process(const Message& descriptor) {
+  name_process(process(descriptor.as_int32(ProcessDescriptor::kPid)), descriptor);
+}
+
+void Tracks::name_process(ProcessId process, const Message& descriptor) {
   set_command_line(process, descriptor, ProcessDescriptor::kCommandLine);
   const std::string_view name = descriptor.bytes(ProcessDescriptor::kName);
   if (!name.empty()) catalog_.edit(process).name = repair_utf8(name);
-  return process;
 }
 
 // The first word names the process.

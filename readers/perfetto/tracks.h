@@ -40,9 +40,9 @@ class Tracks {
  public:
   explicit Tracks(Context& context);
 
-  const TrackEntry& describe(std::string_view track_descriptor);
+  const TrackEntry& describe(std::string_view track_descriptor, std::optional<int64_t> time_ns = {});
   TrackId describe_thread(const Message& thread_descriptor);
-  ProcessId describe_process(const Message& process_descriptor);
+  void describe_process(const Message& process_descriptor);
   void add_process_tree(std::string_view tree);
 
   // The descriptor may come anywhere in the input, or nowhere. The result stays where it is.
@@ -53,6 +53,10 @@ class Tracks {
     return entry.track;
   }
 
+  // The latest lifetime of those numbers.
+  ProcessId process(int64_t pid);
+  TrackId thread(int64_t pid, int64_t tid);
+
   TrackId named(const NamedTrack& track);
   // An empty name changes nothing.
   void name_thread(TrackId thread, std::string_view name);
@@ -62,8 +66,10 @@ class Tracks {
  private:
   TrackEntry& entry_of(uint64_t uuid);
   void describe_counter(TrackEntry& entry, const Message& counter);
+  void claim_process(TrackEntry& entry, const Message& descriptor, std::optional<int64_t> time_ns);
   void claim_thread(TrackEntry& entry, const Message& descriptor);
   void place(TrackEntry& entry, bool as_counter);
+  void name_process(ProcessId process, const Message& descriptor);
   void set_command_line(ProcessId process, const Message& message, uint32_t field);
 
   Context& context_;
@@ -72,7 +78,9 @@ class Tracks {
   ThreadTable& threads_;
   std::deque<TrackEntry> entries_;
   NumberMap<TrackEntry*> by_uuid_;
-  IdMap<TrackId, uint8_t> is_claimed_;  // Whether a uuid stands for the thread.
+  IdMap<TrackId, uint8_t> is_claimed_;    // Whether a uuid stands for the thread or the process.
+  NumberMap<ProcessId> later_processes_;  // By pid: those that came after the one that the thread table has.
+  NumberMap<TrackId> later_threads_;      // Likewise, by a hash of process and tid.
   StringIndex named_keys_;
   std::vector<TrackId> named_tracks_;
   Buffer key_;

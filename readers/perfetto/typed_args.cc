@@ -21,6 +21,7 @@ constexpr struct {
   uint32_t number;
   std::string_view name;
   int kind;
+  bool is_repeated = false;
 } kBuiltinFields[] = {
     {25, "chrome_user_event", 1, "action", SchemaField::STRING},
     {25, "chrome_user_event", 2, "action_hash", SchemaField::UINT64},
@@ -38,6 +39,8 @@ constexpr struct {
     {38, "chrome_mojo_event_info", 5, "is_reply", SchemaField::BOOL},
     {38, "chrome_mojo_event_info", 6, "payload_size", SchemaField::UINT64},
     {38, "chrome_mojo_event_info", 7, "data_num_bytes", SchemaField::UINT64},
+    {43, "chrome_content_settings_event_info", 1, "number_of_exceptions", SchemaField::UINT32},
+    {49, "chrome_active_processes", 1, "pid", SchemaField::INT32, true},
 };
 
 }  // namespace
@@ -46,20 +49,23 @@ void write_text(ValueWriter out, std::string_view text) {
   is_utf8(text) ? out.string(text) : out.string(repair_utf8(text));
 }
 
-TypedArgs::TypedArgs(Context& context, Buffer& attributes)
+TypedArgs::TypedArgs(Context& context, Buffer& attributes, AnnotationWriter write_annotation)
     : context_(context),
       attributes_(attributes),
       out_(attributes),
+      write_annotation_(std::move(write_annotation)),
       later_schemas_(context.input, pftrace::TracePacket::kExtensionDescriptor, kMinSchemaPacketSize),
       charge_(context.trace.budget, "argument schemas"),
-      track_event_(type_named(".perfetto.protos.TrackEvent")) {
+      track_event_(type_named("perfetto.protos.TrackEvent")),
+      annotation_(type_named("perfetto.protos.DebugAnnotation")) {
   add_builtin_schemas();
 }
 
 void TypedArgs::add_builtin_schemas() {
   for (const auto& field : kBuiltinFields) {
     Type& message = type_named(field.message);
-    message.fields[field.number] = std::make_unique<FieldSchema>(FieldSchema{std::string(field.name), field.kind});
+    message.fields[field.number] =
+        std::make_unique<FieldSchema>(FieldSchema{std::string(field.name), field.kind, field.is_repeated});
     track_event_.fields[field.event_field] =
         std::make_unique<FieldSchema>(FieldSchema{std::string(field.message), SchemaField::MESSAGE, false, &message});
   }
@@ -159,8 +165,12 @@ void TypedArgs::write_message(std::string_view type_name, std::string_view messa
 
 void TypedArgs::write_fields(const Type& type, std::string_view message, size_t depth) {
   if (depth + 2 >= kMaxNesting) throw MalformedPacket("arguments are nested more than 200 deep");
-  if (type.fields.empty() && !message.empty()) return out_.bytes(message);
+  if (type.fields.empty() && !message.empty() && &type != &annotation_) return out_.bytes(message);
   const size_t object = out_.begin_object();
+  if (&type == &annotation_) {
+    write_annotation_(message, depth + 1);
+    return out_.end(object);
+  }
   const FieldSchema* repeating = nullptr;  // The field whose array is open.
   size_t array = 0;
   for (WireReader in(message); in.more();) {

@@ -1,6 +1,7 @@
 // Arguments that are protobuf messages, decoded by the schemas that the trace carries.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -19,8 +20,11 @@ inline void check_size(const Buffer& attributes) {
 
 class TypedArgs {
  public:
+  // Writes the key and the value of a debug annotation, which typed messages may hold.
+  using AnnotationWriter = std::function<void(std::string_view annotation, size_t depth)>;
+
   // All that it writes goes to `attributes`.
-  TypedArgs(Context& context, Buffer& attributes);
+  TypedArgs(Context& context, Buffer& attributes, AnnotationWriter write_annotation);
 
   void add_schemas(std::string_view extension_descriptor);
 
@@ -60,10 +64,12 @@ class TypedArgs {
   Context& context_;
   Buffer& attributes_;
   ValueWriter out_;
+  AnnotationWriter write_annotation_;
   std::map<std::string, Type, std::less<>> types_;
   Lookahead later_schemas_;
   MemoryCharge charge_;
   Type& track_event_;
+  const Type& annotation_;
 };
 
 }  // namespace traceconv::perfetto

@@ -59,7 +59,7 @@ void StepEncoder::encode(Page& page) {
 
 void StepEncoder::start(Buffer& packets) {
   for (StringIndex* index : {&names_, &categories_, &keys_, &strings_}) index->clear();
-  stacks_.clear();
+
   category_iids_.clear();
   timed_threads_.clear();
   ProtoWriter out(packets);
@@ -160,7 +160,7 @@ StepEncoder::ThreadTimes StepEncoder::write_details(const Event& event, const Ev
     write_arg(metric.empty() ? std::string_view("value") : metric, {ValueKind::kInt, event.value});
   }
   if (event.kind == Kind::kInstant && event.cpu != Event::kNoCpu) write_arg("on_cpu", {ValueKind::kUint, event.cpu});
-  if (event.depth != 0) out_.number(TrackEvent::kCallstackIid, stacks_.intern(event.stack(), interned_));
+  if (event.depth != 0) write_stack(event);
   return write_attributes(event.attributes(), !merges, true);
 }
 
@@ -205,6 +205,22 @@ void StepEncoder::write_thread_time(uint64_t thread_uuid, int64_t time_ns) {
       out.message(TrackDescriptor::kCounter,
                   [&] { out.number(CounterDescriptor::kType, CounterDescriptor::THREAD_TIME); });
     });
+  });
+}
+
+// As an argument, leaf first: the field for a track event's stack is an error to trace processors before v53.
+void StepEncoder::write_stack(const Event& event) {
+  const auto write_item = [&](std::string_view name) { out_.message(Annotation::kItems, [&] { write_string(name); }); };
+  out_.message(TrackEvent::kAnnotations, [&] {
+    out_.number(Annotation::kNameIid, intern(keys_, InternedData::kAnnotationNames, "stack"));
+    for (const FrameId id : event.stack()) {
+      const Frame& frame = catalog_[id];
+      if (frame.symbol() == SymbolId::kNone) {
+        write_item(unnamed_frame_name(catalog_, frame));
+        continue;
+      }
+      for (const Line& line : catalog_[frame.symbol()].shown(with_debug_info_)) write_item(catalog_[line.function]);
+    }
   });
 }
 

@@ -5,9 +5,9 @@
 
 #include "converter/base/string_index.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/catalog.h"
 #include "writers/perfetto/page.h"
 #include "writers/perfetto/proto_writer.h"
-#include "writers/perfetto/stack_table.h"
 
 namespace traceconv::perfetto_writer {
 
@@ -15,7 +15,7 @@ class StepEncoder {
  public:
   // `shift_ns` is added to every time.
   StepEncoder(const Catalog& catalog, bool with_debug_info, int64_t shift_ns)
-      : catalog_(catalog), shift_ns_(shift_ns), stacks_(catalog, with_debug_info) {}
+      : catalog_(catalog), with_debug_info_(with_debug_info), shift_ns_(shift_ns) {}
 
   // Appends to the page's packets.
   void encode(Page& page);
@@ -35,12 +35,14 @@ class StepEncoder {
   ThreadTimes write_details(const Event& event, const Event* end);
   ThreadTimes write_attributes(std::string_view attributes, bool with_args, bool with_flows);
   void write_thread_time(uint64_t thread_uuid, int64_t time_ns);
+  void write_stack(const Event& event);
   void write_arg(std::string_view key, const Value& value);
   void write_value(const Value& value);
   void write_string(std::string_view text);
   uint32_t intern(StringIndex& index, uint32_t field, std::string_view text);
 
   const Catalog& catalog_;
+  const bool with_debug_info_;
   const int64_t shift_ns_;
   Buffer events_;
   ProtoWriter out_{events_};
@@ -52,7 +54,7 @@ class StepEncoder {
   StringIndex categories_;
   StringIndex keys_;
   StringIndex strings_;
-  StackTable stacks_;
+
   IdMap<TypeId, uint32_t> category_iids_;
   tsl::robin_set<uint64_t, NumberHash> timed_threads_;
 };
