@@ -71,10 +71,10 @@ def test_annotations_keep_their_types_through_perfetto_output(trace, tmp_path):
 
 
 def test_typed_arguments_use_a_schema_that_comes_later():
-    query = "select display_value as value from args where key = 'renderer_main_thread_task_execution.task_type'"
+    query = "select display_value as value from args where key = 'should_swap_browsing_instances_result.result'"
     wanted = {row["value"] for row in perfetto_sql(CHROMIUM, query)}
-    args = [event.get("args", {}).get("renderer_main_thread_task_execution") for event in json_events(CHROMIUM)]
-    assert {arg["task_type"] for arg in args if arg} == wanted != set()
+    args = [event.get("args", {}).get("should_swap_browsing_instances_result") for event in json_events(CHROMIUM)]
+    assert {arg["result"] for arg in args if arg} == wanted != set()
 
 
 def test_a_descriptor_may_follow_its_events(trace):

@@ -117,10 +117,10 @@ void Clocks::anchor(const std::vector<Reading>& readings, SequenceClocks& own) {
   }
 }
 
-std::optional<int64_t> Clocks::follow_links(uint32_t clock, int64_t time, int64_t unit_ns) {
+int64_t Clocks::follow_links(uint32_t clock, int64_t time, int64_t unit_ns) {
   find_routes();
   const auto start = clocks_.find(clock);
-  if (start == clocks_.end() || start->second.next_hop == 0) return std::nullopt;
+  if (start == clocks_.end() || start->second.next_hop == 0) return kNoTime;
   int64_t time_ns = saturating_mul(time, unit_ns != 0 ? unit_ns : start->second.unit_ns);
   for (GlobalClock* at = &start->second;; at = &clocks_[at->next_hop]) {
     // The latest snapshot that is not after the time, or else the first.
@@ -139,10 +139,10 @@ void Clocks::describe(TraceInfo& info) {
   for (const auto& [id, clock] : kKnown) {
     if (!clocks_.contains(id)) continue;
     // Time 0 comes before every snapshot, so this is the offset at the first.
-    const std::optional<int64_t> zero_ns = convert(id, 0);
-    if (!zero_ns) continue;
+    const int64_t zero_ns = convert(id, 0);
+    if (zero_ns == kNoTime) continue;
     info.clocks.insert(id == trace_clock_ ? info.clocks.begin() : info.clocks.end(),
-                       {clock, saturating_sub(0, *zero_ns)});
+                       {clock, saturating_sub(0, zero_ns)});
   }
 }
 

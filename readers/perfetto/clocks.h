@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +11,9 @@
 #include "converter/ir/trace_info.h"
 
 namespace traceconv::perfetto {
+
+// Stands for a time that is missing, or on a clock that no snapshot relates to the trace's.
+constexpr int64_t kNoTime = kInt64Min;
 
 // A clock that belongs to one sequence.
 struct SequenceClock {
@@ -33,7 +35,7 @@ class Clocks {
   void add_snapshot(std::string_view snapshot, SequenceClocks& own);
 
   // A packet's timestamp as trace time. Clock 0 is the trace's. It advances an incremental clock.
-  std::optional<int64_t> resolve(uint32_t clock, uint64_t timestamp, SequenceClocks& own) {
+  int64_t resolve(uint32_t clock, uint64_t timestamp, SequenceClocks& own) {
     const auto time = static_cast<int64_t>(timestamp);
     if (!SequenceClock::is_id(clock)) return convert(clock, time);
     for (SequenceClock& known : own) {
@@ -42,11 +44,14 @@ class Clocks {
       if (known.anchor == 0) break;
       return convert(known.anchor, saturating_add(known.now_ns, known.offset_ns), 1);
     }
-    return std::nullopt;
+    return kNoTime;
   }
 
   // For a built-in clock that the format implies: without a snapshot, it is taken for the trace's.
-  int64_t implied(uint32_t clock, int64_t time_ns) { return convert(clock, time_ns).value_or(time_ns); }
+  int64_t implied(uint32_t clock, int64_t time_ns) {
+    const int64_t converted_ns = convert(clock, time_ns);
+    return converted_ns != kNoTime ? converted_ns : time_ns;
+  }
 
   void describe(TraceInfo& info);
 
@@ -63,12 +68,12 @@ class Clocks {
   };
 
   // A `unit_ns` of 0 stands for the clock's own.
-  std::optional<int64_t> convert(uint32_t clock, int64_t time, int64_t unit_ns = 0) {
+  int64_t convert(uint32_t clock, int64_t time, int64_t unit_ns = 0) {
     in_use_ = true;
     if (clock == trace_clock_ || clock == 0) return time;
     return follow_links(clock, time, unit_ns);
   }
-  std::optional<int64_t> follow_links(uint32_t clock, int64_t time, int64_t unit_ns);
+  int64_t follow_links(uint32_t clock, int64_t time, int64_t unit_ns);
   void link(const Reading& from, const Reading& to);
   void find_routes();
   void anchor(const std::vector<Reading>& readings, SequenceClocks& own);

@@ -50,17 +50,22 @@ void EventArgs::add_annotation(std::string_view bytes, Position position, size_t
   std::string_view name;
   std::string repaired;
   for (WireReader in(bytes); in.more();) {
-    const WireField field = in.next();
-    if (field.number == Note::kNameIid) {
-      name = interned(Table::kAnnotationNames, field.value);
-    } else if (field.number == Note::kName) {
+    const uint64_t tag = in.varint();
+    if (tag == varint_tag(Note::kNameIid)) {
+      name = interned(Table::kAnnotationNames, in.varint());
+      continue;
+    }
+    const WireField field = in.field_of(tag);
+    if (field.number == Note::kName) {
       name = as_utf8(field.bytes, repaired);
     } else if (field.number == Note::kProtoType) {
       annotation.proto_type = field.bytes;
     } else if (field.number == Note::kProtoTypeIid) {
       annotation.proto_type = interned(Table::kAnnotationTypes, field.value);
     } else {
-      annotation.value = field;
+      annotation.value.number = field.number;
+      annotation.value.value = field.value;
+      annotation.value.bytes = field.bytes;
     }
   }
   if (position == Position::kArg) attributes_.put(AttributeKind::kArg);

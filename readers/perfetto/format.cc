@@ -16,13 +16,15 @@ namespace {
 using pftrace::TracePacket;
 
 struct Packet {
-  uint64_t sequence_id = 0;  // With the machine's id in the upper half.
+  uint32_t sequence_id = 0;
+  uint32_t machine_id = 0;
   uint64_t flags = 0;
   bool follows_loss = false;
   bool has_definitions = false;  // Interned data or defaults.
   std::optional<uint64_t> timestamp;
   std::optional<uint32_t> clock;
-  WireField payload;
+  uint32_t payload_number = 0;
+  std::string_view payload;
 };
 
 class Reader {
@@ -31,8 +33,8 @@ class Reader {
 
   void read() {
     uint64_t count = 0;
-    while (const std::optional<std::string_view> packet = context_.packets.next()) {
-      guarded([&] { read_packet(*packet); });
+    for (std::string_view packet; context_.packets.next(packet);) {
+      guarded([&] { read_packet(packet); });
       if (++count % 256 == 0) input_.set_progress(context_.packets.place().offset);
     }
     for (Sequence& sequence : sequences_) guarded([&] { profiles_.finish_heap_profile(sequence); });
@@ -54,12 +56,13 @@ class Reader {
     }
   }
 
-  Packet parse(std::string_view bytes);
+  void parse(std::string_view bytes, Packet& packet);
+  void parse_rare_field(const WireField& field, Packet& packet);
   void read_packet(std::string_view bytes);
   Sequence& sequence_of(uint64_t id);
   void update_state(const Packet& packet, Sequence& sequence);
   void add_definitions(std::string_view packet, Sequence& sequence);
-  void read_payload(const WireField& payload, std::optional<int64_t> time_ns, Sequence& sequence);
+  void read_payload(const WireField& payload, int64_t time_ns, Sequence& sequence);
   void read_timed_payload(const WireField& payload, int64_t time_ns, Sequence& sequence);
   void set_thread(Sequence& sequence, TrackId thread, const Message& descriptor);
   void read_system_info(const Message& info);
@@ -82,71 +85,74 @@ class Reader {
   MemoryCharge charge_{trace_.budget, "interned names and stacks"};
 };
 
-Packet Reader::parse(std::string_view bytes) {
-  Packet packet;
+void Reader::parse(std::string_view bytes, Packet& packet) {
   for (WireReader in(bytes); in.more();) {
-    const WireField field = in.next();
-    switch (field.number) {
-      case TracePacket::kTimestamp:
-        packet.timestamp = field.value;
-        break;
-      case TracePacket::kClockId:
-        packet.clock = static_cast<uint32_t>(field.value);
-        break;
-      case TracePacket::kSequenceId:
-        packet.sequence_id = (packet.sequence_id >> 32 << 32) | static_cast<uint32_t>(field.value);
-        break;
-      case TracePacket::kMachineId:
-        packet.sequence_id = field.value << 32 | static_cast<uint32_t>(packet.sequence_id);
-        break;
-      case TracePacket::kSequenceFlags:
-        packet.flags |= field.value;
-        break;
-      case TracePacket::kStateCleared:
-        if (field.value != 0) packet.flags |= TracePacket::STATE_CLEARED;
-        break;
-      case TracePacket::kPreviousDropped:
-        packet.follows_loss = field.value != 0;
-        break;
-      case TracePacket::kInternedData:
-      case TracePacket::kDefaults:
-        packet.has_definitions = true;
-        break;
-      case TracePacket::kTrustedUid:
-      case TracePacket::kTrustedPid:
-      case TracePacket::kFirstOnSequence:
-        break;
-      default:
-        if (field.type != WireType::kSized) {
-          context_.lose_numbered(kUnknownField, "TracePacket", field.number);
-        } else if (packet.payload.number == 0) {
-          packet.payload = field;
-        } else {
-          skip_payload(std::exchange(packet.payload, field).number);
-        }
+    const uint64_t tag = in.varint();
+    if (tag == varint_tag(TracePacket::kTimestamp)) {
+      packet.timestamp = in.varint();
+    } else if (tag == sized_tag(TracePacket::kTrackEvent) && packet.payload_number == 0) {
+      packet.payload_number = TracePacket::kTrackEvent;
+      packet.payload = in.sized();
+    } else if (tag == varint_tag(TracePacket::kSequenceFlags)) {
+      packet.flags |= in.varint();
+    } else if (tag == varint_tag(TracePacket::kSequenceId)) {
+      packet.sequence_id = static_cast<uint32_t>(in.varint());
+    } else if (tag == varint_tag(TracePacket::kTrustedUid)) {
+      in.varint();
+    } else {
+      parse_rare_field(in.field_of(tag), packet);
     }
   }
-  return packet;
+}
+
+void Reader::parse_rare_field(const WireField& field, Packet& packet) {
+  switch (field.number) {
+    case TracePacket::kClockId:
+      packet.clock = static_cast<uint32_t>(field.value);
+      return;
+    case TracePacket::kMachineId:
+      packet.machine_id = static_cast<uint32_t>(field.value);
+      return;
+    case TracePacket::kStateCleared:
+      if (field.value != 0) packet.flags |= TracePacket::STATE_CLEARED;
+      return;
+    case TracePacket::kPreviousDropped:
+      packet.follows_loss = field.value != 0;
+      return;
+    case TracePacket::kInternedData:
+    case TracePacket::kDefaults:
+      packet.has_definitions = true;
+      return;
+    case TracePacket::kTrustedPid:
+    case TracePacket::kFirstOnSequence:
+      return;
+    default:
+      if (field.type != WireType::kSized) return context_.lose_numbered(kUnknownField, "TracePacket", field.number);
+      if (packet.payload_number != 0) skip_payload(packet.payload_number);
+      packet.payload_number = field.number;
+      packet.payload = field.bytes;
+  }
 }
 
 void Reader::read_packet(std::string_view bytes) {
-  const Packet packet = parse(bytes);
-  Sequence& sequence = sequence_of(packet.sequence_id);
+  Packet packet;
+  parse(bytes, packet);
+  Sequence& sequence = sequence_of(uint64_t{packet.machine_id} << 32 | packet.sequence_id);
   update_state(packet, sequence);
   if ((packet.flags & TracePacket::NEEDS_STATE) != 0 && !sequence.has_state) return context_.lose(kNoState);
   if (packet.has_definitions) add_definitions(bytes, sequence);
 
   // Any packet with a time moves an incremental clock on, but the time of a snapshot is of no use.
-  std::optional<int64_t> time_ns;
-  if (packet.timestamp && packet.payload.number != TracePacket::kClockSnapshot) {
+  int64_t time_ns = kNoTime;
+  if (packet.timestamp && packet.payload_number != TracePacket::kClockSnapshot) {
     const uint32_t clock = packet.clock.value_or(sequence.state.clock);
     time_ns = context_.clocks.resolve(clock, *packet.timestamp, sequence.clocks);
   }
-  if (packet.payload.number == TracePacket::kTrackEvent) {
-    track_events_.read(packet.payload.bytes, time_ns, sequence);
+  if (packet.payload_number == TracePacket::kTrackEvent) {
+    track_events_.read(packet.payload, time_ns, sequence);
     if (!packet.has_definitions) return;
   } else {
-    read_payload(packet.payload, time_ns, sequence);
+    read_payload({.number = packet.payload_number, .bytes = packet.payload}, time_ns, sequence);
   }
   const size_t memory = sequence.memory();
   charge_.add(static_cast<int64_t>(memory - std::exchange(sequence.charged, memory)));
@@ -187,7 +193,7 @@ void Reader::add_definitions(std::string_view packet, Sequence& sequence) {
   }
 }
 
-void Reader::read_payload(const WireField& payload, std::optional<int64_t> time_ns, Sequence& sequence) {
+void Reader::read_payload(const WireField& payload, int64_t time_ns, Sequence& sequence) {
   switch (payload.number) {
     case TracePacket::kZlibPackets:
       return context_.packets.unpack(Codec::kZlib, payload.bytes);
@@ -221,7 +227,7 @@ void Reader::read_payload(const WireField& payload, std::optional<int64_t> time_
     case TracePacket::kPerfSample:
     case TracePacket::kSysStats:
     case TracePacket::kProcessStats:
-      return time_ns ? read_timed_payload(payload, *time_ns, sequence) : context_.lose(kNoClock);
+      return time_ns != kNoTime ? read_timed_payload(payload, time_ns, sequence) : context_.lose(kNoClock);
     case TracePacket::kExtensionDescriptor:  // TypedArgs fetches these when it needs them.
     case 0:
       return;

@@ -148,9 +148,9 @@ void PacketStream::skip_damage(bool looks_cut) {
 }
 
 std::optional<std::string_view> Lookahead::next() {
-  while (const std::optional<std::string_view> packet = packets_.next()) {
-    if (packet->size() < min_size_) continue;
-    if (const std::optional<std::string_view> payload = search(*packet)) return payload;
+  for (std::string_view packet; packets_.next(packet);) {
+    if (packet.size() < min_size_) continue;
+    if (const std::optional<std::string_view> payload = search(packet)) return payload;
   }
   return std::nullopt;
 }

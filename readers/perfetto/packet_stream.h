@@ -26,13 +26,16 @@ class PacketStream {
 
   PacketStream(const Input& input, Losses& losses) : input_(input), losses_(losses) {}
 
-  // Valid until the next call.
-  std::optional<std::string_view> next() {
+  // False at the end. The packet is valid until the next call.
+  bool next(std::string_view& packet) {
     // Most packets are short enough for a length of one byte.
     if (depth_ == 0 && rest_.size() >= 2 + 0x80 && rest_[0] == kPacketTag && (rest_[1] & 0x80) == 0) {
-      return take(2, static_cast<uint8_t>(rest_[1]));
+      packet = take(2, static_cast<uint8_t>(rest_[1]));
+      return true;
     }
-    return next_slowly();
+    const std::optional<std::string_view> found = next_slowly();
+    packet = found.value_or(std::string_view());
+    return found.has_value();
   }
 
   // Makes the packets in `packed`, a field of the current packet, the next ones. Throws MalformedPacket.

@@ -101,21 +101,20 @@ void Profiles::read_perf_sample(std::string_view bytes, int64_t time_ns, Sequenc
   trace_.add(row, {.stack = callstack != 0 ? stacks_.of_callstack(sequence, callstack) : std::span<const FrameId>()});
 }
 
-void Profiles::read_streaming_profile(std::string_view bytes, std::optional<int64_t> packet_time_ns,
-                                      Sequence& sequence) {
+void Profiles::read_streaming_profile(std::string_view bytes, int64_t packet_time_ns, Sequence& sequence) {
   using pftrace::StreamingProfile;
   std::vector<int64_t> deltas_us;
   each_field(bytes, StreamingProfile::kTimeDeltasUs, [&](const WireField& field) {
     field.each_varint([&](uint64_t delta) { deltas_us.push_back(static_cast<int64_t>(delta)); });
   });
-  if (!sequence.time_us && !packet_time_ns) return context_.lose(kNoClock, deltas_us.size());
+  if (!sequence.time_us && packet_time_ns == kNoTime) return context_.lose(kNoClock, deltas_us.size());
   if (streaming_type_ == TypeId::kNone) {
     streaming_type_ = add_type({.name = "cpu_profile", .source_name = "cpu_profile"});
   }
 
   Event row{.type = streaming_type_, .track = sequence.thread, .kind = Kind::kSample};
   if (row.track == TrackId::kNone) row.track = trace_.threads.global_track();
-  row.time_ns = packet_time_ns.value_or(0);
+  row.time_ns = packet_time_ns;
   size_t index = 0;
   each_field(bytes, StreamingProfile::kCallstackIids, [&](const WireField& field) {
     field.each_varint([&](uint64_t iid) {

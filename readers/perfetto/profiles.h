@@ -19,7 +19,7 @@ class Profiles {
         charge_(context.trace.budget, "heap stacks") {}
 
   void read_perf_sample(std::string_view bytes, int64_t time_ns, Sequence& sequence);
-  void read_streaming_profile(std::string_view bytes, std::optional<int64_t> packet_time_ns, Sequence& sequence);
+  void read_streaming_profile(std::string_view bytes, int64_t packet_time_ns, Sequence& sequence);
   void read_heap_profile(std::string_view bytes, Sequence& sequence);
   // Reads the dumps that were waiting for the rest of their profile. Call it before the sequence's state goes.
   void finish_heap_profile(Sequence& sequence);

@@ -81,12 +81,20 @@ struct CounterTotal {
 // What a producer gives up when it clears its state.
 struct IncrementalState {
   void set_defaults(std::string_view defaults);
+  // Most sequences have one incremental counter, their thread's time, which needs no lookup.
+  CounterTotal& total_of(uint64_t uuid) {
+    if (!first_total_uuid) first_total_uuid = uuid;
+    return uuid == *first_total_uuid ? first_total : counter_totals[uuid];
+  }
 
   InternedData interned;
   std::vector<std::vector<FrameId>> stacks;  // Of the callstacks that have been used.
   size_t stack_bytes = 0;
-  NumberMap<CounterTotal> counter_totals;  // Of incremental counters, by uuid.
-  Buffer heap_dumps;                       // Of a profile that goes on in later packets, which may define its stacks.
+  std::optional<uint64_t> first_total_uuid;
+  CounterTotal first_total;
+  NumberMap<CounterTotal> counter_totals;  // The others, by uuid.
+  TrackEntry* last_counter = nullptr;
+  Buffer heap_dumps;  // Of a profile that goes on in later packets, which may define its stacks.
 
   uint32_t clock = 0;
   uint64_t track_uuid = 0;

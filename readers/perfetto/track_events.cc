@@ -11,14 +11,14 @@ using pftrace::TrackEvent;
 constexpr size_t kMaxExtraCounters = 64;
 constexpr size_t kMaxMetadataSize = 4 << 20;
 
-void append_limited(std::vector<uint64_t>& numbers, uint64_t number) {
+inline void append_limited(std::vector<uint64_t>& numbers, uint64_t number) {
   if (numbers.size() == kMaxExtraCounters) throw MalformedPacket("an event has more than 64 counter values");
   numbers.push_back(number);
 }
 
 }  // namespace
 
-void TrackEvents::read(std::string_view track_event, std::optional<int64_t> packet_time_ns, Sequence& sequence) {
+void TrackEvents::read(std::string_view track_event, int64_t packet_time_ns, Sequence& sequence) {
   sequence_ = &sequence;
   attributes_.clear();
   for (Extras* extras : {&integers_, &doubles_}) {
@@ -26,10 +26,9 @@ void TrackEvents::read(std::string_view track_event, std::optional<int64_t> pack
     extras->values.clear();
   }
   Draft draft;
-  draft.has_time = packet_time_ns.has_value();
-  draft.row.time_ns = packet_time_ns.value_or(0);
+  draft.row.time_ns = packet_time_ns;
   read_fields(track_event, draft);
-  if (!draft.has_time) return context_.lose(kNoClock);
+  if (draft.row.time_ns == kNoTime) return context_.lose(kNoClock);
 
   draft.row.type = type_of(draft);
   TrackEntry* track = track_of(draft);
@@ -54,48 +53,48 @@ void TrackEvents::read(std::string_view track_event, std::optional<int64_t> pack
 
 void TrackEvents::read_fields(std::string_view track_event, Draft& draft) {
   for (WireReader in(track_event); in.more();) {
-    const WireField field = in.next();
-    switch (field.number) {
-      case TrackEvent::kType:
-        draft.type = field.value;
-        break;
-      case TrackEvent::kNameIid:
-        draft.name = context_.look_up(*sequence_, Table::kEventNames, field.value);
-        break;
-      case TrackEvent::kTrackUuid:
-        draft.track_uuid = field.value;
-        break;
-      case TrackEvent::kCategoryIids:
-        field.each_varint([&](uint64_t iid) {
-          draft.category_entry = sequence_->state.interned.find(Table::kCategories, iid);
-          add_category(draft, context_.look_up(*sequence_, Table::kCategories, iid));
-        });
-        break;
-      case TrackEvent::kExtraValues:
-        field.each_varint([&](uint64_t value) { append_limited(integers_.values, value); });
-        break;
-      case TrackEvent::kFlowIds:
-      case TrackEvent::kEndingFlowIds: {
-        const auto kind = field.number == TrackEvent::kFlowIds ? AttributeKind::kFlow : AttributeKind::kFlowEnd;
-        field.each_fixed<uint64_t>([&](uint64_t id) { add_attribute(attributes_, kind).unsigned_integer(id); });
-        break;
-      }
-      default:
-        read_rare_field(field, draft);
+    const uint64_t tag = in.varint();
+    if (tag == varint_tag(TrackEvent::kType)) {
+      draft.type = in.varint();
+    } else if (tag == varint_tag(TrackEvent::kExtraValues)) {
+      append_limited(integers_.values, in.varint());
+    } else if (tag == varint_tag(TrackEvent::kCategoryIids)) {
+      add_interned_category(draft, in.varint());
+    } else if (tag == varint_tag(TrackEvent::kNameIid)) {
+      draft.name = context_.look_up(*sequence_, Table::kEventNames, in.varint());
+    } else if (tag == varint_tag(TrackEvent::kTrackUuid)) {
+      draft.track_uuid = in.varint();
+    } else {
+      read_rare_field(in.field_of(tag), draft);
     }
   }
 }
 
+void TrackEvents::add_interned_category(Draft& draft, uint64_t iid) {
+  InternedData& interned = sequence_->state.interned;
+  draft.category_entry = interned.find(Table::kCategories, iid);
+  if (draft.category_entry == nullptr) context_.lose(kMissingDefinition, "interned data");
+  add_category(draft, draft.category_entry != nullptr ? interned[*draft.category_entry] : std::string_view());
+}
+
 void TrackEvents::read_rare_field(const WireField& field, Draft& draft) {
   const auto set_time = [&](std::optional<int64_t> time_us) {
-    draft.has_time = time_us.has_value();
     draft.row.time_ns =
-        context_.clocks.implied(pftrace::ClockSnapshot::MONOTONIC, saturating_mul(time_us.value_or(0), 1000));
+        time_us ? context_.clocks.implied(pftrace::ClockSnapshot::MONOTONIC, saturating_mul(*time_us, 1000)) : kNoTime;
   };
   const auto set_thread_time = [&](int64_t time_us) {
     add_attribute(attributes_, AttributeKind::kThreadTime).integer(saturating_mul(time_us, 1000));
   };
   switch (field.number) {
+    case TrackEvent::kCategoryIids:
+      return field.each_varint([&](uint64_t iid) { add_interned_category(draft, iid); });
+    case TrackEvent::kExtraValues:
+      return field.each_varint([&](uint64_t value) { append_limited(integers_.values, value); });
+    case TrackEvent::kFlowIds:
+    case TrackEvent::kEndingFlowIds: {
+      const auto kind = field.number == TrackEvent::kFlowIds ? AttributeKind::kFlow : AttributeKind::kFlowEnd;
+      return field.each_fixed<uint64_t>([&](uint64_t id) { add_attribute(attributes_, kind).unsigned_integer(id); });
+    }
     case TrackEvent::kName:
       draft.name = as_utf8(field.bytes, repaired_name_);
       return;
@@ -106,7 +105,8 @@ void TrackEvents::read_rare_field(const WireField& field, Draft& draft) {
       return;
     case TrackEvent::kCounterValue:
     case TrackEvent::kDoubleCounterValue:
-      draft.counter_value = field;
+      draft.counter_value = field.value;
+      draft.counter_is_double = field.number == TrackEvent::kDoubleCounterValue;
       return;
     case TrackEvent::kExtraUuids:
       return field.each_varint([&](uint64_t uuid) { append_limited(integers_.uuids, uuid); });
@@ -177,19 +177,20 @@ TrackEntry* TrackEvents::track_of(const Draft& draft) {
 
 // Thread time becomes an attribute of the event, and any other counter a row of its own.
 void TrackEvents::add_extras(const Extras& extras, const std::vector<uint64_t>& default_uuids, bool are_doubles,
-                             Event row) {
+                             const Event& carrier) {
   const std::vector<uint64_t>& uuids = extras.uuids.empty() ? default_uuids : extras.uuids;
   if (extras.values.size() > uuids.size()) return context_.lose(kMissingDefinition, "counter track");
   for (size_t i = 0; i < extras.values.size(); ++i) {
-    TrackEntry& counter = tracks_.find(uuids[i]);
+    TrackEntry*& last = sequence_->state.last_counter;
+    if (last == nullptr || last->uuid != uuids[i]) last = &tracks_.find(uuids[i]);
+    TrackEntry& counter = *last;
     bool is_double = are_doubles;
-    row.value = counter_bits(counter, extras.values[i], is_double);
+    const uint64_t bits = counter_bits(counter, extras.values[i], is_double);
     if (counter.is_thread_time && !is_double) {
-      add_attribute(attributes_, AttributeKind::kThreadTime).integer(row.signed_value());
-    } else if (row.track = tracks_.use(counter, true); trace_.catalog[row.track].kind == TrackKind::kCounter) {
-      row.kind = Kind::kCounter;
-      row.flags = Event::kDerived | (is_double ? Event::kValueIsDouble : 0);
-      trace_.add(row);
+      add_attribute(attributes_, AttributeKind::kThreadTime).integer(static_cast<int64_t>(bits));
+    } else if (const TrackId track = tracks_.use(counter, true); trace_.catalog[track].kind == TrackKind::kCounter) {
+      const auto flags = static_cast<uint8_t>(Event::kDerived | (is_double ? Event::kValueIsDouble : 0));
+      trace_.add({carrier.time_ns, bits, carrier.type, track, Event::kNoCpu, Kind::kCounter, flags});
     } else {
       context_.lose(kMissingDefinition, "counter track");
     }
@@ -200,7 +201,7 @@ void TrackEvents::add_extras(const Extras& extras, const std::vector<uint64_t>& 
 // one.
 uint64_t TrackEvents::counter_bits(const TrackEntry& counter, uint64_t bits, bool& is_double) {
   CounterTotal alone;
-  CounterTotal& total = counter.is_incremental ? sequence_->state.counter_totals[counter.uuid] : alone;
+  CounterTotal& total = counter.is_incremental ? sequence_->state.total_of(counter.uuid) : alone;
   if (is_double) {
     const double scaled = std::bit_cast<double>(bits) * static_cast<double>(counter.multiplier);
     total.real = total.real ? *total.real + scaled : scaled;
@@ -218,9 +219,9 @@ void TrackEvents::add_counter(Draft& draft, TrackEntry& track) {
     return context_.lose(kMissingDefinition, "counter track");
   }
   if (trace_.catalog[draft.row.track].name.empty()) trace_.catalog.edit(draft.row.track).name = draft.name;
-  bool is_double = draft.counter_value.number == TrackEvent::kDoubleCounterValue;
+  bool is_double = draft.counter_is_double;
   draft.row.kind = Kind::kCounter;
-  draft.row.value = counter_bits(track, draft.counter_value.value, is_double);
+  draft.row.value = counter_bits(track, draft.counter_value, is_double);
   draft.row.flags = is_double ? Event::kValueIsDouble : 0;
   draft.name = {};
   add_row(draft);

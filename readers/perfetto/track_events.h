@@ -12,7 +12,7 @@ class TrackEvents {
   TrackEvents(Context& context, Tracks& tracks, Stacks& stacks)
       : context_(context), trace_(context.trace), tracks_(tracks), stacks_(stacks), args_(context, attributes_) {}
 
-  void read(std::string_view track_event, std::optional<int64_t> packet_time_ns, Sequence& sequence);
+  void read(std::string_view track_event, int64_t packet_time_ns, Sequence& sequence);
   // Adds Chrome's facts about the recording to the trace's attributes.
   void read_metadata(const Message& entry);
 
@@ -20,10 +20,11 @@ class TrackEvents {
   struct Draft {
     Event row;
     uint64_t type = 0;  // A TrackEvent type.
-    bool has_time = false;
+
     std::optional<uint64_t> track_uuid;
     std::optional<std::string_view> legacy;
-    WireField counter_value;
+    uint64_t counter_value = 0;
+    bool counter_is_double = false;
     std::string_view name;
     std::span<const FrameId> stack;
     size_t category_count = 0;
@@ -38,10 +39,12 @@ class TrackEvents {
 
   void read_fields(std::string_view track_event, Draft& draft);
   void read_rare_field(const WireField& field, Draft& draft);
+  void add_interned_category(Draft& draft, uint64_t iid);
   void add_category(Draft& draft, std::string_view category);
   TypeId type_of(const Draft& draft);
   TrackEntry* track_of(const Draft& draft);
-  void add_extras(const Extras& extras, const std::vector<uint64_t>& default_uuids, bool are_doubles, Event row);
+  void add_extras(const Extras& extras, const std::vector<uint64_t>& default_uuids, bool are_doubles,
+                  const Event& carrier);
   uint64_t counter_bits(const TrackEntry& counter, uint64_t bits, bool& is_double);
   void add_counter(Draft& draft, TrackEntry& track);
   void add_on_track(Draft& draft, Kind kind, TrackEntry* track);

@@ -61,7 +61,7 @@ TrackEntry& Tracks::entry_of(uint64_t uuid) {
   return *entry;
 }
 
-const TrackEntry& Tracks::describe(std::string_view track_descriptor, std::optional<int64_t> time_ns) {
+const TrackEntry& Tracks::describe(std::string_view track_descriptor, int64_t time_ns) {
   const Message descriptor(track_descriptor);
   TrackEntry& entry = entry_of(descriptor[TrackDescriptor::kUuid]);
   if (descriptor.has(TrackDescriptor::kThread)) {
@@ -108,7 +108,7 @@ TrackId Tracks::thread(int64_t pid, int64_t tid) {
 }
 
 // A second uuid for the same pid, under another name, is the next program to have that pid.
-void Tracks::claim_process(TrackEntry& entry, const Message& descriptor, std::optional<int64_t> time_ns) {
+void Tracks::claim_process(TrackEntry& entry, const Message& descriptor, int64_t time_ns) {
   const Message details(descriptor.bytes(TrackDescriptor::kProcess));
   const int32_t pid = details.as_int32(ProcessDescriptor::kPid);
   if (entry.role != Role::kProcess) {
@@ -116,8 +116,8 @@ void Tracks::claim_process(TrackEntry& entry, const Message& descriptor, std::op
     const std::string_view name = details.bytes(ProcessDescriptor::kName);
     const ProcessId earlier = process(pid);
     if (std::exchange(is_claimed_[track], 1) != 0 && !name.empty() && name != catalog_[earlier].name) {
-      catalog_.edit(earlier).end_ns = time_ns;
-      later_processes_[pid] = catalog_.add(Process{.pid = pid, .start_ns = time_ns});
+      if (time_ns != kNoTime) catalog_.edit(earlier).end_ns = time_ns;
+      later_processes_[pid] = catalog_.add(Process{.pid = pid, .start_ns = catalog_[earlier].end_ns});
     }
     if (later_processes_.contains(pid)) track = catalog_.add(Track{TrackKind::kProcess, process(pid)});
     entry = {.uuid = entry.uuid, .track = track, .role = Role::kProcess};

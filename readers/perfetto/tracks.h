@@ -40,7 +40,7 @@ class Tracks {
  public:
   explicit Tracks(Context& context);
 
-  const TrackEntry& describe(std::string_view track_descriptor, std::optional<int64_t> time_ns = {});
+  const TrackEntry& describe(std::string_view track_descriptor, int64_t time_ns = kNoTime);
   TrackId describe_thread(const Message& thread_descriptor);
   void describe_process(const Message& process_descriptor);
   void add_process_tree(std::string_view tree);
@@ -66,7 +66,7 @@ class Tracks {
  private:
   TrackEntry& entry_of(uint64_t uuid);
   void describe_counter(TrackEntry& entry, const Message& counter);
-  void claim_process(TrackEntry& entry, const Message& descriptor, std::optional<int64_t> time_ns);
+  void claim_process(TrackEntry& entry, const Message& descriptor, int64_t time_ns);
   void claim_thread(TrackEntry& entry, const Message& descriptor);
   void place(TrackEntry& entry, bool as_counter);
   void name_process(ProcessId process, const Message& descriptor);

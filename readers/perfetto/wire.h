@@ -20,6 +20,9 @@ struct MalformedPacket : protozero::exception {
 
 enum class WireType : uint8_t { kVarint = 0, kFixed64 = 1, kSized = 2, kFixed32 = 5 };
 
+constexpr uint64_t varint_tag(uint32_t number) { return number << 3; }
+constexpr uint64_t sized_tag(uint32_t number) { return number << 3 | static_cast<uint32_t>(WireType::kSized); }
+
 // The numbers of a packed field.
 class PackedVarints {
  public:
@@ -60,15 +63,29 @@ class WireReader {
 
   bool more() const { return at_ != end_; }
 
-  [[gnu::always_inline]] WireField next() {
-    const uint64_t tag = varint();
+  [[gnu::always_inline]] WireField next() { return field_of(varint()); }
+
+  // Hot loops read a tag with varint(), switch on it, and then read its value with one of these.
+  [[gnu::always_inline]] uint64_t varint() {
+    if (at_ != end_ && static_cast<uint8_t>(*at_) < 0x80) return static_cast<uint8_t>(*at_++);
+    if (end_ - at_ >= 2 && static_cast<uint8_t>(at_[1]) < 0x80) {
+      at_ += 2;
+      return (at_[-2] & 0x7fU) | static_cast<uint64_t>(at_[-1]) << 7;
+    }
+    const char* at = at_;  // A copy, so that at_ can stay in a register.
+    const uint64_t value = protozero::decode_varint(&at, end_);
+    at_ = at;
+    return value;
+  }
+  [[gnu::always_inline]] std::string_view sized() { return take(varint()); }
+  [[gnu::always_inline]] WireField field_of(uint64_t tag) {
     WireField field;
     field.number = static_cast<uint32_t>(tag >> 3);
     field.type = static_cast<WireType>(tag & 7);
     if (field.type == WireType::kVarint) {
       field.value = varint();
     } else if (field.type == WireType::kSized) {
-      field.bytes = take(varint());
+      field.bytes = sized();
     } else if (field.type == WireType::kFixed64) {
       field.value = load<uint64_t>(take(sizeof(uint64_t)).data());
     } else if (field.type == WireType::kFixed32) {
@@ -83,13 +100,6 @@ class WireReader {
  private:
   [[noreturn, gnu::cold, gnu::noinline]] static void fail(const char* cause) { throw MalformedPacket(cause); }
 
-  [[gnu::always_inline]] uint64_t varint() {
-    if (at_ != end_ && static_cast<uint8_t>(*at_) < 0x80) return static_cast<uint8_t>(*at_++);
-    const char* at = at_;  // A copy, so that at_ can stay in a register.
-    const uint64_t value = protozero::decode_varint(&at, end_);
-    at_ = at;
-    return value;
-  }
   [[gnu::always_inline]] std::string_view take(uint64_t size) {
     if (size > static_cast<uint64_t>(end_ - at_)) fail("a field is longer than its message");
     at_ += size;

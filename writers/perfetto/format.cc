@@ -143,10 +143,11 @@ Step PerfettoWriter::step_of(const FoldedSlice& slice, Form form, int64_t time_n
           .end = slice.end};
 }
 
+// The form of a whole slice is for threads, and takes whole microseconds.
 bool PerfettoWriter::is_one_packet(const FoldedSlice& slice) {
   const Event& event = *slice.event;
-  return event.kind == Kind::kComplete && slice.lane == 0 && descriptors_.seat(event.track).is_thread() &&
-         fits_one_packet(event);
+  return event.kind == Kind::kComplete && event.value % 1000 == 0 && slice.lane == 0 &&
+         descriptors_.seat(event.track).is_thread();
 }
 
 // Readers sort by time and keep the file's order among equals, so an end may be written before its begin.
@@ -181,7 +182,7 @@ void PerfettoWriter::submit() {
 
 void PerfettoWriter::encode(Job& job) {
   std::unique_ptr<StepEncoder>& encoder = encoders_[WorkerPool::thread_index()];
-  if (encoder == nullptr) encoder = std::make_unique<StepEncoder>(workspace_.catalog, with_inlines_, shift_ns_);
+  if (encoder == nullptr) encoder = std::make_unique<StepEncoder>(workspace_, with_inlines_, shift_ns_);
   encoder->encode(job.page);
   if (compresses_) compress_packets(job.page.packets.view(), job.compressed);
 }

@@ -9,14 +9,25 @@ namespace {
 
 using Form = Step::Form;
 using pftrace::Annotation;
-using pftrace::InternedData;
+
 using pftrace::LegacyEvent;
 using pftrace::TracePacket;
 using pftrace::TrackEvent;
 
+constexpr LossKind kRoundedCpuTime{"perfetto.rounded_cpu_time",
+                                   "the CPU times of slices were cut to whole microseconds", Severity::kNote};
+
+constexpr size_t kPrefetchDistance = 8;
 constexpr size_t kDefinitionsSize = 64 << 10;
 constexpr size_t kMinInternedString = 3;  // A shorter one is no longer than its iid.
 constexpr uint32_t kNoCategory = UINT32_MAX;
+
+// Another thread made the rows and their data, and the sort has scattered the data.
+void prefetch(const std::vector<Step>& steps, size_t index) {
+  if (index + 2 * kPrefetchDistance >= steps.size()) return;
+  __builtin_prefetch(steps[index + 2 * kPrefetchDistance].event);
+  if (const Event* event = steps[index + kPrefetchDistance].event) __builtin_prefetch(event->data);
+}
 
 bool has_args(const Event& event) {
   if (event.fields_size != 0) return true;
@@ -35,16 +46,12 @@ std::string_view key_of(const Attribute& attribute) {
 
 }  // namespace
 
-bool fits_one_packet(const Event& complete) {
-  if (complete.value % 1000 != 0) return false;
-  const std::optional<Value> thread_duration = find_attribute(complete.attributes(), AttributeKind::kThreadDuration);
-  return !thread_duration || thread_duration->as_int() % 1000 == 0;
-}
-
 void StepEncoder::encode(Page& page) {
   if (page.steps.empty()) return;
   start(page.packets);
-  for (const Step& step : page.steps) {
+  for (size_t i = 0; i < page.steps.size(); ++i) {
+    const Step& step = page.steps[i];
+    prefetch(page.steps, i);
     out_.packet(kEventSequence, [&] {
       out_.number(TracePacket::kTimestamp, saturating_add(step.time_ns, shift_ns_));
       if (step.form != Form::kEnd) {
@@ -55,13 +62,15 @@ void StepEncoder::encode(Page& page) {
     if (interned_.size() >= kDefinitionsSize) flush_definitions(page.packets);
   }
   flush_definitions(page.packets);
+  losses_.add(kRoundedCpuTime, std::exchange(rounded_, 0));
 }
 
 void StepEncoder::start(Buffer& packets) {
-  for (StringIndex* index : {&names_, &categories_, &keys_, &strings_}) index->clear();
+  for (TextTable* table : {&names_, &categories_, &keys_, &strings_}) table->clear();
 
   category_iids_.clear();
   timed_threads_.clear();
+  last_timed_thread_ = 0;
   ProtoWriter out(packets);
   out.packet(kEventSequence, [&] { out.number(TracePacket::kSequenceFlags, TracePacket::STATE_CLEARED); });
 }
@@ -86,7 +95,7 @@ void StepEncoder::write_step(const Step& step) {
   if (step.form == Form::kBegin) out_.number(TrackEvent::kType, TrackEvent::BEGIN);
   if (step.form == Form::kInstant) out_.number(TrackEvent::kType, TrackEvent::INSTANT);
   if (step.event == nullptr) {
-    return out_.number(TrackEvent::kNameIid, intern(names_, InternedData::kEventNames, catalog_[step.name]));
+    return out_.number(TrackEvent::kNameIid, names_.iid(catalog_[step.name]));
   }
 
   const Event& event = *step.event;
@@ -98,7 +107,7 @@ void StepEncoder::write_step(const Step& step) {
                                      : out_.number(TrackEvent::kCounterValue, event.value);
   }
   const ThreadTimes times = write_details(event, step.end);
-  if (times.time_ns) write_thread_time(step.thread_uuid, *times.time_ns);
+  write_thread_time(step.thread_uuid, times.time_ns);
   if (step.form == Form::kComplete || step.form == Form::kFlowPoint) write_legacy(step, times.duration_ns);
 }
 
@@ -108,7 +117,7 @@ void StepEncoder::write_end(const Step& step) {
   out_.number(TrackEvent::kType, TrackEvent::END);
   if (step.event == nullptr) return;
   if (step.form == Form::kNamedAsyncEnd) {
-    out_.number(TrackEvent::kNameIid, intern(names_, InternedData::kEventNames, step.event->name()));
+    out_.number(TrackEvent::kNameIid, names_.iid(step.event->name()));
   }
   ThreadTimes times;
   if (step.form != Form::kEnd) {
@@ -116,19 +125,21 @@ void StepEncoder::write_end(const Step& step) {
   } else if (step.end != nullptr) {
     times = write_attributes(step.end->attributes(), false, true);
   } else if (const ThreadTimes begin = write_attributes(step.event->attributes(), false, false);
-             begin.time_ns && begin.duration_ns) {
-    times.time_ns = saturating_add(*begin.time_ns, *begin.duration_ns);
+             begin.time_ns != ThreadTimes::kAbsent && begin.duration_ns != ThreadTimes::kAbsent) {
+    times.time_ns = saturating_add(begin.time_ns, begin.duration_ns);
   }
-  if (times.time_ns) write_thread_time(step.thread_uuid, *times.time_ns);
+  write_thread_time(step.thread_uuid, times.time_ns);
 }
 
-void StepEncoder::write_legacy(const Step& step, std::optional<int64_t> thread_duration_ns) {
+void StepEncoder::write_legacy(const Step& step, int64_t thread_duration_ns) {
   const Event& event = *step.event;
   out_.message(TrackEvent::kLegacy, [&] {
     if (step.form == Form::kComplete) {
       out_.number(LegacyEvent::kPhase, 'X');
       out_.number(LegacyEvent::kDurationUs, event.value / 1000);
-      if (thread_duration_ns) out_.number(LegacyEvent::kThreadDurationUs, *thread_duration_ns / 1000);
+      if (thread_duration_ns == ThreadTimes::kAbsent) return;
+      out_.number(LegacyEvent::kThreadDurationUs, thread_duration_ns / 1000);
+      rounded_ += thread_duration_ns % 1000 != 0 ? 1 : 0;
       return;
     }
     out_.number(LegacyEvent::kPhase, event.kind == Kind::kFlowStart ? 's' : event.kind == Kind::kFlowStep ? 't' : 'f');
@@ -138,12 +149,12 @@ void StepEncoder::write_legacy(const Step& step, std::optional<int64_t> thread_d
 }
 
 void StepEncoder::write_name(const Event& event) {
-  out_.number(TrackEvent::kNameIid, intern(names_, InternedData::kEventNames, event_name(catalog_, event)));
+  out_.number(TrackEvent::kNameIid, names_.iid(event_name(catalog_, event)));
   uint32_t& iid = category_iids_[event.type];
   if (iid == 0) {
     const RecordType& type = catalog_[event.type];
     const std::string& category = type.category.empty() ? type.provider : type.category;
-    iid = category.empty() ? kNoCategory : intern(categories_, InternedData::kCategories, category);
+    iid = category.empty() ? kNoCategory : categories_.iid(category);
   }
   if (iid != kNoCategory) out_.number(TrackEvent::kCategoryIids, iid);
 }
@@ -193,10 +204,11 @@ StepEncoder::ThreadTimes StepEncoder::write_attributes(std::string_view attribut
 void StepEncoder::write_thread_time(uint64_t thread_uuid, int64_t time_ns) {
   using pftrace::CounterDescriptor;
   using pftrace::TrackDescriptor;
-  if (thread_uuid == 0) return;
+  if (thread_uuid == 0 || time_ns == ThreadTimes::kAbsent) return;
   out_.number(TrackEvent::kExtraUuids, thread_time_uuid(thread_uuid));
   out_.number(TrackEvent::kExtraValues, time_ns);
-  if (!timed_threads_.insert(thread_uuid).second) return;
+  if (std::exchange(last_timed_thread_, thread_uuid) == thread_uuid || !timed_threads_.insert(thread_uuid).second)
+    return;
   ProtoWriter out(descriptors_);
   out.packet(kEventSequence, [&] {
     out.message(TracePacket::kTrackDescriptor, [&] {
@@ -212,7 +224,7 @@ void StepEncoder::write_thread_time(uint64_t thread_uuid, int64_t time_ns) {
 void StepEncoder::write_stack(const Event& event) {
   const auto write_item = [&](std::string_view name) { out_.message(Annotation::kItems, [&] { write_string(name); }); };
   out_.message(TrackEvent::kAnnotations, [&] {
-    out_.number(Annotation::kNameIid, intern(keys_, InternedData::kAnnotationNames, "stack"));
+    out_.number(Annotation::kNameIid, keys_.iid("stack"));
     for (const FrameId id : event.stack()) {
       const Frame& frame = catalog_[id];
       if (frame.symbol() == SymbolId::kNone) {
@@ -226,7 +238,7 @@ void StepEncoder::write_stack(const Event& event) {
 
 void StepEncoder::write_arg(std::string_view key, const Value& value) {
   out_.message(TrackEvent::kAnnotations, [&] {
-    out_.number(Annotation::kNameIid, intern(keys_, InternedData::kAnnotationNames, key));
+    out_.number(Annotation::kNameIid, keys_.iid(key));
     write_value(value);
   });
 }
@@ -259,7 +271,7 @@ void StepEncoder::write_value(const Value& value) {
       if (value.bytes.empty()) return out_.bytes(Annotation::kJsonValue, "{}");
       for (ValueReader in(value.bytes); in.more();) {
         out_.message(Annotation::kEntries, [&] {
-          out_.number(Annotation::kNameIid, intern(keys_, InternedData::kAnnotationNames, in.key()));
+          out_.number(Annotation::kNameIid, keys_.iid(in.key()));
           write_value(in.value());
         });
       }
@@ -269,13 +281,7 @@ void StepEncoder::write_value(const Value& value) {
 
 void StepEncoder::write_string(std::string_view text) {
   if (text.size() < kMinInternedString) return out_.bytes(Annotation::kStringValue, text);
-  out_.number(Annotation::kStringIid, intern(strings_, InternedData::kAnnotationStrings, text));
-}
-
-uint32_t StepEncoder::intern(StringIndex& index, uint32_t field, std::string_view text) {
-  const StringIndex::Entry entry = index.add(text);
-  if (entry.is_new) ProtoWriter(interned_).interned_text(field, entry.index + 1, text);
-  return entry.index + 1;
+  out_.number(Annotation::kStringIid, strings_.iid(text));
 }
 
 }  // namespace traceconv::perfetto_writer

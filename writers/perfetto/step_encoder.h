@@ -3,34 +3,38 @@
 
 #include <tsl/robin_set.h>
 
-#include "converter/base/string_index.h"
 #include "converter/ir/attributes.h"
-#include "converter/ir/catalog.h"
+#include "converter/ir/workspace.h"
 #include "writers/perfetto/page.h"
 #include "writers/perfetto/proto_writer.h"
+#include "writers/perfetto/text_table.h"
 
 namespace traceconv::perfetto_writer {
 
 class StepEncoder {
  public:
   // `shift_ns` is added to every time.
-  StepEncoder(const Catalog& catalog, bool with_debug_info, int64_t shift_ns)
-      : catalog_(catalog), with_debug_info_(with_debug_info), shift_ns_(shift_ns) {}
+  StepEncoder(const Workspace& workspace, bool with_debug_info, int64_t shift_ns)
+      : catalog_(workspace.catalog),
+        losses_(workspace.losses),
+        with_debug_info_(with_debug_info),
+        shift_ns_(shift_ns) {}
 
   // Appends to the page's packets.
   void encode(Page& page);
 
  private:
   struct ThreadTimes {
-    std::optional<int64_t> time_ns;
-    std::optional<int64_t> duration_ns;
+    static constexpr int64_t kAbsent = kInt64Min;
+    int64_t time_ns = kAbsent;
+    int64_t duration_ns = kAbsent;
   };
 
   void start(Buffer& packets);
   void flush_definitions(Buffer& packets);
   void write_step(const Step& step);
   void write_end(const Step& step);
-  void write_legacy(const Step& step, std::optional<int64_t> thread_duration_ns);
+  void write_legacy(const Step& step, int64_t thread_duration_ns);
   void write_name(const Event& event);
   ThreadTimes write_details(const Event& event, const Event* end);
   ThreadTimes write_attributes(std::string_view attributes, bool with_args, bool with_flows);
@@ -39,9 +43,9 @@ class StepEncoder {
   void write_arg(std::string_view key, const Value& value);
   void write_value(const Value& value);
   void write_string(std::string_view text);
-  uint32_t intern(StringIndex& index, uint32_t field, std::string_view text);
 
   const Catalog& catalog_;
+  Losses& losses_;
   const bool with_debug_info_;
   const int64_t shift_ns_;
   Buffer events_;
@@ -50,16 +54,15 @@ class StepEncoder {
   Buffer descriptors_;  // Packets, likewise.
   Buffer merged_;
 
-  StringIndex names_;
-  StringIndex categories_;
-  StringIndex keys_;
-  StringIndex strings_;
+  TextTable names_{pftrace::InternedData::kEventNames, interned_};
+  TextTable categories_{pftrace::InternedData::kCategories, interned_};
+  TextTable keys_{pftrace::InternedData::kAnnotationNames, interned_};
+  TextTable strings_{pftrace::InternedData::kAnnotationStrings, interned_};
 
   IdMap<TypeId, uint32_t> category_iids_;
   tsl::robin_set<uint64_t, NumberHash> timed_threads_;
+  uint64_t last_timed_thread_ = 0;
+  uint64_t rounded_ = 0;
 };
-
-// Whether a complete slice on a thread fits one packet, which takes whole microseconds.
-bool fits_one_packet(const Event& complete);
 
 }  // namespace traceconv::perfetto_writer
