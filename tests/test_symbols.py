@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shutil
+import socket
 import subprocess
 import threading
 from collections import Counter
@@ -291,6 +292,16 @@ def test_debuginfod_is_used_only_when_asked_for(local, library, debuginfod, tmp_
     assert stacks_of(recording, env=env | {"DEBUGINFOD_URLS": url})[0] != NAMED
     assert requests == []
     assert stacks_of(recording, "--debuginfod", url, env=env)[0] == NAMED
+
+
+def test_a_debuginfod_server_that_is_down_is_reported(library, tmp_path):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        env = {"DEBUGINFOD_CACHE_PATH": tmp_path / "cache", "no_proxy": "127.0.0.1"}
+        stacks, result = stacks_of(two_samples(library, tmp_path), "--debuginfod", url, env=env)
+    assert stacks == UNNAMED
+    assert loss_names(result, "symbols.download_failed") == {f"{url}: Connection refused": 1}
 
 
 def test_perf_map_next_to_the_recording(tmp_path):

@@ -3,9 +3,10 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <memory>
-#include <mutex>
+#include <system_error>
 
 #include "converter/base/errors.h"
 
@@ -20,21 +21,29 @@ Function* client_function(const char* name) {
   return reinterpret_cast<Function*>(function);
 }
 
-// The environment is the library's only setting for this.
-void set_servers(const std::vector<std::string>& urls) {
-  std::string list;
-  for (const std::string& url : urls) list += url + ' ';
-  const char* current = std::getenv("DEBUGINFOD_URLS");
-  if (current == nullptr || list != current) setenv("DEBUGINFOD_URLS", list.c_str(), 1);
-}
-
 }  // namespace
 
-std::vector<std::string> download(const std::vector<std::string>& urls, Artifact artifact, std::string_view build_id) {
-  if (urls.empty() || build_id.empty()) return {};
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  set_servers(urls);
+Debuginfod::Debuginfod(const std::vector<std::string>& urls) {
+  for (const std::string& url : urls) urls_ += (urls_.empty() ? "" : " ") + url;
+  if (!urls_.empty()) select_servers();  // Now, while no worker can be reading the environment.
+}
+
+// The environment is the library's only setting for this.
+void Debuginfod::select_servers() const {
+  const char* current = std::getenv("DEBUGINFOD_URLS");
+  if (current == nullptr || urls_ != current) setenv("DEBUGINFOD_URLS", urls_.c_str(), 1);
+}
+
+std::string Debuginfod::failure() {
+  const std::lock_guard lock(mutex_);
+  return error_ == 0 ? "" : urls_ + ": " + std::generic_category().message(error_);
+}
+
+std::vector<std::string> Debuginfod::download(Artifact artifact, std::string_view build_id) {
+  if (urls_.empty() || build_id.empty()) return {};
+  const std::lock_guard lock(mutex_);
+  if (timed_out_) return {};  // Each further try would take as long.
+  select_servers();
 
   const auto find = client_function<int(void*, const char*, int, char**)>(
       artifact == Artifact::kExecutable ? "debuginfod_find_executable" : "debuginfod_find_debuginfo");
@@ -43,7 +52,11 @@ std::vector<std::string> download(const std::vector<std::string>& urls, Artifact
   if (!client) return {};
   char* path = nullptr;
   const int descriptor = find(client.get(), build_id.data(), static_cast<int>(build_id.size()), &path);
-  if (descriptor < 0) return {};
+  if (descriptor < 0) {
+    if (descriptor != -ENOENT && error_ == 0) error_ = -descriptor;
+    timed_out_ = descriptor == -ETIME || descriptor == -ETIMEDOUT;
+    return {};
+  }
   close(descriptor);
   const std::unique_ptr<char, void (*)(void*)> owned(path, std::free);
   return {path};

@@ -13,11 +13,12 @@
 
 #include "converter/base/errors.h"
 #include "converter/base/text.h"
-#include "converter/symbols/debuginfod.h"
 #include "converter/symbols/this_machine.h"
 
 namespace traceconv::symbols {
 namespace {
+
+using Artifact = Debuginfod::Artifact;
 
 constexpr std::string_view kDebugRoot = "/usr/lib/debug";
 
@@ -77,7 +78,7 @@ bool is_debug_file_of(const ElfFile& binary, const ElfFile& candidate) {
 
 }  // namespace
 
-Finder::Finder(SymbolOptions options) : options_(std::move(options)) {
+Finder::Finder(SymbolOptions options) : options_(std::move(options)), debuginfod_(options_.debuginfod_urls) {
   require_path(options_.symfs, "--symfs", true);
   for (const std::string& folder : options_.symbol_dirs) require_path(folder, "--symbol-dir", true);
   require_path(options_.kallsyms, "--kallsyms", false);
@@ -176,8 +177,8 @@ Found Finder::find_binary(const Module& module) {
       try_paths(search_symbol_dirs(id), id, found)) {
     return found;
   }
-  try_paths(download(options_.debuginfod_urls, Artifact::kExecutable, id), id, found);
-  if (!found.file) try_paths(download(options_.debuginfod_urls, Artifact::kDebugInfo, id), id, found);
+  try_paths(debuginfod_.download(Artifact::kExecutable, id), id, found);
+  if (!found.file) try_paths(debuginfod_.download(Artifact::kDebugInfo, id), id, found);
   return found;
 }
 
@@ -223,7 +224,7 @@ SharedElf Finder::find_debug_file(const Module& module, const SharedElf& binary)
   const std::string& id = binary->build_id;
   if (!id.empty() && search(paths_by_build_id(id))) return best;
   if (search(debug_link_paths(module, *binary)) || id.empty() || search(search_symbol_dirs(id))) return best;
-  search(download(options_.debuginfod_urls, Artifact::kDebugInfo, id));
+  search(debuginfod_.download(Artifact::kDebugInfo, id));
   return best;
 }
 
@@ -233,7 +234,7 @@ SharedElf Finder::find_supplement(const ElfFile& debug_file, const std::string& 
   try_paths({path.starts_with('/') ? options_.symfs + path : fmt::format("{}/{}", folder, path)}, build_id, found);
   if (!found.file) try_paths(paths_by_build_id(build_id), build_id, found);
   if (!found.file) try_paths(search_symbol_dirs(build_id), build_id, found);
-  if (!found.file) try_paths(download(options_.debuginfod_urls, Artifact::kDebugInfo, build_id), build_id, found);
+  if (!found.file) try_paths(debuginfod_.download(Artifact::kDebugInfo, build_id), build_id, found);
   return found.file;
 }
 

@@ -10,6 +10,7 @@
 #include "converter/ir/code.h"
 #include "converter/ir/options.h"
 #include "converter/symbols/cache.h"
+#include "converter/symbols/debuginfod.h"
 #include "converter/symbols/elf_file.h"
 
 namespace traceconv::symbols {
@@ -39,6 +40,7 @@ class Finder {
 
   const SymbolOptions& options() const { return options_; }
   Cache& cache() { return cache_; }
+  Debuginfod& debuginfod() { return debuginfod_; }
 
   Found find_binary(const Module& module);
   // A file with the debug information of `binary`, or else with its symbol table; may be `binary` itself, or null.
@@ -65,6 +67,7 @@ class Finder {
   SharedElf open_if_sound(const std::string& path);
 
   SymbolOptions options_;
+  Debuginfod debuginfod_;
   std::string perf_cache_;
   Cache cache_;
   std::mutex index_mutex_;

@@ -12,6 +12,7 @@ namespace traceconv::symbols {
 namespace {
 
 constexpr LossKind kMismatchedFile{"symbols.mismatch", "refused names from a file that does not match the recording"};
+constexpr LossKind kDownloadFailed{"symbols.download_failed", "could not download from a debuginfod server"};
 constexpr LossKind kUnnamedSamples{"symbols.unnamed", "samples end in code without a name", Severity::kNote};
 constexpr LossKind kUnnamedModule{"symbols.missing", "found no names for a module", Severity::kNote};
 
@@ -26,7 +27,7 @@ bool is_kernel_code(const Module& module) {
   return module.kind == ModuleKind::kKernel || module.kind == ModuleKind::kKernelModule;
 }
 
-// For each module, its group's index plus one, or 0.
+// For each mapping, its group's index plus one, or 0.
 std::vector<uint32_t> group_modules(const Catalog& catalog, std::vector<ModuleGroup>& groups) {
   std::vector<uint32_t> group_of(catalog.module_limit());
   std::map<std::string, uint32_t> jit_groups;
@@ -40,7 +41,11 @@ std::vector<uint32_t> group_modules(const Catalog& catalog, std::vector<ModuleGr
     }
     if (group_of[id] > groups.size()) groups.push_back({.module = &module});
   }
-  return group_of;
+  std::vector<uint32_t> by_mapping(catalog.mapping_limit());
+  for (uint32_t id = 1; id < by_mapping.size(); ++id) {
+    by_mapping[id] = group_of[index_of(catalog[static_cast<MappingId>(id)].module)];
+  }
+  return by_mapping;
 }
 
 std::vector<ModuleGroup> collect_requests(const Catalog& catalog, MemoryCharge& charge) {
@@ -50,7 +55,7 @@ std::vector<ModuleGroup> collect_requests(const Catalog& catalog, MemoryCharge& 
   const auto for_each_wanted = [&](const auto& visit) {
     for (uint32_t id = 1, limit = catalog.frame_limit(); id < limit; ++id) {
       const Frame& frame = catalog[static_cast<FrameId>(id)];
-      const uint32_t group = group_of[index_of(catalog[frame.mapping].module)];
+      const uint32_t group = group_of[index_of(frame.mapping)];
       if (group != 0 && frame.symbol() == SymbolId::kNone) {
         visit(group - 1, Request{frame.lookup_address(), static_cast<FrameId>(id)});
       }
@@ -125,9 +130,13 @@ void symbolize(const Workspace& workspace, Binaries& binaries, bool debug_info,
   if (!finder.options().enabled) return;
   MemoryCharge charge(workspace.budget, "frames that want names");
   std::vector<ModuleGroup> groups = collect_requests(workspace.catalog, charge);
-  workspace.pool.for_each(groups.size(),
-                          [&](size_t index) { name_group(workspace, finder, debug_info, groups[index]); });
-  for (const ModuleGroup& group : groups) finish_group(workspace, group, leaf_samples);
+  workspace.pool.for_each(groups.size(), [&](size_t index) {
+    name_group(workspace, finder, debug_info, groups[index]);
+    finish_group(workspace, groups[index], leaf_samples);
+  });
+  if (const std::string failure = finder.debuginfod().failure(); !failure.empty()) {
+    workspace.losses.add_named(kDownloadFailed, failure);
+  }
 }
 
 }  // namespace traceconv::symbols
