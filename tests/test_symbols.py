@@ -60,7 +60,9 @@ def test_aliases_and_demangling(library, tmp_path):
 
 @pytest.mark.parametrize("name", ["libnames", "libc.so.6", "libstdc++.so.6"])
 def test_every_function_has_the_name_that_perf_gives(name, library, tmp_path):
-    binary = library if name == "libnames" else os.path.realpath(run_program("g++", f"-print-file-name={name}").text[:-1])
+    binary = (
+        library if name == "libnames" else os.path.realpath(run_program("g++", f"-print-file-name={name}").text[:-1])
+    )
     table = run_program("readelf", "-sW", binary).text
     starts = {int(at, 16) for at in re.findall(r": (\w{16}) +[1-9]\d* I?FUNC +\w+ +\w+ +\d", table)}
     recording = Recording().map_library(binary).sample(*(BASE + at for at in starts)).save(tmp_path / "in.data")
@@ -178,7 +180,9 @@ def test_a_damaged_file_costs_only_its_own_names(size, cause, library, tmp_path)
     damaged = tmp_path / "damaged.so"
     damaged.write_bytes(library.read_bytes()[:size])
     recording = Recording().map_library(library).map(damaged, 0x1000, 0x1000, build_id="cd" * 20)
-    stacks, result = stacks_of(recording.sample(0x1800, BASE + symbols_of(library)["exported"][0]).save(tmp_path / "in"))
+    stacks, result = stacks_of(
+        recording.sample(0x1800, BASE + symbols_of(library)["exported"][0]).save(tmp_path / "in")
+    )
     assert stacks == {"exported": 1, "[damaged.so]": 1}
     assert loss_names(result, "symbols.damaged_file") == {f"{damaged}: {cause}": 1}
 

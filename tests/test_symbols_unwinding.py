@@ -2,6 +2,9 @@
 
 import os
 import platform
+import random
+import re
+import shutil
 
 import pytest
 from harness import TESTDATA, run_program
@@ -98,3 +101,18 @@ def test_the_report_says_why_unwinding_stopped(program, tmp_path):
     stacks, result = stacks_of(capture(program("x86_64"), "plain", tmp_path, missing="libc.so"))
     assert [stack.split(";")[:2] for stack in stacks] == [["[libc.so.6]", "main"]]
     assert stop_reasons(result) == {"a binary is missing or does not match"}
+
+
+@pytest.mark.parametrize("rounds", [15, pytest.param(1000, marks=pytest.mark.full)])
+def test_damaged_unwind_tables_never_lose_a_sample(rounds, program, tmp_path):
+    binary = shutil.copy(program("x86_64"), tmp_path / "x86_64")
+    recording = capture(binary, "step", tmp_path, stack_size=2048)
+    samples, sound, dice = sum(stacks_of(recording)[0].values()), binary.read_bytes(), random.Random(rounds)
+    tables = re.findall(r"\] \.eh_frame\S* +\w+ +\w+ (\w+) (\w+)", run_program("readelf", "-SW", binary).text)
+    places = [int(offset, 16) + at for offset, size in tables for at in range(int(size, 16))]
+    for _ in range(rounds):
+        damaged = bytearray(sound)
+        for place in dice.sample(places, 10):
+            damaged[place] = dice.randrange(256)
+        binary.write_bytes(damaged)
+        assert sum(stacks_of(recording, timeout=20)[0].values()) == samples

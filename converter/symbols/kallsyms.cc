@@ -44,6 +44,8 @@ std::shared_ptr<Kallsyms> read_kallsyms(const File& file, KallsymsPart part) {
     line = trim(line.substr(2));
     const size_t bracket = line.ends_with(']') ? line.rfind('[') : std::string_view::npos;
     const std::string_view name = trim(line.substr(0, bracket));
+    if (name.find('\r') != std::string_view::npos)
+      throw InputError({file.name(), offset}, "a line does not end in a line feed");
     if (*address == 0) return name != "_stext";  // Hidden; but per-CPU variables start at 0 in any case.
     if (name.starts_with('$') || type == 'A' || type == 'a') return true;
     if (bracket != std::string_view::npos) {
