@@ -11,6 +11,7 @@ import threading
 from collections import Counter
 
 import pytest
+
 from harness import TESTDATA, convert, run_program
 from made_recordings import BASE, PID, Recording, build_id_of, loss_names, stacks_of, symbols_of
 from oracles import pprof_raw

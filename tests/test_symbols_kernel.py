@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from harness import run_program
 from made_recordings import KERNEL, Recording, build_id_of, loss_names, stacks_of, symbols_of
 

@@ -7,6 +7,7 @@ import re
 import shutil
 
 import pytest
+
 from harness import TESTDATA, run_program
 from made_recordings import Recording, build_id_of, stacks_of
 
