@@ -6,7 +6,7 @@
 namespace traceconv {
 namespace {
 
-constexpr size_t kTotalsTableBytes = size_t{3} << 20;
+constexpr size_t kTotalsTableBytes = size_t{1} << 20;
 constexpr size_t kRowBlockBytes = size_t{256} << 10;
 constexpr uint32_t kNoCell = UINT32_MAX;
 
