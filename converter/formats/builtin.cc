@@ -7,6 +7,7 @@
 #include "readers/perf/format.h"
 #include "readers/perfetto/format.h"
 #include "readers/pprof/format.h"
+#include "readers/pw_kernel/format.h"
 #include "writers/chrome_json/format.h"
 #include "writers/flamegraph/format.h"
 #include "writers/folded/format.h"
@@ -25,6 +26,7 @@ FormatList builtin_formats() {
   formats.readers.push_back(nettrace::reader_format());
   formats.readers.push_back(pprof::reader_format());
   formats.readers.push_back(folded::reader_format());
+  formats.readers.push_back(pw_kernel::reader_format());
   formats.writers.push_back(nettrace_writer::writer_format());
   formats.writers.push_back(chrome_json_writer::writer_format());
   formats.writers.push_back(perfetto_writer::writer_format());
