@@ -36,7 +36,8 @@ class SeamFinder {
     if (by_index && is_plausible(*by_index) && (!break_ || break_->has(*by_index, records_.size())))
       return {*by_index, true};
     if (break_ && !(are_stamps_clear_ && break_->has(by_stamps_, records_.size()))) {
-      if (const size_t by_chain = after_largest_step(*break_); is_plausible(by_chain)) return {by_chain, true};
+      if (const size_t by_chain = after_largest_step(*break_); is_plausible(by_chain))
+        return {by_chain, stands_out(by_chain, *break_)};
     }
     return {by_stamps_, are_stamps_clear_};
   }
@@ -91,9 +92,19 @@ class SeamFinder {
     if (breaks != 1) break_.reset();
   }
 
-  // One long silence makes clear stamps lie. It looks like the seam, and the true seam is a step of much its size.
+  // Whether the step into `index` is more than twice any other of the stretch, `rival` apart.
+  bool stands_out(size_t index, Stretch stretch, std::optional<size_t> rival = {}) const {
+    for (size_t i = 0; i < stretch.count; ++i) {
+      const size_t other = (stretch.first + i) % records_.size();
+      if (other != index && other != rival && 2 * std::abs(step_into(other)) >= std::abs(step_into(index)))
+        return false;
+    }
+    return true;
+  }
+
+  // One long silence makes clear stamps lie. It looks like the seam, and the true seam is the next largest step.
   bool is_plausible(size_t oldest) const {
-    return !are_stamps_clear_ || 2 * std::abs(step_into(oldest)) > std::abs(step_into(by_stamps_));
+    return !are_stamps_clear_ || oldest == by_stamps_ || stands_out(oldest, {0, records_.size()}, by_stamps_);
   }
 
   const std::vector<Record>& records_;
@@ -146,9 +157,18 @@ Ring read_ring(std::string_view dump, const Firmware& firmware) {
   return ring;
 }
 
-int64_t stamps_between(const Record& earlier, const Record& later) {
-  const int64_t step = signed_step(earlier, later);
-  return step < -kMaxStepBack ? step + kStampPeriod : step;
+// After an interrupt, the next stamps are back where they were. After a silence of nearly a period, they are not.
+int64_t stamps_before(std::span<const Record> records, size_t index) {
+  constexpr int64_t kAlwaysStepBack = 256;
+  constexpr size_t kMaxNestedInterrupts = 8;
+  const Record& previous = records[index - 1];
+  const int64_t step = signed_step(previous, records[index]);
+  if (step >= -kAlwaysStepBack) return step;
+  if (step < -kMaxStepBack) return step + kStampPeriod;
+  for (size_t later = index + 1; later <= index + kMaxNestedInterrupts; ++later) {
+    if (later == records.size() || signed_step(previous, records[later]) >= 0) return step;
+  }
+  return step + kStampPeriod;
 }
 
 }  // namespace traceconv::pw_kernel

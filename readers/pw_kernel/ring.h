@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -47,8 +48,8 @@ struct Ring {
 
 Ring read_ring(std::string_view dump, const Firmware& firmware);
 
-// The stamps that pass between neighbours. A small step back is no overflow: the kernel reads the clock before it
-// claims a slot, and an interrupt may come between.
-int64_t stamps_between(const Record& earlier, const Record& later);
+// The stamps that pass between a record and the one before it. A small step back is no overflow: the kernel reads the
+// clock before it claims a slot, and an interrupt may come between.
+int64_t stamps_before(std::span<const Record> records, size_t index);
 
 }  // namespace traceconv::pw_kernel

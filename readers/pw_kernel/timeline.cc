@@ -60,7 +60,7 @@ class Timeline {
     for (size_t i = 0; i < records.size(); ++i) {
       const Record& record = records[i];
       if (i == 0 || (ring.is_cut && record.slot < records[i - 1].slot)) running_ = first_to_leave(records.subspan(i));
-      advance(record, i == 0 ? record.stamp() : stamps_between(records[i - 1], record));
+      advance(record, i == 0 ? record.stamp() : stamps_before(records, i));
       record.kind() == RecordKind::kSwitch ? add_switch(record) : add_span(record);
     }
     doubt_elf(thread_misses_, "switches bring in a thread");
