@@ -73,7 +73,8 @@ ExitCode dispatch(std::vector<std::string>& words, std::string& command_name) {
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {convert_command(), batch_command(), info_command(), formats_command(), json_command(), profile_command()};
+  return {convert_command(), batch_command(), info_command(),   formats_command(),
+          capture_command(), json_command(),  profile_command()};
 }
 
 std::vector<FlagGroup> flags_of(const Command& command, const FormatList& formats) {

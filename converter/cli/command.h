@@ -24,6 +24,7 @@ Command convert_command();
 Command batch_command();
 Command info_command();
 Command formats_command();
+Command capture_command();
 Command json_command();
 Command profile_command();
 

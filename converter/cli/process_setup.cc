@@ -5,7 +5,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
+#include <mutex>
 
 #include "converter/base/output_file.h"
 
@@ -13,12 +15,16 @@ namespace traceconv::cli {
 namespace {
 
 sigset_t ending_signals;
+std::atomic<bool> has_ending_signal = false;
+std::mutex signal_delay;
 
 // Removes the temporary files and then dies of the signal, so that the parent sees why we ended.
 void* await_ending_signal(void* /*unused*/) {
   int signal = 0;
   while (::sigwait(&ending_signals, &signal) != 0) {
   }
+  has_ending_signal = true;
+  signal_delay.lock();
   abandon_outputs();
   ::pthread_sigmask(SIG_UNBLOCK, &ending_signals, nullptr);
   static_cast<void>(::raise(signal));
@@ -62,5 +68,14 @@ void set_up_process() {
   ::mallopt(M_TRIM_THRESHOLD, 8 << 20);
 #endif
 }
+
+SignalDelay::SignalDelay() { signal_delay.lock(); }
+
+SignalDelay::~SignalDelay() {
+  signal_delay.unlock();
+  while (has_ending_signal) ::pause();
+}
+
+bool SignalDelay::is_signalled() { return has_ending_signal; }
 
 }  // namespace traceconv::cli

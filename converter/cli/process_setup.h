@@ -5,4 +5,16 @@ namespace traceconv::cli {
 // Sets up signals and the allocator for the whole process. Call it before any other thread starts.
 void set_up_process();
 
+// While one exists, SIGINT, SIGTERM and SIGHUP wait, so that something outside the process can be put back. Its owner
+// polls is_signalled() and winds up soon; the destructor then lets the signal end the process. One at a time.
+class SignalDelay {
+ public:
+  SignalDelay();
+  SignalDelay(const SignalDelay&) = delete;
+  SignalDelay& operator=(const SignalDelay&) = delete;
+  ~SignalDelay();
+
+  static bool is_signalled();
+};
+
 }  // namespace traceconv::cli
