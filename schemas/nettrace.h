@@ -99,6 +99,10 @@ constexpr uint8_t kStopOpcode = 2;
 
 constexpr std::string_view kCpuCountKey = "HardwareThreadCount";
 
+// The .NET runtime's events have no names in a file; with one, TraceEvent would not use its own decoders for them.
+constexpr std::string_view kRuntimeProvider = "Microsoft-Windows-DotNETRuntime";  // Also starts the names of others.
+constexpr std::string_view kSamplerProvider = "Microsoft-DotNETCore-SampleProfiler";
+
 constexpr std::string_view kSystemProvider = "Universal.System";
 constexpr std::string_view kSampleProvider = "Universal.Events";
 constexpr std::string_view kCpuEvent = "cpu";

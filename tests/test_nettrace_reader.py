@@ -125,7 +125,14 @@ def test_rewritten_as_version_6_it_keeps_its_events_and_managed_stacks(tmp_path)
     convert(RECORDING, output)
     assert their_stacks(output, "--event", SAMPLES) == all_our_samples(output) == all_our_samples(RECORDING)
     assert their_stacks(output) == our_stacks(output) == our_stacks(RECORDING)
-    assert info(RECORDING)["by_type"].items() <= nettrace_summary(output)["by_event"].items()
+
+    def decoded(path):
+        keys = ("ticks", "tid", "provider", "name", "payload", "activity_id", "related_activity_id")
+        events = (event for event in nettrace_events(path) if not event["provider"].startswith("Universal."))
+        # TraceEvent misreads Flag in the original.
+        return sorted(json.dumps([event[key] for key in keys]) for event in events if event["name"] != "Flag")
+
+    assert decoded(output) == decoded(RECORDING)
 
 
 def test_a_killed_process_leaves_whole_events_without_names(tmp_path):

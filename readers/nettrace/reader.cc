@@ -70,7 +70,7 @@ class Converter final : public Walker {
 
   // Both are columns of a profile, even if no thread ever ran or waited.
   void list_sample_types() {
-    EventClass sampler({.provider = "Microsoft-DotNETCore-SampleProfiler"}, header_, false, trace_.catalog);
+    EventClass sampler({.provider = std::string(wire::kSamplerProvider)}, header_, false, trace_.catalog);
     for (const auto flavour : {EventClass::Flavour::kUsual, EventClass::Flavour::kWaiting}) {
       trace_.catalog.info.sample_types.push_back(sampler.exact_type(flavour));
     }

@@ -216,10 +216,10 @@ constexpr RuntimeEvent kPrivateEvents[] = {
 constexpr RuntimeEvent kSamplerEvents[] = {{0, "Thread/Sample", "Type:4", Meaning::kThreadSample}};
 
 std::span<const RuntimeEvent> events_of(std::string_view provider) {
-  if (provider == "Microsoft-Windows-DotNETRuntime") return kRuntimeEvents;
+  if (provider == wire::kRuntimeProvider) return kRuntimeEvents;
   if (provider == "Microsoft-Windows-DotNETRuntimeRundown") return kRundownEvents;
   if (provider == "Microsoft-Windows-DotNETRuntimePrivate") return kPrivateEvents;
-  if (provider == "Microsoft-DotNETCore-SampleProfiler") return kSamplerEvents;
+  if (provider == wire::kSamplerProvider) return kSamplerEvents;
   return {};
 }
 

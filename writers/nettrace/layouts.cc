@@ -164,11 +164,7 @@ Layout Layouts::create(const Event& event, Role role, std::string_view name, Det
   Metadata metadata;
   declare_fields(event, layout, metadata);
   if (native) {
-    metadata.provider = cut_utf8(type.provider, kMaxNoteSize);
-    metadata.event_id = *type.event_id;
-    metadata.name = cut_utf8(type.name, kMaxNoteSize);
-    metadata.add_option(OptionTag::kOpcode, type.opcode);
-    providers_[metadata.provider].native_ids.insert(metadata.event_id);
+    identify_native(type, metadata);
   } else {
     is_weighted(role) ? identify_sample(layout, metadata) : identify_record(layout, name, metadata);
     add_notes(event, layout, metadata);
@@ -197,6 +193,15 @@ void Layouts::declare_fields(const Event& event, Layout& layout, Metadata& metad
   layout.steps = plan_fields(fields);
   if (layout.args == Layout::Args::kFields) metadata.fields.add_args(event.attributes());
   if (layout.args == Layout::Args::kJson) metadata.fields.add("Args", TypeCode::kUtf16String);
+}
+
+void Layouts::identify_native(const RecordType& type, Metadata& metadata) {
+  metadata.provider = cut_utf8(type.provider, kMaxNoteSize);
+  metadata.event_id = type.event_id.value_or(0);
+  providers_[metadata.provider].native_ids.insert(metadata.event_id);
+  if (type.provider.starts_with(wire::kRuntimeProvider) || type.provider == wire::kSamplerProvider) return;
+  metadata.name = cut_utf8(type.name, kMaxNoteSize);
+  metadata.add_option(OptionTag::kOpcode, type.opcode);
 }
 
 // PerfView's CPU view throws if two event ids of this provider have one name.

@@ -69,6 +69,7 @@ class Layouts {
   const Layout* find_with(const Event& event, Role role, std::string_view name, Detail detail);
   Layout create(const Event& event, Role role, std::string_view name, Detail detail);
   void declare_fields(const Event& event, Layout& layout, Metadata& metadata) const;
+  void identify_native(const RecordType& type, Metadata& metadata);
   void identify_sample(const Layout& layout, Metadata& metadata);
   void identify_record(const Layout& layout, std::string_view name, Metadata& metadata);
   void assign_id(Metadata& metadata);
