@@ -7,7 +7,7 @@ from collections import Counter
 
 import chrome_json_model as model
 import pytest
-from harness import TESTDATA, convert, peak_memory_bytes, run
+from harness import PERF_SYMBOLS, TESTDATA, convert, parse_folded, peak_memory_bytes, run
 from oracles import perfetto_summary
 
 EVENTS = 6000
@@ -16,7 +16,15 @@ EVENTS = 6000
 def event(i):
     """Some have args that look like the gap between two events."""
     decoy = [{"ts": 1, "ph": "X"}] * 40 if i % 3 == 0 else '},{"ts":1,"ph":"X"}' * (i % 7)
-    return {"name": f"e{i}", "ph": "X", "pid": 1, "tid": i % 5, "ts": (i * 7919) % EVENTS, "dur": 1, "args": {"d": decoy}}
+    return {
+        "name": f"e{i}",
+        "ph": "X",
+        "pid": 1,
+        "tid": i % 5,
+        "ts": (i * 7919) % EVENTS,
+        "dur": 1,
+        "args": {"d": decoy},
+    }
 
 
 LINES = [json.dumps(event(i)) for i in range(EVENTS)]
@@ -51,7 +59,9 @@ def test_layouts(layout, tmp_path):
 
 def test_utf16_is_read(tmp_path):
     for encoding in ("utf-16-le", "utf-16-be"):
-        text = "\ufeff[" + ",".join([json.dumps(event(i) | {"name": "é😀"}, ensure_ascii=False) for i in range(500)]) + "]"
+        text = (
+            "\ufeff[" + ",".join([json.dumps(event(i) | {"name": "é😀"}, ensure_ascii=False) for i in range(500)]) + "]"
+        )
         assert names(converted(tmp_path, text.encode(encoding))[1]) == {"é😀": 500}
 
 
@@ -102,7 +112,9 @@ def test_random_slices_keep_their_times_and_nest(tmp_path):
             events += [common | {"ph": "E", "ts": start + length, "args": {"b": i}}] * (i % 500 != 0)
     _, output = converted(tmp_path, json.dumps(events))
     model.assert_nested(output)
-    assert sorted(one[:5] for one in model.slices(output)) == sorted(one[:5] for one in model.slices({"traceEvents": events}))
+    assert sorted(one[:5] for one in model.slices(output)) == sorted(
+        one[:5] for one in model.slices({"traceEvents": events})
+    )
 
 
 def test_rebase_keeps_the_wall_clock(tmp_path):
@@ -134,3 +146,43 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
             file.write(re.sub(r'"ts": (\d+), "dur"', rf'"ts": {copy + 1}000\1, "dur"', "\n".join(LINES)) + "\n")
     assert (tmp_path / "in.json").stat().st_size > 300e6
     assert peak_memory_bytes(tmp_path / "in.json", "-o", tmp_path / "out.json") < 128e6
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "perf/fp.data",
+        "perf/tracepoints.data",
+        *(
+            pytest.param(name, marks=pytest.mark.full)
+            for name in (
+                "perf/switch-events.data",
+                "perf/two-events.data",
+                "perf/threads.data",
+                "ftrace/rec-events.dat",
+                "ftrace/rec-graph.dat",
+                "nettrace/recorded-activities.nettrace",
+                "pprof/rec-go-heap.pb.gz",
+            )
+        ),
+    ],
+)
+def test_other_formats_load_without_problems(name, tmp_path):
+    convert(TESTDATA / name, tmp_path / "out.json", *PERF_SYMBOLS)
+    output = model.load_strictly(tmp_path / "out.json")
+    model.assert_nested(output)
+    summary = perfetto_summary(tmp_path / "out.json")
+    assert summary["problems"] == {}
+    phases = Counter(event["ph"] for event in output["traceEvents"])
+    assert summary["slices"] == sum(phases[phase] for phase in "XBibn") > 0
+
+
+def test_sample_slices_last_as_long_as_their_samples(tmp_path):
+    convert(TESTDATA / "perf/fp.data", tmp_path / "out.json", *PERF_SYMBOLS)
+    convert(TESTDATA / "perf/fp.data", tmp_path / "out.folded", "--weight", "period", *PERF_SYMBOLS)
+    stacks = parse_folded((tmp_path / "out.folded").read_text())
+    sampled_ns = sum(weight for stack, weight in stacks.items() if "main" in stack.split(";"))
+    events = model.load_strictly(tmp_path / "out.json")["traceEvents"]
+    drawn_ns = sum(model.ns(event["dur"]) for event in events if event["name"] == "main")
+    assert drawn_ns == pytest.approx(sampled_ns, rel=0.05)
+    assert sampled_ns > 0

@@ -92,7 +92,9 @@ def test_trace_processor_loads_our_json(path, tmp_path):
     )
     assert problems == []
     seen = sorted((row["pid"], row["tid"], row["name"], row["ts"], row["dur"]) for row in slices)
-    written = sorted((*one.thread, one.name, one.start_ns, one.dur_ns) for one in model.slices(output) if one.dur_ns)
+    written = sorted(
+        (*one.thread, one.name or "[No name]", one.start_ns, one.dur_ns) for one in model.slices(output) if one.dur_ns
+    )
     assert [row[:3] for row in seen] == [row[:3] for row in written]
     # The trace processor cuts fractions of a microsecond short, by up to a nanosecond.
     assert all(abs(a[3] - b[3]) <= 1 and abs(a[4] - b[4]) <= 1 for a, b in zip(seen, written, strict=True))
@@ -168,6 +170,8 @@ def test_clang_totals_are_no_self_time(tmp_path):
 def test_converting_our_own_json_adds_no_events(tmp_path):
     convert(OWN / "rec-chromium-156.json.gz", tmp_path / "once.json")
     convert(tmp_path / "once.json", tmp_path / "twice.json")
-    once, twice = (Counter((tmp_path / name).read_text().replace(",\n", "\n").split("\n")) for name in ("once.json", "twice.json"))
+    once, twice = (
+        Counter((tmp_path / name).read_text().replace(",\n", "\n").split("\n")) for name in ("once.json", "twice.json")
+    )
     assert sum(once.values()) == sum(twice.values())
     assert info(tmp_path / "once.json")["by_type"] == info(tmp_path / "twice.json")["by_type"]

@@ -1,17 +1,12 @@
 #include "writers/chrome_json/json_text.h"
 
-#include <array>
 #include <charconv>
 #include <cmath>
 
 #include "converter/base/text.h"
 
 namespace traceconv::chrome_json_writer {
-namespace {
 
-constexpr uint64_t kLargestExactInteger = uint64_t{1} << 53;
-
-// "0000" to "9999", the first digit in the lowest byte.
 constexpr std::array<uint32_t, 10000> kFourDigits = [] {
   std::array<uint32_t, 10000> table{};
   for (uint32_t n = 0; n < table.size(); ++n) {
@@ -20,103 +15,129 @@ constexpr std::array<uint32_t, 10000> kFourDigits = [] {
   return table;
 }();
 
-// For a value below 10000.
-char* store_leading_digits(char* to, uint64_t value) {
-  const uint32_t digits = kFourDigits[value];
-  const int zeros = __builtin_ctz((digits & 0x0f0f0f0f) | 0x01000000) / 8;
-  store(to, digits >> (8 * zeros));
-  return to + 4 - zeros;
+namespace {
+
+constexpr uint64_t kLargestExactInteger = uint64_t{1} << 53;
+constexpr std::string_view kHexDigits = "0123456789abcdef";
+
+char* store_hex_byte(char* to, char byte) {
+  const auto bits = static_cast<uint8_t>(byte);
+  return store(store(to, kHexDigits[bits >> 4]), kHexDigits[bits & 15]);
 }
 
-uint64_t magnitude(int64_t value) { return value < 0 ? 0 - static_cast<uint64_t>(value) : value; }
-
-void append_integer(Buffer& to, bool negative, uint64_t size, WideIntegers wide) {
-  const bool quoted = size > kLargestExactInteger && wide == WideIntegers::kQuoted;
-  char* at = to.room(kMaxNumberSize);
-  if (quoted) *at++ = '"';
-  if (negative) *at++ = '-';
-  at = store_unsigned(at, size);
-  if (quoted) *at++ = '"';
-  to.advance_to(at);
+// Copies a block, and returns how many of its first bytes need no escape.
+[[gnu::always_inline]] inline size_t copy_block(char* to, const char* from) {
+  using Block = unsigned char __attribute__((vector_size(kSourcePadding)));
+  const auto block = load<Block>(from);
+  store(to, block);
+  const auto special = std::bit_cast<std::array<uint64_t, 2>>((block < ' ') | (block == '"') | (block == '\\'));
+  if ((special[0] | special[1]) == 0) return sizeof(Block);
+  return special[0] != 0 ? std::countr_zero(special[0]) / 8U : 8 + std::countr_zero(special[1]) / 8U;
 }
 
-void append_double(Buffer& to, double value) {
-  if (std::isnan(value)) return to.append("\"NaN\"");
-  if (std::isinf(value)) return to.append(value < 0 ? "\"-Infinity\"" : "\"Infinity\"");
-  char* start = to.room(kMaxNumberSize + 2);
-  char* end = std::to_chars(start, start + kMaxNumberSize, value).ptr;
-  // Without a point or an exponent it would be read back as an integer.
-  if (std::string_view(start, end - start).find_first_of(".e") == std::string_view::npos) end = store_bytes(end, ".0");
-  to.advance_to(end);
+char* store_escape(char* to, char byte) {
+  constexpr std::string_view kMeanings = "\"\\\n\r\t";
+  constexpr std::string_view kEscapes = "\"\\nrt";
+  const size_t simple = kMeanings.find(byte);
+  return simple == kMeanings.npos ? store_hex_byte(store_bytes(to, "\\u00"), byte)
+                                  : store(store(to, '\\'), kEscapes[simple]);
 }
 
-void append_container(Buffer& to, const Value& value, WideIntegers wide) {
-  const bool is_object = value.kind == ValueKind::kObject;
-  to.push(is_object ? '{' : '[');
-  for (ValueReader items(value.bytes); items.more();) {
-    if (is_object) append_key(to, items.key());
-    append_value(to, items.value(), wide);
-    to.push(',');
+[[gnu::always_inline]] inline char* store_quoted(char* to, std::string_view padded) {
+  *to++ = '"';
+  while (true) {
+    const size_t plain = copy_block(to, padded.data());
+    if (plain >= padded.size()) return store(to + padded.size(), '"');
+    to += plain;
+    if (plain != kSourcePadding) to = store_escape(to, padded[plain]);
+    padded.remove_prefix(plain != kSourcePadding ? plain + 1 : plain);
   }
-  close_list(to, is_object ? '}' : ']');
+}
+
+char* store_integer(char* to, bool negative, uint64_t size, WideIntegers wide) {
+  const bool quoted = size > kLargestExactInteger && wide == WideIntegers::kQuoted;
+  if (quoted) *to++ = '"';
+  if (negative) *to++ = '-';
+  to = store_unsigned(to, size);
+  return quoted ? store(to, '"') : to;
+}
+
+char* store_double(char* to, double value) {
+  if (std::isnan(value)) return store_bytes(to, "\"NaN\"");
+  if (std::isinf(value)) return store_bytes(to, value < 0 ? "\"-Infinity\"" : "\"Infinity\"");
+  char* end = std::to_chars(to, to + kMaxNumberSize, value).ptr;
+  // Without a point or an exponent it would be read back as an integer.
+  return std::string_view(to, end - to).find_first_of(".e") == std::string_view::npos ? store_bytes(end, ".0") : end;
+}
+
+char* store_hex_bytes(char* to, std::string_view bytes) {
+  *to++ = '"';
+  for (const char byte : bytes) to = store_hex_byte(to, byte);
+  return store(to, '"');
+}
+
+[[gnu::noinline]] char* store_container(char* to, bool is_object, std::string_view padded, WideIntegers wide) {
+  *to++ = is_object ? '{' : '[';
+  for (ValueReader items(padded); items.more();) {
+    if (is_object) to = store(store_quoted(to, items.key()), ':');
+    to = store(store_value(to, items, wide), ',');
+  }
+  return close_list(to, is_object ? '}' : ']');
 }
 
 }  // namespace
 
-char* store_unsigned(char* to, uint64_t value) {
-  if (value < 10'000) return store_leading_digits(to, value);
-  if (value < 100'000'000) return store(store_leading_digits(to, value / 10'000), kFourDigits[value % 10'000]);
+char* store_long_unsigned(char* to, uint64_t value) {
   const uint64_t low = value % 100'000'000;
   return store(store(store_unsigned(to, value / 100'000'000), kFourDigits[low / 10'000]), kFourDigits[low % 10'000]);
 }
 
-char* store_signed(char* to, int64_t value) {
-  if (value < 0) *to++ = '-';
-  return store_unsigned(to, magnitude(value));
+char* store_hex_string(char* to, uint64_t value) {
+  to = store_bytes(to, "\"0x");
+  return store(std::to_chars(to, to + 16, value, 16).ptr, '"');
 }
 
-char* store_microseconds(char* to, int64_t time_ns) {
-  if (time_ns < 0) *to++ = '-';
-  const uint64_t size = magnitude(time_ns);
-  to = store_unsigned(to, size / 1000);
-  return size % 1000 == 0 ? to : store(to, (kFourDigits[size % 1000] & ~0xffU) | '.');
+char* store_string(char* to, std::string_view padded) { return store_quoted(to, padded); }
+
+[[gnu::flatten]] char* store_value(char* to, ValueReader& padded, WideIntegers wide) {
+  const Value value = padded.value();
+  switch (value.kind) {
+    case ValueKind::kNull:
+      break;
+    case ValueKind::kBool:
+      return value.bits != 0 ? store_bytes(to, "true") : store_bytes(to, "false");
+    case ValueKind::kInt:
+      return store_integer(to, value.as_int() < 0, magnitude(value.as_int()), wide);
+    case ValueKind::kUint:
+      return store_integer(to, false, value.bits, wide);
+    case ValueKind::kPointer:
+      return store_hex_string(to, value.bits);
+    case ValueKind::kDouble:
+      return store_double(to, value.as_double());
+    case ValueKind::kString:
+    case ValueKind::kNumber:
+      return store_quoted(to, value.bytes);
+    case ValueKind::kBytes:
+      return store_hex_bytes(to, value.bytes);
+    case ValueKind::kArray:
+    case ValueKind::kObject:
+      return store_container(to, value.kind == ValueKind::kObject, value.bytes, wide);
+  }
+  return store_bytes(to, "null");
 }
 
-void append_hex_string(Buffer& to, uint64_t value) {
-  char* at = store_bytes(to.room(kMaxNumberSize), "\"0x");
-  at = std::to_chars(at, at + 16, value, 16).ptr;
-  *at++ = '"';
-  to.advance_to(at);
+void append_value(Buffer& to, const Value& value, WideIntegers wide) {
+  thread_local Buffer packed;
+  packed.clear();
+  ValueWriter(packed).copy(value);
+  store(packed.room(kSourcePadding), std::array<char, kSourcePadding>{});
+  ValueReader in(packed.view());
+  to.advance_to(store_value(to.room(room_for(packed.size())), in, wide));
 }
 
 void append_key(Buffer& to, std::string_view key) {
   append_json_string(to, key);
   to.push(':');
-}
-
-void append_value(Buffer& to, const Value& value, WideIntegers wide) {
-  switch (value.kind) {
-    case ValueKind::kNull:
-      return to.append("null");
-    case ValueKind::kBool:
-      return value.bits != 0 ? to.append("true") : to.append("false");
-    case ValueKind::kInt:
-      return append_integer(to, value.as_int() < 0, magnitude(value.as_int()), wide);
-    case ValueKind::kUint:
-      return append_integer(to, false, value.bits, wide);
-    case ValueKind::kPointer:
-      return append_hex_string(to, value.bits);
-    case ValueKind::kDouble:
-      return append_double(to, value.as_double());
-    case ValueKind::kString:
-    case ValueKind::kNumber:
-      return append_json_string(to, value.bytes);
-    case ValueKind::kBytes:
-      return append_json_string(to, to_hex(value.bytes));
-    case ValueKind::kArray:
-    case ValueKind::kObject:
-      return append_container(to, value, wide);
-  }
 }
 
 }  // namespace traceconv::chrome_json_writer

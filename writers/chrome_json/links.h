@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tsl/robin_map.h>
-#include <tsl/robin_set.h>
 
 #include <string>
 
@@ -47,27 +46,36 @@ class AsyncBegins {
   size_t bytes_ = 0;
 };
 
-// The IR says that a flow passes through a slice; JSON must say whether it starts there. Many flows never end, so the
-// older half of them is forgotten whenever there are too many.
-class OpenFlows {
+// The flows seen lately. JSON must say where a flow starts, and Perfetto takes each id for one flow only, so a key that
+// is used again needs another id. The older half are forgotten whenever there are too many.
+class Flows {
  public:
-  // Returns whether the flow starts here.
-  bool pass(uint64_t key) {
-    const bool is_known = older_.erase(key) != 0;
-    if (!newer_.insert(key).second) return false;
+  struct Flow {
+    uint32_t starts = 0;
+    bool is_open = false;
+
+    void start() {
+      ++starts;
+      is_open = true;
+    }
+    uint64_t id(uint64_t key) const { return starts <= 1 ? key : key + starts * uint64_t{0x9e3779b97f4a7c15}; }
+  };
+
+  // Valid until the next call.
+  Flow& operator[](uint64_t key) {
     if (newer_.size() >= kMaxNewer) {
       older_.swap(newer_);
       newer_.clear();
     }
-    return !is_known;
+    const auto [entry, is_new] = newer_.try_emplace(key);
+    if (const auto old = is_new ? older_.find(key) : older_.end(); old != older_.end()) entry.value() = old->second;
+    return entry.value();
   }
-  // Returns whether the flow had started.
-  bool end(uint64_t key) { return newer_.erase(key) + older_.erase(key) != 0; }
 
  private:
-  static constexpr size_t kMaxNewer = 120'000;
+  static constexpr size_t kMaxNewer = 65'000;
 
-  tsl::robin_set<uint64_t, NumberHash> newer_, older_;
+  tsl::robin_map<uint64_t, Flow, NumberHash> newer_, older_;
 };
 
 }  // namespace traceconv::chrome_json_writer

@@ -1,39 +1,44 @@
 // Turns a page of lines into JSON text.
 #include <fmt/core.h>
 
-#include <optional>
-
 #include "converter/base/text.h"
-#include "converter/ir/attributes.h"
-#include "schemas/chrome_json.h"
-#include "writers/chrome_json/json_text.h"
 #include "writers/chrome_json/pages.h"
+#include "writers/chrome_json/row_attributes.h"
 #include "writers/common/names.h"
 #include "writers/common/slice_folder.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {
 
-namespace schema = chrome_json_schema;
+// The text of a member that many lines share, kept for the key that it was last made for.
+template <typename Key, size_t kSlots>
+class TextCache {
+ public:
+  // `make` appends the text to the buffer that it is given.
+  template <typename Make>
+  void append(Buffer& to, Key key, size_t hash, Make make) {
+    Slot& slot = slots_[hash % kSlots];
+    if (slot.size == 0 || slot.key != key) [[unlikely]] {
+      const size_t start = to.size();
+      make(to);
+      const std::string_view text = to.view().substr(start);
+      if (text.size() > slot.text.size()) return;
+      slot.key = key;
+      slot.size = static_cast<uint32_t>(store_bytes(slot.text.data(), text) - slot.text.data());
+      return;
+    }
+    char* at = to.room(slot.text.size());
+    store(at, slot.text);
+    to.advance_to(at + slot.size);
+  }
 
-std::string guid_text(std::string_view bytes) {
-  if (bytes.size() != sizeof(Guid)) return to_hex(bytes);
-  return fmt::format("{:08x}-{:04x}-{:04x}-{}-{}", load<uint32_t>(bytes.data()), load<uint16_t>(bytes.data() + 4),
-                     load<uint16_t>(bytes.data() + 6), to_hex(bytes.substr(8, 2)), to_hex(bytes.substr(10)));
-}
-
-// Whether the encoder writes that key itself, so that a property must not.
-bool is_own_key(std::string_view key) {
-  return key == "name" || key == "cat" || key == "ts" || key == "args" || key == "ph" || key == "pid" || key == "tid";
-}
-
-// What a row's attributes say about its line, besides args and further keys.
-struct Extras {
-  std::optional<int64_t> thread_time_ns, thread_duration_ns;
-  std::optional<std::string_view> phase;
-  std::optional<int32_t> pid, tid;
-  bool has_id = false;
-  bool has_scope = false;
+ private:
+  struct Slot {
+    Key key{};
+    uint32_t size = 0;
+    std::array<char, 80> text;
+  };
+  std::array<Slot, kSlots> slots_;
 };
 
 class PageEncoder {
@@ -55,108 +60,59 @@ class PageEncoder {
   void add_line(size_t index) {
     const Line& line = page_.lines[index];
     const Event* row = line.row == Line::kNoRow ? nullptr : &page_.rows.events[line.row];
-    args_.clear();
-    keys_.clear();
-    Extras extras;
-    if (row != nullptr) extras = sort_attributes(attributes_of(line, *row));
+    attributes_.reset(line.has_new_id);
+    if (row != nullptr) read_attributes(line, *row);
 
-    add_name_and_category(line, row, extras);
-    add_phase_and_place(line, extras);
-    add_keys_of_phase(line, row, extras);
+    line.category == Line::Category::kOfRow ? add_name_of_row(line, *row) : add_name_of_line(line);
+    add_phase_and_place(line);
+    if (line.phase != 'X') add_keys_of_phase(line, row);
     if (row != nullptr) add_keys_of_row(line, *row);
     if (line.phase == 'C') add_series(index);
-    if (!keys_.empty()) out_.append(keys_.view());
-    if (!args_.empty()) {
+    if (!attributes_.keys.empty()) out_.append(attributes_.keys.view());
+    if (!attributes_.args.empty()) {
       out_.append(",\"args\":{");
-      out_.append(args_.view());
+      out_.append(attributes_.args.view());
       close_list(out_, '}');
     }
     out_.push('}');
   }
 
-  std::string_view attributes_of(const Line& line, const Event& row) {
-    if (!line.has_end_row && row.fields_size == 0) return row.attributes();
-    merged_.clear();
-    append_merged_attributes(catalog_, row, line.has_end_row ? &row + 1 : nullptr, merged_);
-    return merged_.view();
-  }
-
-  // Fills `args_` and `keys_`.
-  Extras sort_attributes(std::string_view packed) {
-    Extras extras;
-    for (AttributeReader in(packed); in.more();) {
-      const Attribute attribute = in.next();
-      switch (attribute.kind) {
-        case AttributeKind::kArg:
-        case AttributeKind::kLabel:
-          add_arg(attribute.key, attribute.value);
-          break;
-        case AttributeKind::kProperty:
-          if (attribute.key.starts_with(schema::kPrefix)) add_property(attribute, extras);
-          break;
-        case AttributeKind::kThreadTime:
-          extras.thread_time_ns = attribute.value.as_int();
-          break;
-        case AttributeKind::kThreadDuration:
-          extras.thread_duration_ns = attribute.value.as_int();
-          break;
-        default:
-          add_correlation(attribute);
-      }
-    }
-    return extras;
-  }
-
-  void add_arg(std::string_view key, const Value& value) {
-    append_key(args_, key);
-    append_value(args_, value, WideIntegers::kQuoted);
-    args_.push(',');
-  }
-
-  void add_correlation(const Attribute& attribute) {
-    const auto add_guid = [&](std::string_view key) {
-      add_arg(key, {.kind = ValueKind::kString, .bytes = guid_text(attribute.value.bytes)});
-    };
-    if (attribute.kind == AttributeKind::kActivityId) add_guid("activity_id");
-    if (attribute.kind == AttributeKind::kRelatedActivityId) add_guid("related_activity_id");
-    if (attribute.kind == AttributeKind::kTraceId) add_arg("trace_id", attribute.value);
-    if (attribute.kind == AttributeKind::kSpanId) {
-      add_arg("span_id", {.kind = ValueKind::kString, .bytes = fmt::format("{:016x}", attribute.value.bits)});
-    }
-  }
-
-  void add_property(const Attribute& property, Extras& extras) {
-    const Value& value = property.value;
-    const std::string_view key = property.key.substr(schema::kPrefix.size());
-    if (is_own_key(key)) {
-      const bool is_small = value.kind == ValueKind::kInt && value.bits <= INT32_MAX;
-      if (property.key == schema::kPhase && value.kind == ValueKind::kString) extras.phase = value.bytes;
-      if (property.key == schema::kPid && is_small) extras.pid = static_cast<int32_t>(value.bits);
-      if (property.key == schema::kTid && is_small) extras.tid = static_cast<int32_t>(value.bits);
-      return;
-    }
-    extras.has_id |= property.key == schema::kId || property.key == schema::kId2;
-    extras.has_scope |= key == "s";
-    keys_.push(',');
-    append_key(keys_, key);
-    append_value(keys_, value, WideIntegers::kBare);
-  }
-
-  void add_name_and_category(const Line& line, const Event* row, const Extras& extras) {
-    out_.append(",\n{\"name\":");
-    if (line.category != Line::Category::kOfRow) {
-      append_json_string(out_, line.name);
-      if (line.category == Line::Category::kSample) out_.append(",\"cat\":\"sample\"");
-      if (line.category == Line::Category::kSchedule) out_.append(",\"cat\":\"schedule\"");
-      if (line.category == Line::Category::kFlow) out_.append(",\"cat\":\"flow\"");
-      return;
-    }
-    if (line.phase == 'C' && !extras.has_id) {
-      add_counter_name(*row);
+  void read_attributes(const Line& line, const Event& row) {
+    if (!line.has_end_row && row.fields_size == 0) {
+      attributes_.add(row.attributes());
     } else {
-      append_json_string(out_, event_name(catalog_, *row));
+      merged_.clear();
+      append_merged_attributes(catalog_, row, line.has_end_row ? &row + 1 : nullptr, merged_);
+      store(merged_.room(kSourcePadding), std::array<char, kSourcePadding>{});
+      attributes_.add(merged_.view());
     }
-    out_.append(category_key(row->type));
+    if (line.has_thread_end && attributes_.thread_time_ns) {
+      attributes_.thread_duration_ns = saturating_sub(line.thread_end_ns, *attributes_.thread_time_ns);
+    }
+  }
+
+  void add_name_of_line(const Line& line) {
+    out_.append(",\n{\"name\":");
+    append_json_string(out_, line.name);
+    if (line.category == Line::Category::kSample) out_.append(",\"cat\":\"sample\"");
+    if (line.category == Line::Category::kSchedule) out_.append(",\"cat\":\"schedule\"");
+    if (line.category == Line::Category::kFlow) out_.append(",\"cat\":\"flow\"");
+  }
+
+  void add_name_of_row(const Line& line, const Event& row) {
+    out_.append(",\n{\"name\":");
+    if (line.phase == 'C' && !attributes_.has_id) {
+      add_counter_name(row);
+    } else if (row.name_size != 0) {
+      out_.advance_to(store_string(out_.room(room_for(row.name_size)), row.name()));
+    } else {
+      append_json_string(out_, catalog_[row.type].name);
+    }
+    categories_.append(out_, row.type, index_of(row.type), [&](Buffer& to) {
+      const RecordType& type = catalog_[row.type];
+      to.append(",\"cat\":");
+      append_json_string(to, type.category.empty() ? type.provider : type.category);
+    });
   }
 
   // A viewer tells a process's counters apart by name alone.
@@ -168,51 +124,30 @@ class PageEncoder {
     append_json_string(out_, name);
   }
 
-  std::string_view category_key(TypeId id) {
-    if (id != category_type_) {
-      category_type_ = id;
-      const RecordType& type = catalog_[id];
-      category_.clear();
-      category_.append(",\"cat\":");
-      append_json_string(category_, type.category.empty() ? type.provider : type.category);
-    }
-    return category_.view();
-  }
-
-  void add_phase_and_place(const Line& line, const Extras& extras) {
-    out_.append(",\"ph\":");
-    if (line.phase == 'i' && extras.phase) {
-      append_json_string(out_, *extras.phase);
-    } else {
-      store_bytes(out_.extend(3), std::string_view(std::array{'"', line.phase, '"'}.data(), 3));
-    }
-    char* at = out_.room(6 * (kMaxNumberSize + 8));
-    at = store_signed(store_bytes(at, ",\"pid\":"), extras.pid.value_or(line.seat.pid));
-    at = store_signed(store_bytes(at, ",\"tid\":"), extras.tid.value_or(line.seat.tid));
+  void add_phase_and_place(const Line& line) {
+    const std::string_view phase = line.phase == 'i' ? attributes_.phase.value_or("") : "";
+    char* at = store_bytes(out_.room(room_for(phase.size()) + 6 * (kMaxNumberSize + 8)), ",\"ph\":");
+    at = phase.empty() ? store(at, std::array{'"', line.phase, '"'}) : store_string(at, phase);
+    at = store_unsigned(store_bytes(at, ",\"pid\":"), attributes_.pid.value_or(line.seat.pid));
+    at = store_unsigned(store_bytes(at, ",\"tid\":"), attributes_.tid.value_or(line.seat.tid));
     at = store_microseconds(store_bytes(at, ",\"ts\":"), line.time_ns);
     if (line.phase == 'X') at = store_microseconds(store_bytes(at, ",\"dur\":"), static_cast<int64_t>(line.value));
-    if (extras.thread_time_ns) at = store_microseconds(store_bytes(at, ",\"tts\":"), *extras.thread_time_ns);
-    if (extras.thread_duration_ns) at = store_microseconds(store_bytes(at, ",\"tdur\":"), *extras.thread_duration_ns);
+    if (const auto& time_ns = attributes_.thread_time_ns)
+      at = store_microseconds(store_bytes(at, ",\"tts\":"), *time_ns);
+    if (const auto& length_ns = attributes_.thread_duration_ns) {
+      at = store_microseconds(store_bytes(at, ",\"tdur\":"), *length_ns);
+    }
     out_.advance_to(at);
   }
 
-  void add_keys_of_phase(const Line& line, const Event* row, const Extras& extras) {
-    switch (line.phase) {
-      case 'i':
-        if (!extras.has_scope && (!extras.phase || extras.phase == "I")) add_scope(catalog_[row->track].kind);
-        break;
-      case 'f':
-        if (row == nullptr || !row->has(Event::kBindsToNext)) out_.append(",\"bp\":\"e\"");
-        [[fallthrough]];
-      case 's':
-      case 't':
-      case 'b':
-      case 'n':
-      case 'e':
-        if (!extras.has_id) add_id(line);
-        break;
-      default:
-        break;
+  void add_keys_of_phase(const Line& line, const Event* row) {
+    if (line.phase == 'i') {
+      if (!attributes_.has_scope && attributes_.phase.value_or("I") == "I") add_scope(catalog_[row->track].kind);
+      return;
+    }
+    if (line.phase == 'f' && (row == nullptr || !row->has(Event::kBindsToNext))) out_.append(",\"bp\":\"e\"");
+    if (line.phase != 'B' && line.phase != 'C' && !attributes_.has_id) {
+      out_.advance_to(store_hex_string(store_bytes(out_.room(2 * kMaxNumberSize), ",\"id\":"), line.value));
     }
   }
 
@@ -221,18 +156,13 @@ class PageEncoder {
     out_.append(kind == TrackKind::kGlobal ? "\"g\"" : kind == TrackKind::kProcess ? "\"p\"" : "\"t\"");
   }
 
-  void add_id(const Line& line) {
-    out_.append(",\"id\":");
-    append_hex_string(out_, line.value);
-  }
-
   void add_keys_of_row(const Line& line, const Event& row) {
     if (row.cpu != Event::kNoCpu) {
       out_.advance_to(store_unsigned(store_bytes(out_.room(2 * kMaxNumberSize), ",\"cpu\":"), row.cpu));
     }
     if (line.phase == 'i' && row.has(Event::kHasValue)) {
       const std::string& metric = catalog_[row.type].metric.name;
-      add_arg(metric.empty() ? std::string_view("value") : metric, {.kind = ValueKind::kInt, .bits = row.value});
+      attributes_.add_arg(metric.empty() ? std::string_view("value") : metric, {ValueKind::kInt, row.value});
     }
     const Event& with_stack = row.depth == 0 && line.has_end_row ? (&row)[1] : row;
     if (with_stack.depth != 0) add_stack(with_stack.stack());
@@ -241,17 +171,19 @@ class PageEncoder {
   void add_stack(std::span<const FrameId> stack) {
     out_.append(",\"stack\":[");
     for (size_t i = stack.size(); i-- > 0;) {
-      const Frame& frame = catalog_[stack[i]];
-      const auto functions = catalog_[frame.symbol()].shown(inlines_);
-      if (functions.empty()) add_function(unnamed_frame_name(catalog_, frame));
-      for (size_t j = functions.size(); j-- > 0;) add_function(catalog_[functions[j].function]);
+      frames_.append(out_, stack[i], index_of(stack[i]), [&](Buffer& to) { append_frame(to, catalog_[stack[i]]); });
     }
     close_list(out_, ']');
   }
 
-  void add_function(std::string_view name) {
-    append_json_string(out_, name);
-    out_.push(',');
+  void append_frame(Buffer& to, const Frame& frame) const {
+    const auto add = [&to](std::string_view name) {
+      append_json_string(to, name);
+      to.push(',');
+    };
+    const auto functions = catalog_[frame.symbol()].shown(inlines_);
+    if (functions.empty()) add(unnamed_frame_name(catalog_, frame));
+    for (size_t i = functions.size(); i-- > 0;) add(catalog_[functions[i].function]);
   }
 
   // A value that the source did not write as a number is there as an arg, which stands for it.
@@ -259,12 +191,10 @@ class PageEncoder {
     for (size_t i = first; i == first || (i < page_.lines.size() && page_.lines[i].phase == Line::kMoreSeries); ++i) {
       const Event& row = page_.rows.events[page_.lines[i].row];
       const std::string& series = catalog_[row.track].series;
-      if (i != first) sort_attributes(row.attributes());
+      if (i != first) attributes_.add(row.attributes());
       if (find_attribute(row.attributes(), AttributeKind::kArg, series)) continue;
-      append_key(args_, series.empty() ? std::string_view("value") : series);
       const ValueKind kind = row.has(Event::kValueIsDouble) ? ValueKind::kDouble : ValueKind::kInt;
-      append_value(args_, {.kind = kind, .bits = row.value}, WideIntegers::kBare);
-      args_.push(',');
+      attributes_.add_arg(series.empty() ? std::string_view("value") : series, {kind, row.value}, WideIntegers::kBare);
     }
   }
 
@@ -272,15 +202,17 @@ class PageEncoder {
   const bool inlines_;
   const Page& page_;
   Buffer& out_;
-  Buffer args_;  // Each is followed by a comma.
-  Buffer keys_;  // Each follows a comma.
+  RowAttributes attributes_;
   Buffer merged_;
-  TypeId category_type_ = TypeId::kNone;
-  Buffer category_;
+  TextCache<TypeId, 128> categories_;
+  TextCache<FrameId, 256> frames_;
 };
 
 }  // namespace
 
-void encode_page(const Workspace& workspace, Page& page) { PageEncoder(workspace, page).encode(); }
+void encode_page(const Workspace& workspace, Page& page) {
+  store(page.rows.allocate(kSourcePadding), std::array<char, kSourcePadding>{});
+  PageEncoder(workspace, page).encode();
+}
 
 }  // namespace traceconv::chrome_json_writer

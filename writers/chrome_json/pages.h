@@ -26,11 +26,14 @@ struct Line {
   char phase = 'X';
   Category category = Category::kOfRow;
   bool has_end_row = false;  // The row after `row` is its end.
+  bool has_thread_end = false;
+  bool has_new_id = false;  // `value` replaces an id that the row has kept.
   Seat seat{};
   uint32_t row = kNoRow;    // The page's event that gives the args.
   std::string_view name{};  // In the catalog, or a constant. Used unless the category is the row's.
   int64_t time_ns = 0;
-  uint64_t value = 0;  // The duration of an X; the id of an async or flow event.
+  uint64_t value = 0;         // The duration of an X; the id of an async or flow event.
+  int64_t thread_end_ns = 0;  // The thread time of an end that carries nothing else, and so needs no row.
 };
 
 struct Page {
@@ -48,15 +51,14 @@ class Pages {
   Pages(const Workspace& workspace, Output& output);
 
   // `row` and `end_row` are copied.
-  void add(Line line, const Event* row = nullptr, const Event* end_row = nullptr) {
+  void add(const Line& line, const Event* row = nullptr, const Event* end_row = nullptr) {
     if (line.phase != Line::kMoreSeries && (page_->lines.size() >= kLines || page_->rows.bytes() >= kRowBytes)) turn();
-    if (row != nullptr) {
-      line.row = static_cast<uint32_t>(page_->rows.events.size());
-      copy(*row);
-    }
-    line.has_end_row = end_row != nullptr;
-    if (line.has_end_row) copy(*end_row);
-    page_->lines.push_back(line);
+    Line& added = page_->lines.emplace_back(line);
+    if (row == nullptr) return;
+    added.row = static_cast<uint32_t>(page_->rows.events.size());
+    copy(*row);
+    added.has_end_row = end_row != nullptr;
+    if (added.has_end_row) copy(*end_row);
   }
 
   // Writes all that was added. After it, only write_events() may be called.

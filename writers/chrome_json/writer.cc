@@ -19,6 +19,7 @@ constexpr LossKind kTooLargeForViewers{
     Severity::kNote};
 constexpr LossKind kFlowWithoutStart{"chrome_json.flow_without_start", "dropped ends of flows that never started"};
 constexpr uint64_t kViewerLimitBytes = 500'000'000;
+constexpr uint8_t kHasNewId = 0x80;  // A flag of our own copies of events.
 constexpr const char* kNoLanesFlag = "no-lanes";
 
 bool has_property(std::string_view attributes, std::string_view key) {
@@ -63,7 +64,10 @@ class JsonWriter final : public Writer, private SliceFolder::Sink {
     }
     for (size_t i = 0; i < events.size(); ++i) {
       constexpr size_t kAhead = 8;
-      if (i + kAhead < events.size()) __builtin_prefetch(events[i + kAhead].data);
+      if (i + kAhead < events.size()) {
+        __builtin_prefetch(events[i + kAhead].data);
+        __builtin_prefetch(events[i + kAhead].data + events[i + kAhead].data_size);
+      }
       add(events[i]);
     }
     last_ns_ = events.back().time_ns;
@@ -107,7 +111,7 @@ class JsonWriter final : public Writer, private SliceFolder::Sink {
       case Kind::kFlowStart:
       case Kind::kFlowStep:
       case Kind::kFlowEnd:
-        return folder_.add(event);
+        return add_flow_event(event);
       case Kind::kAsyncBegin:
         async_begins_.add(event, event_name(catalog_, event));
         return add_async('b', event);
@@ -149,24 +153,37 @@ class JsonWriter final : public Writer, private SliceFolder::Sink {
   void add_flow_points(const Event& event) {
     for (AttributeReader in(event.attributes()); in.more();) {
       const Attribute attribute = in.next();
-      Event point{.time_ns = event.time_ns, .value = attribute.value.bits, .track = event.track};
-      if (attribute.kind == AttributeKind::kFlow) {
-        point.kind = open_flows_.pass(point.value) ? Kind::kFlowStart : Kind::kFlowStep;
-      } else if (attribute.kind != AttributeKind::kFlowEnd) {
-        continue;
-      } else if (open_flows_.end(point.value)) {
-        point.kind = Kind::kFlowEnd;
-      } else {
-        ++flows_without_start_;
-        continue;
+      if (attribute.kind != AttributeKind::kFlow && attribute.kind != AttributeKind::kFlowEnd) continue;
+      Flows::Flow& flow = flows_[attribute.value.bits];
+      Kind kind = flow.is_open ? Kind::kFlowStep : Kind::kFlowStart;
+      if (attribute.kind == AttributeKind::kFlowEnd) {
+        kind = Kind::kFlowEnd;
+        if (!std::exchange(flow.is_open, false)) {
+          ++flows_without_start_;
+          continue;
+        }
       }
+      if (kind == Kind::kFlowStart) flow.start();
+      const Event point{
+          .time_ns = event.time_ns, .value = flow.id(attribute.value.bits), .track = event.track, .kind = kind};
       folder_.add(flow_points_.emplace_back(point));
     }
+  }
+
+  void add_flow_event(const Event& event) {
+    Flows::Flow& flow = flows_[event.value];
+    if (event.kind == Kind::kFlowStart) flow.start();
+    if (flow.starts <= 1) return folder_.add(event);
+    Event& point = flow_points_.emplace_back(event);
+    point.value = flow.id(event.value);
+    point.flags |= kHasNewId;
+    folder_.add(point);
   }
 
   void on_slice(const FoldedSlice& slice) override {
     const Event& event = *slice.event;
     Line line{.phase = phase_of(slice),
+              .has_new_id = event.has(kHasNewId),
               .seat = seats_.of(event.track, slice.lane),
               .time_ns = event.time_ns,
               .value = event.value};
@@ -176,8 +193,18 @@ class JsonWriter final : public Writer, private SliceFolder::Sink {
       return pages_.add(line);
     }
     if (line.phase == 'X') line.value = static_cast<uint64_t>(saturating_sub(slice.end_ns, event.time_ns));
-    const bool end_has_data = slice.end != nullptr && slice.end->data_size != slice.end->name_size;
-    pages_.add(line, &event, end_has_data ? slice.end : nullptr);
+    pages_.add(line, &event, slice.end != nullptr && needs_row(*slice.end, line) ? slice.end : nullptr);
+  }
+
+  // Most ends carry nothing, or just a thread time, which goes into `line`.
+  static bool needs_row(const Event& end, Line& line) {
+    if (end.depth != 0 || end.fields_size != 0) return true;
+    AttributeReader in(end.attributes());
+    if (!in.more()) return false;
+    const Attribute first = in.next();
+    line.has_thread_end = first.kind == AttributeKind::kThreadTime && !in.more();
+    line.thread_end_ns = first.value.as_int();
+    return !line.has_thread_end;
   }
 
   void add_async(char phase, const Event& event) {
@@ -228,7 +255,7 @@ class JsonWriter final : public Writer, private SliceFolder::Sink {
 
   AsyncBegins async_begins_;
   Chunk renamed_;
-  OpenFlows open_flows_;
+  Flows flows_;
   std::deque<Event> flow_points_;  // Those of this batch.
   TrackId last_counter_ = TrackId::kNone;
   int64_t last_counter_ns_ = 0;

@@ -117,6 +117,15 @@ TEST_F(JsonWriterTest, GivesFlowsOnSlicesTheirOwnEvents) {
             "{s,ph:X,tid:2,ts:2,dur:1},\n{flow,cat:flow,ph:f,tid:2,ts:2,bp:e,id:0x1a}");
 }
 
+TEST_F(JsonWriterTest, GivesAReusedFlowKeyAnotherId) {
+  add(Kind::kFlowStart, 1, 1, "x");
+  add(Kind::kFlowStart, 2, 1, "x");
+  add(Kind::kFlowStep, 3, 1, "x");
+  EXPECT_EQ(written(),
+            "{x,ph:s,tid:2,ts:1,id:0x1},\n{x,ph:s,tid:2,ts:2,id:0x3c6ef372fe94f82b},\n"
+            "{x,ph:t,tid:2,ts:3,id:0x3c6ef372fe94f82b}");
+}
+
 TEST_F(JsonWriterTest, NamesAnAsyncEndAfterItsBegin) {
   add(Kind::kAsyncBegin, 1, 7, "load");
   type_ = trace_.catalog.intern(RecordType{.category = "other"});
