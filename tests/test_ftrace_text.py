@@ -29,7 +29,7 @@ FORMS = {
     "utf16": crlf(TEXT).decode().encode("utf-16"),
     "blank-lines": b"\n" + TEXT.replace(b"\n", b"\n \n"),
     "title": b"[run 3] of Monday\ncapturing trace... done\n" + TEXT,
-    "no-last-line-end": TEXT.rstrip(),
+    "cr": TEXT.replace(b"\n", b"\r"),
     "atrace": b"TRACE:\n" + TEXT,
     "atrace-z": b"capturing trace... done\nTRACE:\n" + zlib.compress(TEXT),
     "atrace-z-through-adb": crlf(b"TRACE:\n" + zlib.compress(TEXT)),

@@ -67,7 +67,9 @@ def pages(records):
         if not data:
             start = previous = time
         delta = (time - previous) << 5
-        data += struct.pack("<I", len(body) // 4 | delta) if len(body) <= 112 else struct.pack("<II", delta, len(body) + 4)
+        data += (
+            struct.pack("<I", len(body) // 4 | delta) if len(body) <= 112 else struct.pack("<II", delta, len(body) + 4)
+        )
         data += body
         previous = time
     full.append((start, data))

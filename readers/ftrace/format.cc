@@ -23,8 +23,8 @@ Match sniff_text(std::string_view text) {
   if (is_systrace_page(text)) return Match::kLikely;
   // JSON may quote a line of ftrace.
   const Match match = text.starts_with('{') || text.starts_with('[') ? Match::kMaybe : Match::kLikely;
-  while (!text.empty()) {
-    if (looks_like_ftrace(trim(scan::take_until(text, '\n')))) return match;
+  for (const char line_end = line_end_in(text); !text.empty();) {
+    if (looks_like_ftrace(trim(scan::take_until(text, line_end)))) return match;
   }
   return Match::kNo;
 }

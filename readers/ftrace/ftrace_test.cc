@@ -83,6 +83,7 @@ TEST(FtraceText, CountsWhatItCannotUse) {
       {"title\n" + good, "ftrace.unknown_line=1"},
       {good + "junk\n => frame\na-1 [99999] 1.0: e:\n", "ftrace.unknown_line=3"},
       {good + std::string(3 << 20, 'x') + "\n" + good, "ftrace.unknown_line=1"},
+      {good + "a-1 [000] 1.0: e: x=1", "ftrace.no_line_end=1"},
       {good + "a-1 [000] 1.", "ftrace.cut_short=1"},
       {good + "a-1 [000] 1.0: sched_switch: prev_comm=a prev_", "ftrace.cut_short=1"},
       {good + "a-1 [000] 1.0: sched_switch: prev_comm=a\n", "ftrace.incomplete_sched=1"},
@@ -95,6 +96,21 @@ TEST(FtraceText, CountsWhatItCannotUse) {
     test::Trace trace;
     trace.read(reader_format(), c.text);
     EXPECT_EQ(trace.loss_counts(), c.losses);
+  }
+}
+
+TEST(FtraceText, SurvivesEachLineCutAnywhere) {
+  for (const char* name : {"ftrace/rec-events.txt", "ftrace/rec-graph.txt", "ftrace/rec-function-latency.txt"}) {
+    const std::string file = test::testdata(name).substr(0, 8000);
+    std::string pieces;
+    for (size_t at = 0, line_start = 0; at < file.size(); ++at) {
+      pieces += file.substr(line_start, at - line_start) + "\n";
+      if (file[at] == '\n') line_start = at + 1;
+    }
+    test::Trace trace(2);
+    trace.read(reader_format(), pieces);
+    EXPECT_GT(trace.events().size(), 20U) << name;
+    EXPECT_GT(trace.lost("ftrace.unknown_line"), 20U) << name;
   }
 }
 

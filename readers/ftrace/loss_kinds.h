@@ -10,6 +10,7 @@ inline constexpr LossKind kUnknownEvent{"ftrace.unknown_event", "kept events wit
 inline constexpr LossKind kMisfitEvent{"ftrace.misfit_event", "kept events that do not fit their format undecoded"};
 inline constexpr LossKind kUnknownPrintk{"ftrace.unknown_printk", "trace_printk messages could not be formatted"};
 inline constexpr LossKind kRepairedText{"ftrace.repaired_text", "replaced bytes that are not UTF-8 in events"};
+inline constexpr LossKind kUnknownBlock{"ftrace.unknown_block", "skipped JSON in the page that is no trace"};
 inline constexpr LossKind kUnknownLine{"ftrace.unknown_line", "skipped lines that are not understood"};
 
 inline constexpr LossKind kCutShort{"ftrace.cut_short", "the trace is cut short", Severity::kDamage};
@@ -25,6 +26,8 @@ inline constexpr LossKind kIncompleteSched{"ftrace.incomplete_sched",
                                            "kept scheduler lines that lack a field as plain records", Severity::kNote};
 inline constexpr LossKind kTrailingBytes{"ftrace.trailing_bytes", "ignored bytes after the end of the compressed text",
                                          Severity::kNote};
+inline constexpr LossKind kNoLineEnd{"ftrace.no_line_end", "the last event has no line end, and may be incomplete",
+                                     Severity::kNote};
 inline constexpr LossKind kClockTicks{"ftrace.clock_ticks", "the trace clock counts ticks, each shown as a nanosecond",
                                       Severity::kNote};
 inline constexpr LossKind kInventedTimes{

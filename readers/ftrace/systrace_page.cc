@@ -140,7 +140,7 @@ void read_json_block(const Input& input, PageScanner& scanner, const TextReader:
     const auto block = Input::from_source(input.name(), std::make_unique<BlockSource>(scanner), trace.options.temp_dir);
     trace.read_embedded("chrome-json", *block);
   } catch (const InputError& error) {
-    trace.losses.add(kDamagedBlock, origin.place, 1,
+    trace.losses.add(kUnknownBlock, origin.place, 1,
                      fmt::format("the JSON at line {}: {}", origin.line, error.cause()));
   }
 }

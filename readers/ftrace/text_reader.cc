@@ -111,11 +111,13 @@ void TextReader::parse(Block& block) {
   }
 }
 
-// An editor may have removed the last line end, so a last line without one counts as whole if it makes sense.
-bool TextReader::is_cut(const Block& block, const Block::Line& line) const {
-  const bool makes_sense =
-      line.parsed.form != TextLine::Form::kUnknown && line.parsed.form != TextLine::Form::kBrokenSched;
-  return !makes_sense && has_started_ && line.index + 1 == block.line_count && !block.text.view().ends_with('\n');
+// An editor may have removed the last line end, so a last line without one is kept if it makes sense.
+bool TextReader::keeps_open_line(const TextLine& line, Place place, uint64_t number) {
+  const bool is_cut =
+      has_started_ && (line.form == TextLine::Form::kUnknown || line.form == TextLine::Form::kBrokenSched);
+  if (is_cut || line.is_event())
+    trace_.losses.add(is_cut ? kCutShort : kNoLineEnd, place, 1, fmt::format("line {}", number));
+  return !is_cut;
 }
 
 void TextReader::commit(const Block& block) {
@@ -123,10 +125,8 @@ void TextReader::commit(const Block& block) {
     const TextLine& parsed = line.parsed;
     const Place place{origin_.place.file, block.offset + line.offset};
     const uint64_t number = next_line_ + line.index;
-    if (is_cut(block, line)) {
-      trace_.losses.add(kCutShort, place, 1, fmt::format("line {} is incomplete", number));
-      continue;
-    }
+    const bool is_open = line.index + 1 == block.line_count && !block.text.view().ends_with('\n');
+    if (is_open && !keeps_open_line(parsed, place, number)) continue;
     if (!rows_.add(parsed, block.fields.view().substr(parsed.fields_start, parsed.fields_size), place)) {
       if (unknown_.count == 0) unknown_ = {place, number};
       unknown_.count += line.repeats;

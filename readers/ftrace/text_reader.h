@@ -55,7 +55,7 @@ class TextReader {
   void fill(Block& block, ByteSource& source);
   void parse(Block& block);
   void commit(const Block& block);
-  bool is_cut(const Block& block, const Block::Line& line) const;
+  bool keeps_open_line(const TextLine& line, Place place, uint64_t number);
   void report_unknown_lines();
 
   TraceBuilder& trace_;

@@ -16,11 +16,17 @@ constexpr size_t kSourceStep = 64 << 10;
 
 class PlainSource final : public ByteSource {
  public:
-  explicit PlainSource(Input& input) : input_(input) {}
-  size_t read(char* to, size_t size) override { return input_.read(to, size); }
+  explicit PlainSource(Input& input) : input_(input), line_end_(line_end_in(input.head())) {}
+
+  size_t read(char* to, size_t size) override {
+    const size_t copied = input_.read(to, size);
+    if (line_end_ != '\n') std::replace(to, to + copied, line_end_, '\n');
+    return copied;
+  }
 
  private:
   Input& input_;
+  const char line_end_;
 };
 
 class Utf16Source final : public ByteSource {
@@ -122,6 +128,10 @@ std::optional<size_t> atrace_stream_start(std::string_view head) {
   if (!scan::take_prefix(rest, "\n") && !scan::take_prefix(rest, "\r\n")) return std::nullopt;
   const bool is_zlib = rest.size() >= 2 && rest[0] == 0x78 && scan::contains("\x01\x5e\x9c\xda", rest.substr(1, 1));
   return is_zlib ? std::optional(start.size() - rest.size()) : std::nullopt;
+}
+
+char line_end_in(std::string_view head) {
+  return scan::contains(head, "\r") && !scan::contains(head, "\n") ? '\r' : '\n';
 }
 
 std::unique_ptr<ByteSource> open_text(Input& input, Losses& losses) {
