@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 import pytest
+
 from harness import TESTDATA, convert, corpus, corpus_files, expected, info, parse_folded, run, run_program
 from oracles import nettrace_events, perfetto_queries
 

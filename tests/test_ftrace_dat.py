@@ -5,6 +5,7 @@ import re
 import struct
 
 import pytest
+
 import trace_dat as dat
 from harness import TESTDATA, convert, info, parse_folded, run, run_program
 from trace_dat import PAGE, TraceDat, pages, payload, stack, tick

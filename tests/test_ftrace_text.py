@@ -4,6 +4,7 @@ import json
 import zlib
 
 import pytest
+
 from harness import TESTDATA, convert, info, parse_folded, run
 from trace_dat import TraceDat
 
