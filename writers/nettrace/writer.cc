@@ -43,7 +43,7 @@ class NetTraceWriter final : public Writer {
   void finish() override {
     if (!has_started_) start(0);
     open_batch(nullptr);
-    if (self_time_) self_time_->finish();
+    if (self_time_) finish_self_time();
     add_stops_until(kInt64Max);
     processes_.finish(*batch_);
     submit_batch();
@@ -198,8 +198,18 @@ class NetTraceWriter final : public Writer {
     for (uint32_t type = 1; type < catalog_.type_limit(); ++type) {
       if (catalog_[static_cast<TypeId>(type)].is_main) layouts_.keep_self_time_apart();
     }
-    self_time_.emplace(workspace_, "nettrace", [this](const SelfTime::Slice& slice) { add_self_time(slice); });
+    const Workspace workspace{workspace_.options, workspace_.catalog, self_time_losses_, workspace_.pool,
+                              workspace_.budget};
+    self_time_.emplace(workspace, "nettrace", [this](const SelfTime::Slice& slice) { add_self_time(slice); });
     self_time_->add(first);
+  }
+
+  // What self time leaves out, such as an end without a begin, is still in the file as an event.
+  void finish_self_time() {
+    self_time_->finish();
+    for (const Loss& loss : self_time_losses_.list()) {
+      if (loss.id == "nettrace.unfinished_slice") workspace_.losses.add(loss);
+    }
   }
 
   // Adds the rows of the slices that end before the event. Async slices overlap the work of threads, and are left out.
@@ -237,6 +247,7 @@ class NetTraceWriter final : public Writer {
   OffCpuTracker off_cpu_;
   Activities activities_;
   std::map<std::pair<TypeId, const RecordType*>, TypeId> end_types_;
+  Losses self_time_losses_;
   std::optional<SelfTime> self_time_;  // From the first slice on.
   std::vector<FrameId> frame_of_name_;
   std::vector<FrameId> frames_;
