@@ -1,9 +1,6 @@
 #include "writers/nettrace/fields.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
-#include <string>
 
 #include "converter/base/text.h"
 
@@ -55,22 +52,6 @@ TypeCode type_of(const Value& value, size_t depth) {
   }
 }
 
-template <typename Visit>
-void for_each_arg(std::string_view attributes, Visit visit) {
-  for (AttributeReader in(attributes); in.more();) {
-    const Attribute attribute = in.next();
-    if (is_shown_as_field(attribute.kind)) visit(attribute.key, attribute.value);
-  }
-}
-
-template <typename Visit>
-void for_each_member(const Value& object, Visit visit) {
-  for (ValueReader in(object.bytes); in.more();) {
-    const std::string_view key = in.key();
-    visit(key, in.value());
-  }
-}
-
 void append_value_shape(Buffer& to, std::string_view key, const Value& value, size_t depth) {
   const TypeCode type = type_of(value, depth);
   to.put(type);
@@ -78,35 +59,6 @@ void append_value_shape(Buffer& to, std::string_view key, const Value& value, si
   if (type != TypeCode::kStruct) return;
   for_each_member(value, [&](std::string_view name, const Value& v) { append_value_shape(to, name, v, depth + 1); });
   to.push(0);
-}
-
-template <typename T>
-void append_decimal(Buffer& to, T number) {
-  constexpr size_t kLongest = 32;
-  char* const at = to.room(kLongest);
-  to.advance_to(std::to_chars(at, at + kLongest, number).ptr);
-}
-
-void append_json_member(Buffer& to, char& separator, std::string_view key, const Value& value) {
-  to.push(std::exchange(separator, ','));
-  append_json_string(to, key);
-  to.push(':');
-  append_json(to, value);
-}
-
-void append_json_container(Buffer& to, const Value& value) {
-  const bool is_object = value.kind == ValueKind::kObject;
-  char separator = is_object ? '{' : '[';
-  if (value.bytes.empty()) to.push(separator);
-  if (is_object) {
-    for_each_member(value, [&](std::string_view key, const Value& v) { append_json_member(to, separator, key, v); });
-  } else {
-    for (ValueReader in(value.bytes); in.more();) {
-      to.push(std::exchange(separator, ','));
-      append_json(to, in.value());
-    }
-  }
-  to.push(is_object ? '}' : ']');
 }
 
 std::string_view take_front(std::string_view& packed, size_t size) {
@@ -198,38 +150,6 @@ bool can_declare(std::span<const Field> fields) {
 
 void append_shape(Buffer& to, std::string_view attributes) {
   for_each_arg(attributes, [&](std::string_view key, const Value& value) { append_value_shape(to, key, value, 0); });
-}
-
-void append_args_as_json(Buffer& to, std::string_view attributes) {
-  char separator = '{';
-  for_each_arg(attributes, [&](std::string_view key, const Value& v) { append_json_member(to, separator, key, v); });
-  if (separator == ',') to.push('}');
-}
-
-void append_json(Buffer& to, const Value& value) {
-  switch (value.kind) {
-    case ValueKind::kNull:
-      return to.append("null");
-    case ValueKind::kBool:
-      return to.append(value.bits != 0 ? "true" : "false");
-    case ValueKind::kInt:
-      return append_decimal(to, value.as_int());
-    case ValueKind::kUint:
-    case ValueKind::kPointer:
-      return append_decimal(to, value.bits);
-    case ValueKind::kDouble:
-      if (std::isfinite(value.as_double())) return append_decimal(to, value.as_double());
-      return append_json_string(to, std::isnan(value.as_double()) ? "NaN" : value.as_double() < 0 ? "-Inf" : "Inf");
-    case ValueKind::kString:
-      return append_json_string(to, value.bytes);
-    case ValueKind::kBytes:
-      return append_json_string(to, to_hex(value.bytes));
-    case ValueKind::kNumber:
-      return to.append(value.bytes);
-    case ValueKind::kArray:
-    case ValueKind::kObject:
-      return append_json_container(to, value);
-  }
 }
 
 std::vector<FieldStep> plan_fields(std::span<const Field> fields) {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "converter/ir/attributes.h"
 #include "converter/ir/record_type.h"
+#include "writers/nettrace/args.h"
 #include "writers/nettrace/blocks.h"
 
 namespace traceconv::nettrace_writer {
@@ -34,14 +34,8 @@ class FieldList {
 // Whether NetTrace can describe the fields, and hold their smallest values.
 bool can_declare(std::span<const Field> fields);
 
-inline bool is_shown_as_field(AttributeKind kind) { return kind <= AttributeKind::kLabel; }
-
 // Appends bytes that are equal for attributes which FieldList::add_args declares alike; none if there are no args.
 void append_shape(Buffer& to, std::string_view attributes);
-
-// Appends the args as one JSON object, or nothing if there are none.
-void append_args_as_json(Buffer& to, std::string_view attributes);
-void append_json(Buffer& to, const Value& value);
 
 // Declared fields, with neighbours that need no conversion joined into one copy.
 struct FieldStep {
