@@ -151,12 +151,12 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
 @pytest.mark.parametrize(
     "name",
     [
-        "perf/fp.data",
+        "perf/switch-events.data",
         "perf/tracepoints.data",
         *(
             pytest.param(name, marks=pytest.mark.full)
             for name in (
-                "perf/switch-events.data",
+                "perf/fp.data",
                 "perf/two-events.data",
                 "perf/threads.data",
                 "ftrace/rec-events.dat",

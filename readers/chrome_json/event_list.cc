@@ -9,7 +9,8 @@
 namespace traceconv::chrome_json {
 namespace {
 
-// Text and index stay in a core's own cache. The first windows are smaller, for the sake of short lists.
+// Text and index stay in a core's own cache. The first windows are smaller and awaited, so that a short list
+// costs no reading ahead.
 constexpr size_t kWindowSize = size_t{256} << 10;
 constexpr size_t kFirstWindowSize = size_t{4} << 10;
 
@@ -79,6 +80,7 @@ class EventList {
       window.is_last = !more;
       window.starts_in_damage = false;
       jobs_.submit();
+      if (size < kWindowSize) jobs_.drain();
     }
     jobs_.drain();
 

@@ -34,12 +34,16 @@ class FileReader {
       : input_(input), trace_(trace), text_(input, trace.losses), assembler_(trace, input.name()) {}
 
   void read() {
-    try {
-      // Files that were joined with `cat` follow one another.
-      do read_document();
-      while (text_.peek());
-    } catch (const TextFault& fault) {
-      assembler_.add_fault(fault);
+    for (bool in_object = false;; in_object = true) {
+      try {
+        in_object ? read_object() : read_document();
+        while (text_.peek()) read_document();  // Files that were joined with `cat`.
+        break;
+      } catch (const TextFault& fault) {
+        // A damaged header need not cost the events behind it.
+        assembler_.add_fault(fault);
+        if (!text_.skip_to("\"traceEvents\"")) break;
+      }
     }
     assembler_.finish();
     if (!is_trace_) throw InputError(input_.name(), "this JSON is no Chrome trace: it has no traceEvents");

@@ -69,6 +69,8 @@ TEST(JsonReader, ReadsWhatProducersWrite) {
       {"wrong bracket", R"([{"ph":"i","ts":1,"args":{"a":[1}]},{"ph":"i","ts":2}])", "instant @2000",
        "chrome_json.damaged=1"},
       {"cut and restarted", R"([{"ph":"i","name":"ab{"ph":"i","ts":2}])", "instant @2000", "chrome_json.damaged=1"},
+      {"damaged header", R"({"host":"a"b","traceEvents":[{"ph":"i","ts":1}]})", "instant @1000",
+       "chrome_json.damaged=1"},
       {"text behind the file", R"([{"ph":"i","ts":1}] done)", "instant @1000", "chrome_json.damaged=1"},
       {"deep args", R"([{"ph":"i","ts":1,"args":{"a":)" + std::string(99999, '[') + std::string(99999, ']') + "}}]",
        "instant @1000", "chrome_json.too_deep=1"},
@@ -143,6 +145,13 @@ TEST(JsonReader, LabelsCollideWithNoNumber) {
   const Track& labelled = trace.catalog[trace.events().at(0).track];
   EXPECT_EQ(labelled.name, "gpu");
   EXPECT_NE(labelled.tid, trace.catalog[trace.events().at(1).track].tid);
+}
+
+TEST(JsonReader, AnIdIsTheSameHoweverItIsWritten) {
+  test::Trace trace;
+  trace.read(reader_format(), R"([{"ph":"i","ts":1,"tid":7},{"ph":"i","ts":2,"tid":"7"},{"ph":"i","ts":3,"tid":7.0}])");
+  ASSERT_EQ(trace.events().size(), 3U);
+  for (const Event& event : trace.events()) EXPECT_EQ(trace.catalog[event.track].tid, 7);
 }
 
 TEST(JsonReader, FillsClocksAndFlows) {

@@ -134,6 +134,15 @@ void TextStream::skip_large_value() {
   fail("expected a closing bracket");
 }
 
+bool TextStream::skip_to(std::string_view wanted) {
+  for (std::string_view text = look(wanted.size()); text.size() >= wanted.size(); text = look(wanted.size())) {
+    const size_t found = text.find(wanted);
+    consume(found != text.npos ? found : text.size() - wanted.size() + 1);
+    if (found != text.npos) return true;
+  }
+  return false;
+}
+
 bool TextStream::read_raw(Buffer& to, size_t size) {
   const std::string_view buffered = text_.view().substr(at_, size);
   to.append(buffered);
@@ -142,12 +151,17 @@ bool TextStream::read_raw(Buffer& to, size_t size) {
 }
 
 void TextStream::resume(std::string_view unread, const TextPosition& position) {
+  position_ = position;
+  if (unread.size() <= at_) {
+    at_ -= unread.size();
+    store_bytes(text_.data() + at_, unread);
+    return;
+  }
   Buffer text;
   text.append(unread);
   text.append(text_.view().substr(std::exchange(at_, 0)));
   std::memset(text.room(kTextPadding), 0, kTextPadding);
   text_.swap(text);
-  position_ = position;
 }
 
 }  // namespace traceconv::chrome_json

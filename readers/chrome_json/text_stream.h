@@ -61,6 +61,8 @@ class TextStream {
   // Valid until the next call. Nothing if it is too large.
   std::optional<Value> value();
   [[noreturn]] void fail(std::string_view cause);
+  // Returns false if the file ends first.
+  bool skip_to(std::string_view wanted);
 
   // For who reads ahead without regard to the position. Returns false at the end of the file.
   bool read_raw(Buffer& to, size_t size);

@@ -1,6 +1,7 @@
 // Looks into JSON that has been turned into IR values. What is missing, or of another kind, reads as empty.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,26 +28,30 @@ inline std::string_view string_of(const Value& value) {
   return value.kind == ValueKind::kString ? value.bytes : std::string_view();
 }
 
-// Also of a quoted number.
+// Also of a quoted number, and of one that is written as 1.0.
 inline std::optional<int64_t> integer_of(const Value& value) {
   const Value number = value.kind == ValueKind::kString ? parse_number(value.bytes).value_or(Value{}) : value;
   if (number.kind == ValueKind::kInt || number.kind == ValueKind::kUint) return number.as_int();
-  return std::nullopt;
+  const double real = number.as_double();
+  const bool is_whole = number.kind == ValueKind::kDouble && std::fabs(real) < 0x1p53 && real == std::trunc(real);
+  return is_whole ? std::optional(static_cast<int64_t>(real)) : std::nullopt;
 }
 
 // An id that may be a string or a number, as text.
 inline std::string id_text_of(const Value& value) {
-  if (value.kind == ValueKind::kInt) return std::to_string(value.as_int());
-  return value.kind == ValueKind::kUint ? std::to_string(value.bits) : std::string(string_of(value));
+  if (value.kind == ValueKind::kString) return std::string(value.bytes);
+  if (value.kind == ValueKind::kUint) return std::to_string(value.bits);
+  const std::optional<int64_t> number = integer_of(value);
+  return number ? std::to_string(*number) : std::string();
 }
 
 // Microseconds as nanoseconds.
 inline std::optional<int64_t> time_of(const Value& value) {
   if (value.kind == ValueKind::kString) return parse_microseconds(value.bytes);
   if (value.kind == ValueKind::kInt) return saturating_mul(value.as_int(), 1000);
-  if (value.kind != ValueKind::kDouble || !(__builtin_fabs(value.as_double()) < 9e15)) return std::nullopt;
+  if (value.kind != ValueKind::kDouble || !(std::fabs(value.as_double()) < 9e15)) return std::nullopt;
   const auto whole = static_cast<int64_t>(value.as_double());
-  return whole * 1000 + __builtin_llround((value.as_double() - static_cast<double>(whole)) * 1000);
+  return whole * 1000 + std::llround((value.as_double() - static_cast<double>(whole)) * 1000);
 }
 
 }  // namespace traceconv::chrome_json

@@ -160,12 +160,16 @@ class PageEncoder {
     if (row.cpu != Event::kNoCpu) {
       out_.advance_to(store_unsigned(store_bytes(out_.room(2 * kMaxNumberSize), ",\"cpu\":"), row.cpu));
     }
-    if (line.phase == 'i' && row.has(Event::kHasValue)) {
-      const std::string& metric = catalog_[row.type].metric.name;
-      attributes_.add_arg(metric.empty() ? std::string_view("value") : metric, {ValueKind::kInt, row.value});
-    }
+    if (line.phase == 'i' && row.has(Event::kHasValue)) add_metric(row);
     const Event& with_stack = row.depth == 0 && line.has_end_row ? (&row)[1] : row;
     if (with_stack.depth != 0) add_stack(with_stack.stack());
+  }
+
+  // That an event counts once goes without saying.
+  void add_metric(const Event& row) {
+    const Metric& metric = catalog_[row.type].metric;
+    if (metric.kind == MetricKind::kCount && row.value == 1) return;
+    attributes_.add_arg(metric.name.empty() ? std::string_view("value") : metric.name, {ValueKind::kInt, row.value});
   }
 
   void add_stack(std::span<const FrameId> stack) {

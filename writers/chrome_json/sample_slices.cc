@@ -53,7 +53,7 @@ SampleSlices::SampleSlices(const Workspace& workspace, Seats& seats, Pages& page
 void SampleSlices::add(const Event& sample) {
   ++samples_;
   Run& run = run_of(sample);
-  if (!run.seat) take_seat(run);
+  if (!run.seat) take_seat(run, sample.time_ns);
   catalog_.info.is_profile ? add_by_weight(run, sample) : add_timed(run, sample);
 }
 
@@ -66,7 +66,7 @@ SampleSlices::Run& SampleSlices::run_of(const Event& sample) {
   return *runs.emplace_back(&runs_.emplace_back(Run{.track = sample.track, .type = sample.type}));
 }
 
-void SampleSlices::take_seat(Run& run) {
+void SampleSlices::take_seat(Run& run, int64_t time_ns) {
   const TrackState& track = tracks_[run.track];
   const RecordType& type = catalog_[run.type];
   const bool is_taken =
@@ -74,15 +74,20 @@ void SampleSlices::take_seat(Run& run) {
   run.has_own_seat = type.is_main && !is_taken && catalog_[run.track].kind == TrackKind::kThread;
   run.seat = run.has_own_seat ? seats_.of(run.track)
                               : seats_.add_lane(run.track, std::string(name_of_samples(type)) + " samples");
+  if (!run.has_own_seat) return;
+  Run* before = std::exchange(seated_[{run.seat->pid, run.seat->tid}], &run);
+  if (before != nullptr && before != &run) leave_seat(*before, time_ns);
+}
+
+void SampleSlices::leave_seat(Run& run, int64_t time_ns) {
+  if (!std::exchange(run.has_own_seat, false)) return;
+  if (run.last_ns) close_to(run, 0, std::min(time_ns, saturating_add(*run.last_ns, length_of_last(run))));
+  run.seat.reset();
 }
 
 void SampleSlices::move_to_lanes(TrackId track, int64_t time_ns) {
   tracks_[track].has_slices = true;
-  for (Run* run : tracks_[track].runs) {
-    if (!std::exchange(run->has_own_seat, false)) continue;
-    if (run->last_ns) close_to(*run, 0, std::min(time_ns, saturating_add(*run->last_ns, length_of_last(*run))));
-    run->seat.reset();
-  }
+  for (Run* run : tracks_[track].runs) leave_seat(*run, time_ns);
 }
 
 int64_t SampleSlices::length_of_last(const Run& run) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "writers/chrome_json/pages.h"
@@ -62,7 +63,8 @@ class SampleSlices {
   };
 
   Run& run_of(const Event& sample);
-  void take_seat(Run& run);
+  void take_seat(Run& run, int64_t time_ns);
+  void leave_seat(Run& run, int64_t time_ns);
   void move_to_lanes(TrackId track, int64_t time_ns);
   void add_timed(Run& run, const Event& sample);
   void add_by_weight(Run& run, const Event& sample);
@@ -81,6 +83,7 @@ class SampleSlices {
   IdMap<TypeId, IntervalGuess> guesses_;
   IdMap<FrameId, StringId> names_;  // Of the frames that have one function.
   std::deque<Run> runs_;
+  std::map<std::pair<int32_t, int32_t>, Run*> seated_;  // By pid and tid, which outlive an exec.
   std::vector<Open> entering_;
   uint64_t samples_ = 0;
   uint64_t weightless_ = 0;
