@@ -52,6 +52,16 @@ def test_stacks_resolve_through_fork_exec_and_reused_addresses(tmp_path, name):
     assert {leaf: leaves[leaf] for leaf in wanted} == wanted
 
 
+@pytest.mark.full
+def test_the_oldest_traceevent_that_we_promise_shows_the_same(tmp_path, monkeypatch):
+    output = from_perf(tmp_path, "switch-events.data")
+    views = [(), ("--event", "Universal.Events/cswitch", "--weight")]
+    wanted = [nettrace_folded(output, *options) for options in views]
+    monkeypatch.setenv("TRACEEVENT_VERSION", "3.1.21")
+    assert all(wanted)
+    assert [nettrace_folded(output, *options) for options in views] == wanted
+
+
 def test_processes_threads_and_lost_events_are_shown(tmp_path):
     summary = nettrace_summary(from_perf(tmp_path, "lost.data"))
     assert summary["by_event"][CPU] == expected(PERF / "lost.data")["samples"]

@@ -15,7 +15,9 @@ constexpr LossKind kGenericLayout{
 
 constexpr std::string_view kDefaultProvider = "Trace";
 constexpr std::string_view kSelfTimeEvent = "self_time";
-constexpr uint32_t kCpuEventId = 0;
+// Later versions of TraceEvent go by the name, but 3.1.21 by these.
+constexpr uint32_t kCpuEventId = 1;
+constexpr uint32_t kOffCpuEventId = 2;
 
 // The quotas are in bytes of keys; a layout counts as this many more.
 constexpr size_t kLayoutCost = 128;
@@ -105,6 +107,7 @@ void add_type_options(const RecordType& type, Metadata& metadata) {
 Layouts::Layouts(const Workspace& workspace, MetadataTable& metadata)
     : workspace_(workspace), metadata_(metadata), charge_(workspace.budget, "NetTrace event layouts") {
   for (const std::string_view reserved : {wire::kCpuEvent, wire::kOffCpuEvent}) sample_names_.emplace(reserved, 1);
+  providers_[std::string(wire::kSampleProvider)].next_id = kOffCpuEventId + 1;
 }
 
 const Layout& Layouts::find(const Event& event, Role role, std::string_view name) {
@@ -215,12 +218,16 @@ void Layouts::identify_sample(const Layout& layout, Metadata& metadata) {
   }
   if (layout.role == Role::kOffCpu) {
     metadata.name = wire::kOffCpuEvent;
-  } else {
-    const RecordType& type = *layout.type;
-    std::string_view wanted = !type.name.empty() ? type.name : type.metric.name;
-    if (wanted.empty()) wanted = layout.role == Role::kSelfTime ? kSelfTimeEvent : "sample";
-    metadata.name = cut_utf8(wanted, kMaxNoteSize);
-    for (uint32_t uses = 0; (uses = ++sample_names_[metadata.name]) > 1;) metadata.name += "#" + std::to_string(uses);
+    metadata.event_id = kOffCpuEventId;
+    return;
+  }
+  const RecordType& type = *layout.type;
+  std::string_view wanted = !type.name.empty() ? type.name : type.metric.name;
+  if (wanted.empty()) wanted = layout.role == Role::kSelfTime ? kSelfTimeEvent : "sample";
+  const std::string base(cut_utf8(wanted, kMaxNoteSize));
+  for (uint32_t& uses = sample_names_[base]; metadata.name.empty();) {
+    const std::string name = ++uses == 1 ? base : base + "#" + std::to_string(uses);
+    if (uses == 1 || sample_names_.emplace(name, 1).second) metadata.name = name;
   }
   assign_id(metadata);
 }
