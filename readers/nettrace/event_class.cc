@@ -160,7 +160,7 @@ TypeId EventClass::find_type(const Variant& variant) {
   if (variant.flavour == Flavour::kWaiting) {
     type.is_main = false;
     type.is_off_cpu = true;
-    type.metric.name = "waiting";
+    type.name = type.metric.name = "waiting";
   } else if (variant.flavour == Flavour::kCommittedUsage) {
     type.name = "GC/CommittedUsage";
     type.source_name = type.provider + '/' + type.name;
