@@ -175,6 +175,13 @@ def test_async_slices_flows_and_counters_below_time_zero(from_json):
     ]
 
 
+def test_a_flow_id_may_be_used_again(from_json):
+    points = ({"ph": ph, "name": "m", "cat": "c", "id": 1, "ts": ts, "bp": "e"} for ts, ph in enumerate("ssf", 1))
+    output, _ = from_json(*({"ph": "X", "name": "s", "ts": ts, "dur": 0.5} for ts in (1, 2, 3)), *points)
+    flows, summary = perfetto_queries(output, "select ts from flow join slice s on s.id = slice_out", "--summary")
+    assert (flows, summary["problems"]) == ([{"ts": 2000}], {})
+
+
 @pytest.mark.parametrize("recording", ["switch-events.data", "tracepoints.data"])
 def test_perf_switches_fill_the_scheduling_table(recording, tmp_path):
     convert(TESTDATA / "perf" / recording, tmp_path / "out.pftrace")

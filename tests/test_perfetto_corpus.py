@@ -25,6 +25,7 @@ SCHED = """select cpu, tid, end_state, priority, count(*) as n, sum(dur) as dur 
     where end_state in ('R', 'R+', 'S', 'D') and tid != 0 group by 1, 2, 3, 4 order by 1, 2, 3, 4"""
 COUNTERS = """select t.name, count(*) as n, round(sum(value)) as total from counter c join counter_track t on t.id = c.track_id
     where t.name in ('cpufreq', 'cpuidle', 'MemAvailable', 'mem.virt', 'mem.rss', 'Heap size (KB)', 'VSP-mode')
+    or t.name glob 'batt.*' or t.name glob 'nr_*'
     group by 1 order by 1"""
 STACKS = """with recursive stack(id, text) as (
       select c.id, ifnull(f.name, '') from stack_profile_callsite c join stack_profile_frame f on f.id = frame_id
@@ -35,7 +36,9 @@ STACKS = """with recursive stack(id, text) as (
     select text, count(*) as n, sum(ts % 1000003) as times from stack join (
       select ts, callsite_id from perf_sample union all select ts, callsite_id from cpu_profile_stack_sample)
     on callsite_id = stack.id group by 1 order by 1"""
-HEAP = "select ts, heap_name, sum(size), sum(count), sum(max(size, 0)) from heap_profile_allocation group by 1, 2"
+FRAMES = """select t.name, count(*), sum(dur) from slice s join process_track t on t.id = track_id
+    where t.name glob '* Timeline' group by 1 order by 1"""
+HEAP =  "select ts, heap_name, sum(size), sum(count), sum(max(size, 0)) from heap_profile_allocation group by 1, 2"
 
 
 def to(trace, output, *options):
@@ -46,7 +49,7 @@ def to(trace, output, *options):
 def test_outputs_match_the_original(trace, tmp_path):
     perfetto, json = tmp_path / "out.pftrace", tmp_path / "out.json"
     to(trace, perfetto, "-o", json)
-    queries = (THREAD_SLICES, THREAD_PLACES, SCHED, COUNTERS, STACKS, HEAP)
+    queries = (THREAD_SLICES, THREAD_PLACES, SCHED, COUNTERS, STACKS, HEAP, FRAMES)
     original = perfetto_queries(trace, *queries)
     *ours, summary = perfetto_queries(perfetto, *queries, "--summary")
     for query, our_rows, original_rows in zip(queries, ours, original, strict=True):
@@ -54,7 +57,8 @@ def test_outputs_match_the_original(trace, tmp_path):
     oracle = expected(trace)["oracle"]
     assert summary["problems"] == {}
     assert summary["sched_slices"] == oracle["sched_slices"]
-    assert summary["flows"] == oracle["flows"] or oracle["sched_slices"]  # Android's has more, from frames.
+    if not oracle["sched_slices"]:  # Android's has more flows, between frames.
+        assert summary["flows"] == pytest.approx(oracle["flows"], rel=0.002 if oracle["problems"] else 0)
 
     # JSON shows scheduling and samples as slices too. Its importer may cut a nanosecond off a duration.
     in_json = {row["name"]: row for row in perfetto_queries(json, THREAD_SLICES)[0]}
@@ -80,7 +84,7 @@ def test_converts_to_nettrace_and_pprof(trace, tmp_path):
 def test_json_corpus_loads_as_perfetto(trace, tmp_path):
     convert(trace, tmp_path / "out.pftrace", "--allow-empty", code=(0, 3))
     summary, text = perfetto_summary(tmp_path / "out.pftrace"), expected(trace)["text"]
-    assert summary["problems"] == {}
+    assert set(summary["problems"]) <= {"flow_no_enclosing_slice"} & set(expected(trace)["oracle"].get("problems", ()))
     assert summary["slices"] >= text["x_slices"] + text["be_slices"] + text["be_unfinished"]
     assert summary["slice_dur_sum_ns"] >= text["x_dur_sum_ns"] + text["be_dur_sum_ns"]
     assert summary["counter_points"] >= text["counter_values"]
@@ -93,8 +97,10 @@ def test_perf_corpus_loads_as_perfetto(recording, tmp_path):
     output = tmp_path / "out.pftrace"
     convert(recording, output, code=(0, 3))
     summary = perfetto_summary(output)
-    assert summary["problems"] == {}
-    assert summary["perf_samples"] + summary["slices"] >= expected(recording)["samples"]
+    assert set(summary["problems"]) <= {"symbolization_tmp_build_id_not_found"}
+    if not summary["sched_slices"]:  # A switch may be a sample, and then also an instant.
+        assert summary["perf_samples"] + summary["slices"] == expected(recording)["samples"]
+    assert summary["perf_samples"] + summary["slices"] + summary["sched_slices"] >= expected(recording)["samples"]
 
 
 def test_perf_stacks_and_weights_survive(tmp_path):

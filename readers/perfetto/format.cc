@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "readers/perfetto/android.h"
 #include "readers/perfetto/ftrace.h"
 #include "readers/perfetto/payload_names.h"
 #include "readers/perfetto/polled_counters.h"
@@ -78,6 +79,7 @@ class Reader {
   Ftrace ftrace_{context_, tracks_};
   Profiles profiles_{context_, tracks_, stacks_};
   PolledCounters counters_{context_, tracks_};
+  Android android_{context_, tracks_};
 
   std::deque<Sequence> sequences_;
   NumberMap<Sequence*> sequences_by_id_;
@@ -224,6 +226,10 @@ void Reader::read_payload(const WireField& payload, int64_t time_ns, Sequence& s
       return read_system_info(Message(payload.bytes));
     case TracePacket::kChromeEvents:
       return read_chrome_events(Message(payload.bytes));
+    case TracePacket::kPowerRails:
+      return android_.read_power_rails(payload.bytes, time_ns);
+    case TracePacket::kFrameTimeline:
+    case TracePacket::kBattery:
     case TracePacket::kPerfSample:
     case TracePacket::kSysStats:
     case TracePacket::kProcessStats:
@@ -239,6 +245,8 @@ void Reader::read_payload(const WireField& payload, int64_t time_ns, Sequence& s
 void Reader::read_timed_payload(const WireField& payload, int64_t time_ns, Sequence& sequence) {
   if (payload.number == TracePacket::kSysStats) return counters_.read_system(payload.bytes, time_ns);
   if (payload.number == TracePacket::kProcessStats) return counters_.read_processes(payload.bytes, time_ns);
+  if (payload.number == TracePacket::kFrameTimeline) return android_.read_frame(payload.bytes, time_ns);
+  if (payload.number == TracePacket::kBattery) return android_.read_battery(payload.bytes, time_ns);
   profiles_.read_perf_sample(payload.bytes, time_ns, sequence);
 }
 

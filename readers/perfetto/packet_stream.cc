@@ -17,7 +17,7 @@ constexpr size_t kWindowSize = 256 << 10;
 constexpr size_t kMaxHeaderSize = 1 + kMaxVarintSize;
 // After damage, this many packets in a row, within this many bytes, are taken for a true boundary.
 constexpr size_t kResumePackets = 3;
-constexpr size_t kResumeSpan = 1 << 20;
+constexpr size_t kResumeSpan = 2 << 20;
 
 // Reads a varint off the front, without throwing: the search for a packet fails at most bytes.
 std::optional<uint64_t> try_varint(std::string_view& bytes) {

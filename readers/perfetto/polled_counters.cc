@@ -1,5 +1,6 @@
 #include "readers/perfetto/polled_counters.h"
 
+#include "readers/perfetto/vmstat_names.h"
 #include "schemas/perfetto_numbers.h"
 
 namespace traceconv::perfetto {
@@ -84,7 +85,7 @@ void PolledCounters::read_system_field(const WireField& field, uint32_t& next_cp
       if (key - 1 >= std::size(kMeminfoNames)) return add_numbered("meminfo ");
       return add({.name = kMeminfoNames[key - 1], .unit = "bytes"}, saturating_mul(value, 1024));
     case SysStats::kVmstat:
-      return add_numbered("vmstat ");
+      return key - 1 < std::size(kVmstatNames) ? add({.name = kVmstatNames[key - 1]}, value) : add_numbered("vmstat ");
     case SysStats::kIrqs:
       return add_numbered("num_irq ");
     case SysStats::kSoftirqs:

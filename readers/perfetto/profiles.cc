@@ -14,6 +14,8 @@ using pftrace::HeapSample;
 using pftrace::PerfSample;
 using pftrace::Timebase;
 
+constexpr size_t kMaxStreamedSamples = 1 << 20;
+
 // perf's names for the recorder's counters. It samples cpu-clock unless told otherwise.
 constexpr std::string_view kTimebaseNames[] = {"cpu-clock",
                                                "cpu-clock",
@@ -105,7 +107,10 @@ void Profiles::read_streaming_profile(std::string_view bytes, int64_t packet_tim
   using pftrace::StreamingProfile;
   std::vector<int64_t> deltas_us;
   each_field(bytes, StreamingProfile::kTimeDeltasUs, [&](const WireField& field) {
-    field.each_varint([&](uint64_t delta) { deltas_us.push_back(static_cast<int64_t>(delta)); });
+    field.each_varint([&](uint64_t delta) {
+      if (deltas_us.size() == kMaxStreamedSamples) throw MalformedPacket("a packet has more than 1048576 samples");
+      deltas_us.push_back(static_cast<int64_t>(delta));
+    });
   });
   if (!sequence.time_us && packet_time_ns == kNoTime) return context_.lose(kNoClock, deltas_us.size());
   if (streaming_type_ == TypeId::kNone) {

@@ -32,6 +32,17 @@ std::optional<Table> table_of(uint32_t field) {
   return std::nullopt;  // It serves a payload that is not decoded, and that is what gets counted.
 }
 
+// These are decoded again at each use, which must not take long.
+void check_is_small(std::string_view entry, bool has_only_numbers) {
+  constexpr size_t kMaxFields = 128;
+  constexpr size_t kMaxNumbersSize = 1024;
+  WireReader in(entry);
+  for (size_t fields = 0; in.more() && fields < kMaxFields; ++fields) in.next();
+  if (in.more() || (has_only_numbers && entry.size() > kMaxNumbersSize)) {
+    throw MalformedPacket("an interned frame, mapping or source location has more than 128 fields");
+  }
+}
+
 }  // namespace
 
 void InternedData::add_all(std::string_view interned_data) {
@@ -49,6 +60,8 @@ void InternedData::add(Table table, std::string_view entry) {
   if (table <= Table::kAnnotationStrings) {
     content = message.bytes(pftrace::InternedText::kText);
     if (table != Table::kBuildIds && table != Table::kOldProfileStrings) content = as_utf8(content, repaired);
+  } else if (table != Table::kCallstacks) {
+    check_is_small(entry, table == Table::kMappings);
   }
 
   Entry* known = find(table, iid);
@@ -81,9 +94,9 @@ void IncrementalState::set_defaults(std::string_view defaults) {
     if (field.number == TrackEventDefaults::kTrackUuid) {
       track_uuid = field.value;
     } else if (field.number == TrackEventDefaults::kExtraUuids) {
-      field.each_varint([&](uint64_t uuid) { extra_uuids.push_back(uuid); });
+      field.each_varint([&](uint64_t uuid) { add_extra_counter(extra_uuids, uuid); });
     } else if (field.number == TrackEventDefaults::kExtraDoubleUuids) {
-      field.each_varint([&](uint64_t uuid) { extra_double_uuids.push_back(uuid); });
+      field.each_varint([&](uint64_t uuid) { add_extra_counter(extra_double_uuids, uuid); });
     }
   }
 }

@@ -12,6 +12,7 @@
 #include "converter/base/hash.h"
 #include "converter/ir/ids.h"
 #include "readers/perfetto/clocks.h"
+#include "readers/perfetto/wire.h"
 
 namespace traceconv::perfetto {
 
@@ -72,6 +73,13 @@ class InternedData {
 };
 
 struct TrackEntry;
+
+// Appends the uuid or the value of a counter that rides on an event.
+inline void add_extra_counter(std::vector<uint64_t>& numbers, uint64_t number) {
+  constexpr size_t kMaxExtraCounters = 64;
+  if (numbers.size() == kMaxExtraCounters) throw MalformedPacket("an event has more than 64 counter values");
+  numbers.push_back(number);
+}
 
 struct CounterTotal {
   int64_t whole = 0;

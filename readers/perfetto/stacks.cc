@@ -13,12 +13,16 @@ uint64_t module_hash(std::string_view path, std::string_view build_id) {
   return hash_pair(hash_bytes(path), hash_bytes(build_id));
 }
 
+uint64_t offset_in_elf(const Message& mapping) {
+  using Wire = pftrace::Mapping;
+  return mapping.has(Wire::kExactOffset) ? mapping[Wire::kExactOffset] - mapping[Wire::kStartOffset] : 0;
+}
+
 // The address in the running process. A relative one counts from the start of the ELF file, plus its load bias.
 uint64_t address_of(uint64_t rel_pc, const Message& mapping) {
   using Wire = pftrace::Mapping;
-  const uint64_t offset =
-      mapping.has(Wire::kExactOffset) ? mapping[Wire::kExactOffset] - mapping[Wire::kStartOffset] : 0;
-  const uint64_t address = mapping[Wire::kStart] + rel_pc - mapping[Wire::kLoadBias] - offset;
+
+  const uint64_t address = mapping[Wire::kStart] + rel_pc - mapping[Wire::kLoadBias] - offset_in_elf(mapping);
   return mapping[Wire::kEnd] == 0 ? rel_pc : address;
 }
 
@@ -35,26 +39,34 @@ std::span<const FrameId> Stacks::of_callstack(Sequence& sequence, uint64_t iid) 
     return {};
   }
   if (entry->resolved == 0) {
-    std::vector<FrameId> stack;
-    each_field(state.interned[*entry], pftrace::Callstack::kFrameIids, [&](const WireField& field) {
-      field.each_varint([&](uint64_t frame_iid) { stack.push_back(frame(sequence, frame_iid)); });
-    });
-    std::ranges::reverse(stack);
-    state.stack_bytes += stack.capacity() * sizeof(FrameId) + 2 * sizeof(stack);
-    state.stacks.push_back(std::move(stack));
+    // It counts as resolved from here on, so that a malformed one is read only once.
+    std::vector<FrameId>& known = state.stacks.emplace_back();
     entry->resolved = static_cast<uint32_t>(state.stacks.size());
+    stack_.clear();
+    each_field(state.interned[*entry], pftrace::Callstack::kFrameIids, [&](const WireField& field) {
+      field.each_varint([&](uint64_t frame_iid) { push(frame(sequence, frame_iid)); });
+    });
+    known.assign(stack_.rbegin(), stack_.rend());
+    state.stack_bytes += known.size() * sizeof(FrameId) + 2 * sizeof(known);
   }
   return state.stacks[entry->resolved - 1];
 }
 
 std::span<const FrameId> Stacks::of_inline_callstack(std::string_view callstack) {
-  inline_stack_.clear();
+  stack_.clear();
   Message(callstack).each_message(pftrace::InlineCallstack::kFrames, [&](const Message& frame) {
     const Line line = line_of(frame);
-    inline_stack_.push_back(catalog_.intern_frame(MappingId::kNone, 0, false, catalog_.intern_symbol({&line, 1})));
+    push(catalog_.intern_frame(MappingId::kNone, 0, false, catalog_.intern_symbol({&line, 1})));
   });
-  std::ranges::reverse(inline_stack_);
-  return inline_stack_;
+  std::ranges::reverse(stack_);
+  return stack_;
+}
+
+// Frames come root first. Of too deep a stack, enough is kept for the chunk to cut and count it.
+void Stacks::push(FrameId frame) {
+  constexpr size_t kKept = kMaxStackDepth + 1;
+  if (stack_.size() == 2 * kKept) stack_.erase(stack_.begin(), stack_.begin() + kKept);
+  stack_.push_back(frame);
 }
 
 FrameId Stacks::frame(Sequence& sequence, uint64_t iid) {
@@ -98,10 +110,9 @@ MappingId Stacks::mapping(Sequence& sequence, InternedData::Entry& entry) {
     module.kind = ModuleKind::kUser;
     module.look_up = !module.build_id.empty();  // Else a file of that name on this machine could be another.
   }
-  const uint64_t offset =
-      mapping.has(Wire::kExactOffset) ? mapping[Wire::kExactOffset] - mapping[Wire::kStartOffset] : 0;
-  const MappingId id =
-      catalog_.intern(Mapping{catalog_.intern(module), mapping[Wire::kStart], mapping[Wire::kEnd], offset});
+
+  const MappingId id = catalog_.intern(
+      Mapping{catalog_.intern(module), mapping[Wire::kStart], mapping[Wire::kEnd], offset_in_elf(mapping)});
   entry.resolved = index_of(id);
   return id;
 }

@@ -20,6 +20,7 @@ class Stacks {
   void apply_symbols();
 
  private:
+  void push(FrameId frame);
   FrameId frame(Sequence& sequence, uint64_t iid);
   MappingId mapping(Sequence& sequence, InternedData::Entry& entry);
   std::string path_of(Sequence& sequence, const Message& mapping);
@@ -29,7 +30,7 @@ class Stacks {
 
   Context& context_;
   Catalog& catalog_;
-  std::vector<FrameId> inline_stack_;
+  std::vector<FrameId> stack_;
   // A place is a hash of a module's path and build id, and of an address relative to it.
   IdMap<FrameId, uint64_t> places_;
   NumberMap<SymbolId> symbols_by_place_;

@@ -8,13 +8,7 @@ namespace {
 
 using pftrace::TrackEvent;
 
-constexpr size_t kMaxExtraCounters = 64;
 constexpr size_t kMaxMetadataSize = 4 << 20;
-
-inline void append_limited(std::vector<uint64_t>& numbers, uint64_t number) {
-  if (numbers.size() == kMaxExtraCounters) throw MalformedPacket("an event has more than 64 counter values");
-  numbers.push_back(number);
-}
 
 }  // namespace
 
@@ -57,7 +51,7 @@ void TrackEvents::read_fields(std::string_view track_event, Draft& draft) {
     if (tag == varint_tag(TrackEvent::kType)) {
       draft.type = in.varint();
     } else if (tag == varint_tag(TrackEvent::kExtraValues)) {
-      append_limited(integers_.values, in.varint());
+      add_extra_counter(integers_.values, in.varint());
     } else if (tag == varint_tag(TrackEvent::kCategoryIids)) {
       add_interned_category(draft, in.varint());
     } else if (tag == varint_tag(TrackEvent::kNameIid)) {
@@ -89,7 +83,7 @@ void TrackEvents::read_rare_field(const WireField& field, Draft& draft) {
     case TrackEvent::kCategoryIids:
       return field.each_varint([&](uint64_t iid) { add_interned_category(draft, iid); });
     case TrackEvent::kExtraValues:
-      return field.each_varint([&](uint64_t value) { append_limited(integers_.values, value); });
+      return field.each_varint([&](uint64_t value) { add_extra_counter(integers_.values, value); });
     case TrackEvent::kFlowIds:
     case TrackEvent::kEndingFlowIds: {
       const auto kind = field.number == TrackEvent::kFlowIds ? AttributeKind::kFlow : AttributeKind::kFlowEnd;
@@ -109,11 +103,11 @@ void TrackEvents::read_rare_field(const WireField& field, Draft& draft) {
       draft.counter_is_double = field.number == TrackEvent::kDoubleCounterValue;
       return;
     case TrackEvent::kExtraUuids:
-      return field.each_varint([&](uint64_t uuid) { append_limited(integers_.uuids, uuid); });
+      return field.each_varint([&](uint64_t uuid) { add_extra_counter(integers_.uuids, uuid); });
     case TrackEvent::kExtraDoubleUuids:
-      return field.each_varint([&](uint64_t uuid) { append_limited(doubles_.uuids, uuid); });
+      return field.each_varint([&](uint64_t uuid) { add_extra_counter(doubles_.uuids, uuid); });
     case TrackEvent::kExtraDoubleValues:
-      return field.each_fixed<uint64_t>([&](uint64_t bits) { append_limited(doubles_.values, bits); });
+      return field.each_fixed<uint64_t>([&](uint64_t bits) { add_extra_counter(doubles_.values, bits); });
     case TrackEvent::kOldFlowIds:
     case TrackEvent::kOldEndingFlowIds: {
       const auto kind = field.number == TrackEvent::kOldFlowIds ? AttributeKind::kFlow : AttributeKind::kFlowEnd;
@@ -242,7 +236,8 @@ void TrackEvents::add_on_track(Draft& draft, Kind kind, TrackEntry* track) {
                                           : Kind::kAsyncInstant;
     draft.row.value = track->uuid;
     const std::string_view lane = trace_.catalog[track->name];
-    if (kind != Kind::kEnd && !lane.empty() && lane != draft.name) add_arg(attributes_, "lane").string(lane);
+    if (trace_.wants_args && kind != Kind::kEnd && !lane.empty() && lane != draft.name)
+      add_arg(attributes_, "lane").string(lane);
   }
   add_row(draft);
 }

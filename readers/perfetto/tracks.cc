@@ -228,6 +228,7 @@ void Tracks::place(TrackEntry& entry, bool as_counter) {
     entry.track = has_owner ? owner : threads_.global_track();
     return;
   }
+  if (is_counter) entry.role = Role::kCounter;
   entry.track = catalog_.add(Track{.kind = is_counter ? TrackKind::kCounter : TrackKind::kLane,
                                    .process = catalog_[owner].process,
                                    .tid = above->role == Role::kThread ? catalog_[owner].tid : std::nullopt,

@@ -2,6 +2,7 @@
 
 #include "writers/common/slice_folder.h"
 #include "writers/perfetto/async_tracks.h"
+#include "writers/perfetto/flow_ids.h"
 #include "writers/perfetto/framing.h"
 #include "writers/perfetto/heap_dumps.h"
 #include "writers/perfetto/profile_slices.h"
@@ -34,6 +35,7 @@ class PerfettoWriter final : public Writer, PageSink, SliceFolder::Sink {
     if (!std::exchange(has_opened_, true)) open(batch->events.front().time_ns);
     for (const Event& event : batch->events) place(event);
     folder_.end_batch();
+    flows_.end_batch();
     sched_.flush();
     submit();
     batch_ = nullptr;
@@ -83,6 +85,7 @@ class PerfettoWriter final : public Writer, PageSink, SliceFolder::Sink {
 
   Descriptors descriptors_{workspace_, *this};
   SliceFolder folder_{workspace_, *this};
+  FlowIds flows_;
   AsyncTracks async_{workspace_, descriptors_, *this};
   SchedBundles sched_{workspace_, descriptors_, *this};
   Samples samples_{workspace_, descriptors_, *this, with_inlines_};
@@ -113,15 +116,21 @@ void PerfettoWriter::place(const Event& event) {
     case Kind::kAsyncInstant:
       return async_.add(event);
     case Kind::kSwitch:
-      return sched_.add_switch(event, time_ns);
     case Kind::kWakeup:
-      return sched_.add_wakeup(event, time_ns);
+      event.kind == Kind::kSwitch ? sched_.add_switch(event, time_ns) : sched_.add_wakeup(event, time_ns);
+      if (event.depth != 0) folder_.add(event);  // An ftrace event has no stack, so an instant shows it.
+      return;
     case Kind::kCounter:
       if (sched_.add_counter(event, time_ns)) return;
       return add({.form = Form::kCounter,
                   .time_ns = event.time_ns,
                   .track_uuid = descriptors_.seat(event.track).uuid,
                   .event = &event});
+    case Kind::kFlowStart:
+    case Kind::kFlowStep:
+    case Kind::kFlowEnd:
+      descriptors_.seat(event.track);
+      return folder_.add(flows_.with_id(event));
     default:
       descriptors_.seat(event.track);  // Now, because the folder may hold the event for long.
       return folder_.add(event);
@@ -158,7 +167,8 @@ void PerfettoWriter::on_placed(const FoldedSlice& slice) {
 void PerfettoWriter::on_slice(const FoldedSlice& slice) {
   const Event& event = *slice.event;
   if (event.kind != Kind::kBegin && event.kind != Kind::kComplete) {
-    return add(step_of(slice, event.kind == Kind::kInstant ? Form::kInstant : Form::kFlowPoint, event.time_ns));
+    const bool is_flow = event.kind >= Kind::kFlowStart && event.kind <= Kind::kFlowEnd;
+    return add(step_of(slice, is_flow ? Form::kFlowPoint : Form::kInstant, event.time_ns));
   }
   if (is_one_packet(slice)) return add(step_of(slice, Form::kComplete, event.time_ns));
   add(step_of(slice, Form::kBegin, event.time_ns));

@@ -27,7 +27,8 @@ void Samples::add(const Event& sample, int64_t time_ns) {
   Sequence& sequence = sequence_of(sample.type);
   const size_t entries_before = sequence.stacks.size();
   interned_.clear();
-  const uint64_t callstack = sample.depth != 0 ? sequence.stacks.intern(sample.stack(), interned_) : 0;
+  const std::span<const FrameId> stack = stack_of(sample);
+  const uint64_t callstack = sequence.stacks.intern(stack, interned_);
   entries_ += sequence.stacks.size() - entries_before;
   interned_bytes_ += interned_.size();
   charge_.set(entries_ * kBytesPerEntry + sequences_.size() * sizeof(Sequence));
@@ -45,12 +46,18 @@ void Samples::add(const Event& sample, int64_t time_ns) {
       out.number(PerfSample::kPid, thread.pid);
       out.number(PerfSample::kTid, thread.tid);
       if (has_weight) out.number(PerfSample::kTimebaseCount, sequence.totals[sample.cpu] += sample.value);
-      if (callstack == 0) return;
+
       out.number(PerfSample::kCallstackIid, callstack);
-      out.number(PerfSample::kMode,
-                 is_in_kernel(workspace_.catalog, sample.stack()[0]) ? PerfSample::KERNEL : PerfSample::USER);
+      out.number(PerfSample::kMode, is_in_kernel(workspace_.catalog, stack[0]) ? PerfSample::KERNEL : PerfSample::USER);
     });
   });
+}
+
+// To the trace processor, a sample without a stack is an error.
+std::span<const FrameId> Samples::stack_of(const Event& sample) {
+  if (sample.depth != 0) return sample.stack();
+  if (no_stack_ == FrameId::kNone) no_stack_ = workspace_.catalog.intern_frame("[no stack]");
+  return {&no_stack_, 1};
 }
 
 Samples::Sequence& Samples::sequence_of(TypeId type) {

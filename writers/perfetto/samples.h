@@ -28,6 +28,7 @@ class Samples {
     uint32_t generation = 0;                                  // Its state is void if this is not the present one.
   };
 
+  std::span<const FrameId> stack_of(const Event& sample);
   Sequence& sequence_of(TypeId type);
   void restart(Sequence& sequence, const RecordType& type);
   void forget_stacks();
@@ -40,6 +41,7 @@ class Samples {
   std::deque<Sequence> sequences_;
   IdMap<TypeId, Sequence*> by_type_;
   Buffer interned_;
+  FrameId no_stack_ = FrameId::kNone;
   uint32_t generation_ = 1;
   size_t entries_ = 0;  // Both count what all sequences have interned in this generation.
   size_t interned_bytes_ = 0;

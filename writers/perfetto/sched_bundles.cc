@@ -12,7 +12,6 @@ constexpr LossKind kInventedCpu{"perfetto.invented_cpu", "context switches witho
                                 Severity::kNote};
 constexpr LossKind kSwitchGap{"perfetto.switch_gap", "threads left a CPU that they were not seen to enter",
                               Severity::kNote};
-constexpr LossKind kSchedStack{"perfetto.sched_stack", "dropped the stacks of context switches and wakeups"};
 
 constexpr size_t kMaxInventedCpus = 256;
 
@@ -71,7 +70,6 @@ void SchedBundles::add_switch(const Event& event, int64_t time_ns) {
   const Task next{unless_idle(change.next), change.next_priority};
   const uint16_t cpu = event.cpu != Event::kNoCpu ? event.cpu : invent_cpu(prev.thread);
   invented_cpus_ += event.cpu == Event::kNoCpu ? 1 : 0;
-  stacks_ += event.depth != 0 ? 1 : 0;
 
   const std::optional<Task> running = std::exchange(cpu_at(cpu).running, next);
   if (change.prev_known) {
@@ -99,7 +97,6 @@ void SchedBundles::add_wakeup(const Event& event, int64_t time_ns) {
   uint32_t field = FtraceEvent::kSchedWaking;
   if (has_wakings_ && name == "sched_wakeup") field = FtraceEvent::kSchedWakeup;
   if (has_wakings_ && name == "sched_wakeup_new") field = FtraceEvent::kSchedWakeupNew;
-  stacks_ += event.depth != 0 ? 1 : 0;
 
   const TrackId waker = unless_idle(event.track);
   const TrackId woken = unless_idle(wakeup.woken);
@@ -184,7 +181,6 @@ void SchedBundles::flush() {
 void SchedBundles::finish() {
   workspace_.losses.add(kInventedCpu, invented_cpus_);
   workspace_.losses.add(kSwitchGap, gaps_);
-  workspace_.losses.add(kSchedStack, stacks_);
 }
 
 }  // namespace traceconv::perfetto_writer

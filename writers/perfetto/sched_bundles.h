@@ -50,7 +50,6 @@ class SchedBundles {
   bool has_wakings_ = false;
   uint64_t invented_cpus_ = 0;
   uint64_t gaps_ = 0;
-  uint64_t stacks_ = 0;
 };
 
 }  // namespace traceconv::perfetto_writer
