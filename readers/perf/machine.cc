@@ -138,7 +138,7 @@ std::vector<RangeHistory::Change> Machine::code_changes(const ProcessLife& life,
   // What it inherited is there from the start. It is gathered from the newest back.
   std::vector<RangeHistory::Change> changes;
   for (const ProcessLife* heir = &life; heir->inherited_from != nullptr; heir = heir->inherited_from) {
-    const OwnCode& code = own_code(*heir->inherited_from, 0);
+    const OwnCode& code = own_code(*heir->inherited_from, heir->inherited_from->namespace_pid.value_or(0));
     for (size_t i = code.count_after_map[heir->inherited_count - 1]; i-- > 0;) {
       changes.push_back({0, code.changes[i].addresses, code.changes[i].region});
     }
