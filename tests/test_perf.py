@@ -278,3 +278,42 @@ def test_simpleperf_has_its_own_names(name, events, function, tmp_path):
     assert set(result.report["by_type"]) == events
     assert any(function in stack.partition(";")[2] for stack in stacks)
     assert result.report["frames"]["named"] > 0.6 * result.report["frames"]["total"]
+
+
+def test_a_whole_machines_switches_give_time_off_the_cpu(tmp_path):
+    # It was recorded inside a pid namespace, so samples and tracepoints number threads differently.
+    path = corpus("perf/public/linuxtracepoints/perf.data")
+    convert(path, tmp_path / "out.nettrace")
+    events = nettrace_events(tmp_path / "out.nettrace")
+    left, waits = {}, []
+    for event in (event for event in events if event["name"] == "sched_switch"):
+        left.setdefault(event["payload"]["prev_pid"], event["ticks"])
+        entered = event["payload"]["next_pid"]
+        if entered != 0 and entered in left:
+            waits.append(event["ticks"] - left.pop(entered))
+    assert waits
+    assert [event["payload"]["Value"] for event in events if event["name"] == "cswitch"] == waits
+    assert all(event["payload"]["raw"] for event in events if event["provider"] == "user_events")
+
+
+def test_a_switch_that_is_both_sampled_and_logged_is_one_switch(workload, tmp_path):
+    path = record(tmp_path, "-e", "sched:sched_switch", "-g", "--switch-events", "./work")
+    assert "perf.no_switch_ins" not in convert(path, tmp_path / "out.nettrace").losses
+    waits = nettrace_folded(tmp_path / "out.nettrace", "--event", "Universal.Events/cswitch", "--weight")
+    assert sum(time for stack, time in waits.items() if "nanosleep" in stack) >= 39_000_000
+    # A switch that is stated twice would be a gap. An exec is one too, and so is the edge of a segment.
+    result = convert(path, tmp_path / "out.pftrace")
+    assert result.losses.get("perfetto.switch_gap", 0) <= 2 + result.report["events"] // 20
+
+
+@pytest.mark.parametrize("name", ["armv7-3.4", "i686-3.4", "forkexit-3.8", "remmap-3.2", "piped.target-3.8"])
+def test_samples_of_old_recordings_are_in_the_modules_that_perf_finds(name, tmp_path):
+    def module(path):
+        return re.sub(r"perf-\d+\.map", "anon", path.rpartition("/")[2].strip("[]")).removesuffix(".ko").replace("-", "_")
+
+    path = corpus("perf/public/quipper/perf.data." + name)
+    text = run_program("perf", "script", "-i", path, "-F", "event,ip,dso", "-G", "--symfs", tmp_path).text
+    found = Counter()
+    for stack, count in folded(path, tmp_path, "--no-symbols", "--event", "cycles")[0].items():
+        found[module(stack.rpartition(";")[2])] += count
+    assert found == Counter(map(module, re.findall(r"^ *cycles: .* \((.*)\)$", text, re.MULTILINE)))

@@ -5,7 +5,7 @@ import struct
 
 import perf_files as p
 import pytest
-from harness import convert, parse_folded
+from harness import TESTDATA, convert, parse_folded, run_program
 from oracles import nettrace_events, nettrace_folded
 
 A = 0x10000
@@ -197,3 +197,27 @@ def test_a_large_shuffled_recording_gives_the_same_bytes_however_it_is_run(tmp_p
     data = p.pipe(START, p.FINISHED_ROUND.join(runs), p.mmap(30_000, A, 2048, "/none/b"))
     ways = (("--threads", 1), ("--threads", 2), ("--threads", 8), ("--memory", "32M"))
     assert len({nettrace(data, tmp_path, *options).read_bytes() for options in ways}) == 1
+
+
+def test_a_tracepoint_that_does_not_fit_its_format_keeps_its_bytes(tmp_path):
+    recording = (TESTDATA / "perf/pipe-tracepoints.data").read_bytes()
+    field = b"long id;\toffset:8;\tsize:8;\tsigned:1;\n\tfield:unsigned long args[6];\toffset:16;"
+    assert field in recording
+    (tmp_path / "in.data").write_bytes(recording.replace(field, field.replace(b"16", b"96")))
+    assert convert(tmp_path / "in.data", tmp_path / "out.nettrace").losses["perf.bad_payload"] == 117
+    payloads = [e["payload"] for e in nettrace_events(tmp_path / "out.nettrace") if e["name"] == "sys_enter"]
+    assert len(payloads) == 117
+    assert all(payload["raw"] and "args" not in payload for payload in payloads)
+
+
+def test_damage_in_compressed_records_keeps_what_came_before(fold):
+    def compressed(records):
+        return p.record(81, run_program("zstd", "-c", stdin=records).stdout)
+
+    first, second = compressed(START + p.sample(1, [A])), compressed(p.sample(2, [A]))
+    assert fold(p.pipe(first, second)) == {"app;[a]": 2}
+    assert fold(p.pipe(first, p.record(81, b"not zstd"), second), code=3) == {"app;[a]": 1}
+    assert fold.result.losses["perf.bad_compression"] == 1
+    bomb = compressed(p.record(70, bytes(65520)) * 1100)
+    assert fold(p.pipe(first, bomb), code=3) == {"app;[a]": 1}
+    assert "expand more than" in fold.result.stderr

@@ -112,7 +112,8 @@ class BlockScanner {
   void see_switch(const SchedSwitch& change, const Origin& origin) {
     ScheduledTask& prev = summary_.scheduled[static_cast<int32_t>(change.prev.tid)];
     prev.name = change.prev.name;
-    if (origin.tid != kNoId) prev.sampled_as = thread_key(origin.pid, origin.tid);
+    if (origin.tid > 0) prev.sampled_as = thread_key(origin.pid, origin.tid);
+    if (origin.tid != kNoId && origin.tid != change.prev.tid) prev.has_other_ids = true;
     summary_.scheduled[static_cast<int32_t>(change.next.tid)].name = change.next.name;
     if (entered_ && entered_cpu_ == origin.cpu) {
       ++(*entered_ == change.prev.tid ? summary_.tally.matched_switches : summary_.tally.unmatched_switches);

@@ -69,8 +69,8 @@ std::optional<uint32_t> start_of_undescribed_data(const EventInfo& event) {
   return format.fields.back().offset + format.fields.back().size;
 }
 
-void add_sample_fields(const EventInfo& event, std::vector<Field>& fields) {
-  if (start_of_undescribed_data(event)) fields.push_back({"raw", FieldKind::kBytes});
+void add_sample_fields(const EventInfo& event, bool with_raw, std::vector<Field>& fields) {
+  if (with_raw) fields.push_back({"raw", FieldKind::kBytes});
   const std::string prefix = event.tracepoint != nullptr ? "sample_" : "";
   for (const ExtraValue& extra : kExtraValues) {
     if (!event.attr.samples(extra.bits)) continue;
@@ -93,11 +93,21 @@ bool counts_each_switch(const Attr& attr) {
   return attr.is_software(kSoftwareContextSwitches) && !attr.has(kAttrFrequency) && attr.period == 1;
 }
 
-void append_empty_values(const std::vector<Field>& fields, Buffer& to) {
-  for (const Field& field : fields) {
-    const size_t size = fixed_size(field).value_or(sizeof(uint32_t));
-    std::fill_n(to.extend(size), size, '\0');
+// Interns `type` with each list of fields that the event's rows can have.
+EventType define_event_type(const EventInfo& event, RecordType type, Catalog& catalog) {
+  EventType defined{.kind = event.attr.is_tracepoint() ? Kind::kInstant : Kind::kSample,
+                    .undescribed_from = start_of_undescribed_data(event),
+                    .has_weight = has_known_weight(event.attr)};
+  add_sample_fields(event, defined.undescribed_from.has_value(), type.fields);
+  defined.has_fields = event.tracepoint != nullptr || !type.fields.empty();
+  defined.type = catalog.intern(type);
+  type.fields.clear();
+  if (event.attr.reads_counters()) defined.count_type = catalog.intern(type);
+  if (event.tracepoint != nullptr) {
+    add_sample_fields(event, true, type.fields);
+    defined.misfit_type = catalog.intern(type);
   }
+  return defined;
 }
 
 }  // namespace
@@ -112,17 +122,8 @@ EventTypes define_event_types(const Recording& recording, const Survey& survey, 
     const int uses = has_samples ? ++name_uses[event.name] : 1;
     RecordType type = base_type_of(event, uses == 1 ? event.name : fmt::format("{}#{}", event.name, uses));
     type.is_main = main != nullptr && (&event == main || is_twin(event.attr, main->attr));
-    add_sample_fields(event, type.fields);
-
-    EventType& defined = types.by_event.emplace_back();
-    defined.kind = event.attr.is_tracepoint() ? Kind::kInstant : Kind::kSample;
-    defined.has_fields = !type.fields.empty();
-    defined.undescribed_from = start_of_undescribed_data(event);
-    defined.has_weight = has_known_weight(event.attr);
+    EventType& defined = types.by_event.emplace_back(define_event_type(event, std::move(type), catalog));
     defined.gives_blocking_stack = survey.has_switch_records && counts_each_switch(event.attr);
-    defined.type = catalog.intern(type);
-    type.fields.clear();
-    defined.count_type = event.attr.reads_counters() ? catalog.intern(type) : TypeId::kNone;
     if (defined.kind == Kind::kSample && !event.attr.is_software(kSoftwareDummy)) {
       catalog.info.sample_types.push_back(has_samples || !event.attr.reads_counters() ? defined.type
                                                                                       : defined.count_type);
@@ -136,9 +137,10 @@ EventTypes define_event_types(const Recording& recording, const Survey& survey, 
 Tracepoint::Repacked pack_fields(const EventInfo& event, const EventType& type, const Sample& sample, Buffer& to) {
   const auto repacked =
       event.tracepoint != nullptr ? event.tracepoint->repack(sample.raw, to) : Tracepoint::Repacked::kWhole;
-  if (repacked == Tracepoint::Repacked::kMisfit) append_empty_values(event.tracepoint->record_type().fields, to);
-  if (type.undescribed_from) {
-    const std::string_view bytes = sample.raw.substr(std::min<size_t>(*type.undescribed_from, sample.raw.size()));
+  const bool is_misfit = repacked == Tracepoint::Repacked::kMisfit;
+  if (is_misfit || type.undescribed_from) {
+    const std::string_view bytes =
+        sample.raw.substr(std::min<size_t>(is_misfit ? 0 : *type.undescribed_from, sample.raw.size()));
     to.put(static_cast<uint32_t>(bytes.size()));
     to.append(bytes);
   }

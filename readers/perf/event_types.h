@@ -14,6 +14,7 @@ struct EventType {
   TypeId type = TypeId::kNone;
   // For when the event is a member of a group, and all that is known of it is its count.
   TypeId count_type = TypeId::kNone;
+  TypeId misfit_type = TypeId::kNone;  // For a tracepoint whose payload does not fit its format.
   Kind kind = Kind::kSample;
   bool has_fields = false;
   std::optional<uint32_t> undescribed_from;  // The raw data from here on has no format, and is kept as bytes.
@@ -30,7 +31,7 @@ struct EventTypes {
 // Also lists the sample types in the catalog's info.
 EventTypes define_event_types(const Recording& recording, const Survey& survey, const Workspace& workspace);
 
-// Appends the values of the type's fields. They are empty if a tracepoint's payload does not fit its format.
+// Appends the values of the type's fields. After kMisfit, they are those of `misfit_type`.
 Tracepoint::Repacked pack_fields(const EventInfo& event, const EventType& type, const Sample& sample, Buffer& to);
 
 }  // namespace traceconv::perf

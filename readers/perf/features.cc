@@ -104,7 +104,8 @@ void read_feature(Feature feature, ByteCursor in, Recording& recording) {
     case Feature::kBuildIds:
       return read_build_ids(in, recording);
     case Feature::kCpuCount:
-      recording.cpu_count = std::max(in.read<uint32_t>("CPU count"), in.read<uint32_t>("CPU count"));
+      recording.cpu_count =
+          std::max({recording.cpu_count, in.read<uint32_t>("CPU count"), in.read<uint32_t>("CPU count")});
       return;
     case Feature::kCommandLine:
       return read_command_line(in, recording);

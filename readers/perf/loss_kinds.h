@@ -25,7 +25,8 @@ constexpr LossKind kBranchHistory{"perf.branch_history", "did not keep the branc
 constexpr LossKind kRegisters{"perf.registers", "did not keep the register values of samples"};
 constexpr LossKind kNoFormat{"perf.no_tracepoint_format",
                              "kept tracepoints as raw bytes, because the recording lacks their format"};
-constexpr LossKind kBadPayload{"perf.bad_payload", "tracepoints do not fit their format, so fields are empty"};
+constexpr LossKind kBadPayload{"perf.bad_payload",
+                               "kept tracepoints as raw bytes, because they do not fit their format"};
 constexpr LossKind kBadText{"perf.bad_text", "replaced bytes that are not UTF-8 in the text of tracepoints"};
 constexpr LossKind kBadTime{"perf.bad_time", "moved events with an impossible time to the end of the trace"};
 constexpr LossKind kDeferredMissing{"perf.deferred_stack_missing",

@@ -8,6 +8,25 @@ namespace {
 // Holds the largest record, and is still in the CPU's cache when it is decoded.
 constexpr uint64_t kReadStep = 64 << 10;
 
+// Chunk::add, for a row that is still in registers, has neither name nor attributes, and is within the limits.
+[[gnu::always_inline]] inline void append_row(const Event& row, const EventData& data, Chunk& to) {
+  const size_t size = data.stack.size_bytes() + data.fields.size();
+  char* at = to.allocate(size);
+  store_bytes(data.stack.size() == 1 ? store(at, data.stack[0]) : store_bytes(at, bytes_of(data.stack)), data.fields);
+  Event& event = to.events.emplace_back();
+  event.time_ns = row.time_ns;
+  event.value = row.value;
+  event.type = row.type;
+  event.track = row.track;
+  event.cpu = row.cpu;
+  event.kind = row.kind;
+  event.flags = row.flags;
+  event.depth = static_cast<uint16_t>(data.stack.size());
+  event.fields_size = static_cast<uint32_t>(data.fields.size());
+  event.data_size = static_cast<uint32_t>(size);
+  event.data = at;
+}
+
 }  // namespace
 
 SegmentDecoder::SegmentDecoder(const DecodeContext& context, size_t frame_cache_size)
@@ -30,6 +49,8 @@ void SegmentDecoder::decode(const Segment& segment, DecodedSegment& to) {
   segment_ = &segment;
   to_ = &to;
   last_switch_.reset();
+  is_in_order_ = true;
+  last_time_ns_ = 0;
   const Part& part = recording_.parts[segment.part];
   const uint64_t end = segment.begin + segment.size;
   window_.open(part, segment.begin, 0);
@@ -45,7 +66,7 @@ void SegmentDecoder::decode(const Segment& segment, DecodedSegment& to) {
        {&branch_history_, &registers_, &aux_data_, &no_format_, &bad_payload_, &bad_text_, &bad_time_}) {
     losses_.add(*loss->kind, part.input->place(loss->first_offset), std::exchange(loss->count, 0));
   }
-  to.rows->sort_by_time();
+  if (!is_in_order_) to.rows->sort_by_time();
 }
 
 void SegmentDecoder::decode_whole_records() {
@@ -99,8 +120,11 @@ void SegmentDecoder::decode_sample(RecordHeader header, ByteCursor& in) {
   if (type.has_fields) {
     fields_.clear();
     const Tracepoint::Repacked repacked = pack_fields(*event, type, sample, fields_);
-    if (repacked != Tracepoint::Repacked::kWhole)
-      lose(repacked == Tracepoint::Repacked::kMisfit ? bad_payload_ : bad_text_);
+    if (repacked == Tracepoint::Repacked::kRepairedText) lose(bad_text_);
+    if (repacked == Tracepoint::Repacked::kMisfit) {
+      lose(bad_payload_);
+      row.type = type.misfit_type;
+    }
     data.fields = fields_.view();
   }
   count_what_is_left_out(*event, sample);
@@ -124,8 +148,8 @@ void SegmentDecoder::make_sched_switch(const EventInfo& event, const Sample& sam
   const auto track_of = [this](const SchedTask& task) {
     return thread(machine_.tasks().key_of_kernel_tid(static_cast<int32_t>(task.tid))).track;
   };
-  // A task's last switch comes after it has given up its tid.
-  if (sample.origin.tid == kNoId && track_of(change->prev) != TrackId::kNone) row.track = track_of(change->prev);
+  // The sample has no tid for a task that is exiting, or that is outside the recorder's pid namespace.
+  if (sample.origin.tid <= 0 && track_of(change->prev) != TrackId::kNone) row.track = track_of(change->prev);
   row.kind = Kind::kSwitch;
   row.flags = 0;
   row.value = change->value(survey_.sees_every_switch ? track_of(change->next) : TrackId::kNone);
@@ -136,6 +160,7 @@ void SegmentDecoder::add_group(const EventInfo& leader, const Sample& sample, Ev
                                Dependency needs) {
   if (row.kind == Kind::kSwitch) add_row(row, data, needs);
   const bool is_leader_added = row.kind == Kind::kSwitch;
+  const TypeId leader_type = row.type;
   row.flags = Event::kHasValue;
   for (size_t i = 0; i < sample.counters.count; ++i) {
     const EventInfo* member = recording_.events.by_id(sample.counters.id(i));
@@ -144,7 +169,7 @@ void SegmentDecoder::add_group(const EventInfo& leader, const Sample& sample, Ev
       losses_.add(kCounterRecord, window_.part().input->place(offset_));
     } else if (!is_leader || !is_leader_added) {
       const EventType& type = types_.by_event[member->index];
-      row.type = is_leader ? type.type : type.count_type;
+      row.type = is_leader ? leader_type : type.count_type;
       row.kind = type.kind;
       row.value = sample.counters.total(i);
       needs.counter = {sample.counters.id(i), leader.attr.has(kAttrInherit) ? sample.origin.tid : 0};
@@ -193,13 +218,16 @@ void SegmentDecoder::decode_deferred_stack(ByteCursor& in) {
   add_row(row, {.stack = stacks_.build_deferred(addresses, *space_, moment_)}, needs);
 }
 
-inline void SegmentDecoder::add_row(const Event& row, const EventData& data, const Dependency& needs) {
+[[gnu::always_inline]] inline void SegmentDecoder::add_row(const Event& row, const EventData& data,
+                                                           const Dependency& needs) {
   if (needs.any()) [[unlikely]] {
     to_->unfinished.add(row, data);
     to_->dependencies.push_back(needs);
   } else {
     if (row.kind == Kind::kSwitch) last_switch_ = to_->rows->events.size();
-    to_->rows->add(row, data);
+    append_row(row, data, *to_->rows);
+    is_in_order_ = is_in_order_ && row.time_ns >= last_time_ns_;
+    last_time_ns_ = row.time_ns;
   }
 }
 

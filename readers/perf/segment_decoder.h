@@ -75,6 +75,8 @@ class SegmentDecoder {
   const Segment* segment_ = nullptr;
   DecodedSegment* to_ = nullptr;
   std::optional<size_t> last_switch_;  // An index into its rows.
+  bool is_in_order_ = true;
+  int64_t last_time_ns_ = 0;
   uint64_t offset_ = 0;
   Moment moment_ = 0;
   const AddressSpace* space_ = nullptr;

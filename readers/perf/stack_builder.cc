@@ -46,7 +46,7 @@ size_t common_tail(std::string_view a, std::string_view b) {
 }  // namespace
 
 StackBuilder::StackBuilder(const Recording& recording, const Machine& machine, TraceBuilder& trace, size_t cache_size)
-    : machine_(machine),
+    : kernel_(machine.kernel()),
       trace_(trace),
       architecture_(recording.architecture),
       cache_(machine, trace.catalog, cache_size) {}
@@ -63,8 +63,8 @@ inline void StackBuilder::start(const AddressSpace& space, Moment moment) {
   cookie_.reset();
 }
 
-std::span<const FrameId> StackBuilder::build(const Attr& attr, const Sample& sample, const AddressSpace& space,
-                                             Moment moment) {
+std::span<const FrameId> StackBuilder::build_any(const Attr& attr, const Sample& sample, const AddressSpace& space,
+                                                 Moment moment) {
   start(space, moment);
   const bool has_branch_stack = !sample.branches.empty() && (attr.branch_sample_type & kBranchCallStack) != 0;
   if (!sample.callchain.empty()) add_callchain(sample.callchain, sample.mode, has_branch_stack);
@@ -160,11 +160,11 @@ void StackBuilder::unwind(const Attr& attr, const Sample& sample) {
 
 void StackBuilder::add(CpuMode mode, uint64_t address, bool is_return) {
   if (mode == CpuMode::kUnknown) {
-    const bool is_in_kernel = cache_.region(machine_.kernel(), address, moment_).region.mapping != MappingId::kNone;
+    const bool is_in_kernel = cache_.region(kernel_, address, moment_).region.mapping != MappingId::kNone;
     mode = is_in_kernel ? CpuMode::kKernel : CpuMode::kUser;
   }
   if (mode == CpuMode::kKernel) {
-    frames_.push_back(cache_.find(machine_.kernel(), address, is_return, moment_).frame);
+    frames_.push_back(cache_.find(kernel_, address, is_return, moment_).frame);
   } else if (mode == CpuMode::kUser) {
     frames_.push_back(cache_.find(*space_, address, is_return, moment_).frame);
     has_user_frames_ = true;

@@ -18,7 +18,15 @@ class StackBuilder {
   StackBuilder(const Recording& recording, const Machine& machine, TraceBuilder& trace, size_t cache_size);
 
   // Leaf first, and valid until the next call.
-  std::span<const FrameId> build(const Attr& attr, const Sample& sample, const AddressSpace& space, Moment moment);
+  std::span<const FrameId> build(const Attr& attr, const Sample& sample, const AddressSpace& space, Moment moment) {
+    const bool is_flat = sample.callchain.empty() && sample.branches.empty() && sample.user_registers.empty();
+    const bool is_in_kernel = sample.mode == CpuMode::kKernel;
+    if (!is_flat || sample.ip == 0 || (!is_in_kernel && sample.mode != CpuMode::kUser)) {
+      return build_any(attr, sample, space, moment);
+    }
+    cookie_.reset();
+    return {&cache_.find(is_in_kernel ? kernel_ : space, sample.ip, false, moment).frame, 1};
+  }
   std::span<const FrameId> build_deferred(ArrayView<uint64_t> addresses, const AddressSpace& space, Moment moment);
 
   // If the last stack's user frames were deferred, what identifies the record that has them.
@@ -38,6 +46,7 @@ class StackBuilder {
     Interval moments;
   };
 
+  std::span<const FrameId> build_any(const Attr& attr, const Sample& sample, const AddressSpace& space, Moment moment);
   void start(const AddressSpace& space, Moment moment);
   void add_callchain(ArrayView<uint64_t> chain, CpuMode mode, bool user_leaf_only);
   size_t add_user_callers(ArrayView<uint64_t> chain, size_t from);
@@ -45,7 +54,7 @@ class StackBuilder {
   void unwind(const Attr& attr, const Sample& sample);
   void add(CpuMode mode, uint64_t address, bool is_return);
 
-  const Machine& machine_;
+  const AddressSpace& kernel_;
   TraceBuilder& trace_;
   const std::string& architecture_;
   FrameCache cache_;

@@ -104,6 +104,7 @@ void TaskLog::add(const Sightings& seen, const ScheduledTasks& tasks) {
   for (const auto& [tid, task] : tasks) {
     ScheduledTask& known = scheduled[tid];
     known.name = task.name;
+    known.has_other_ids = known.has_other_ids || task.has_other_ids;
     if (task.sampled_as) known.sampled_as = task.sampled_as;
   }
   update_charge();

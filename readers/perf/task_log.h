@@ -60,7 +60,8 @@ using Sightings = tsl::robin_map<uint64_t, Sighting, NumberHash>;  // By thread_
 // A thread as sched_switch names it: by the kernel's own tid, which is not a sample's inside a pid namespace.
 struct ScheduledTask {
   std::string name;
-  std::optional<uint64_t> sampled_as;  // A thread_key().
+  std::optional<uint64_t> sampled_as;  // A thread_key(). A task outside the recorder's namespace is sampled as 0.
+  bool has_other_ids = false;
 };
 using ScheduledTasks = tsl::robin_map<int32_t, ScheduledTask, NumberHash>;
 

@@ -7,6 +7,8 @@ namespace {
 
 // Every thread is also listed under this pid, for sched_switch, which gives only a tid.
 constexpr int32_t kAnyPid = INT32_MIN;
+// Lists the tasks outside the recorder's pid namespace, whose numbers may also be in use inside it.
+constexpr int32_t kOuterPid = INT32_MIN + 1;
 constexpr int64_t kIndexEntryBytes = 128;
 
 // So that what is added for each key does not depend on the order of a hash table.
@@ -37,6 +39,7 @@ TaskTree::TaskTree(const TaskLog& log, bool is_timed, MemoryBudget& budget)
   for (const uint64_t key : sorted_keys(log.sightings)) {
     add_sighting(key, is_timed ? log.sightings.at(key) : Sighting{0, kNever});
   }
+  for (const auto& entry : log.scheduled) is_in_namespace_ = is_in_namespace_ || entry.second.has_other_ids;
   for (const int32_t tid : sorted_keys(log.scheduled)) add_scheduled(tid, log.scheduled.at(tid));
 }
 
@@ -124,17 +127,19 @@ void TaskTree::add_sighting(uint64_t key, Sighting sighting) {
 
 void TaskTree::add_scheduled(int32_t tid, const ScheduledTask& task) {
   const uint64_t key = key_of_kernel_tid(tid);
-  if (threads_by_key_.count(key) == 0) new_thread(current_process(tid), tid, 0);
-  const auto found = threads_by_key_.find(key);
-  if (found != threads_by_key_.end() && found->second.back()->name.empty()) rename(*found->second.back(), task.name);
+  if (threads_by_key_.count(key) == 0) {
+    ProcessLife& process = pid_in(key) == kOuterPid ? unlisted_process(tid, {}) : current_process(tid);
+    threads_by_key_[key] = {&unlisted_thread(process, tid, 0)};
+  }
+  ThreadLife& thread = *threads_by_key_.at(key).back();
+  if (thread.name.empty()) rename(thread, task.name);
 }
 
 uint64_t TaskTree::key_of_kernel_tid(int32_t tid) const {
+  if (!is_in_namespace_ || tid == 0) return thread_key(kAnyPid, tid);
   const auto found = log_.scheduled.find(tid);
-  if (found != log_.scheduled.end() && found->second.sampled_as && tid_in(*found->second.sampled_as) != tid) {
-    return *found->second.sampled_as;
-  }
-  return thread_key(kAnyPid, tid);
+  const uint64_t outer = thread_key(kOuterPid, tid);
+  return found != log_.scheduled.end() ? found->second.sampled_as.value_or(outer) : outer;
 }
 
 TaskTree::Found TaskTree::find(uint64_t key, Moment moment) const {
@@ -145,24 +150,32 @@ TaskTree::Found TaskTree::find(uint64_t key, Moment moment) const {
   return {lives[at], {at == 0 ? 0 : lives[at]->start, at + 1 < lives.size() ? lives[at + 1]->start : kNever}};
 }
 
-ProcessLife& TaskTree::new_process(int32_t pid, std::optional<Moment> start) {
+ProcessLife& TaskTree::unlisted_process(int32_t pid, std::optional<Moment> start) {
   charge_.add(sizeof(ProcessLife) + kIndexEntryBytes);
+  processes.push_back({.pid = pid, .start = start, .index = static_cast<uint32_t>(processes.size())});
+  return processes.back();
+}
+
+ThreadLife& TaskTree::unlisted_thread(ProcessLife& process, int32_t tid, Moment start) {
+  charge_.add(sizeof(ThreadLife) + 2 * kIndexEntryBytes);
+  threads.push_back({.tid = tid, .process = &process, .start = start, .index = static_cast<uint32_t>(threads.size())});
+  ++process.live_threads;
+  if (process.pid == 0 && tid == 0) rename(threads.back(), "swapper");
+  return threads.back();
+}
+
+ProcessLife& TaskTree::new_process(int32_t pid, std::optional<Moment> start) {
   std::vector<ProcessLife*>& lives = processes_by_pid_[pid];
   if (!lives.empty() && !lives.back()->end) lives.back()->end = start;
-  processes.push_back({.pid = pid, .start = start, .index = static_cast<uint32_t>(processes.size())});
-  return *lives.emplace_back(&processes.back());
+  return *lives.emplace_back(&unlisted_process(pid, start));
 }
 
 ThreadLife& TaskTree::new_thread(ProcessLife& process, int32_t tid, Moment start) {
-  charge_.add(sizeof(ThreadLife) + 2 * kIndexEntryBytes);
-  threads.push_back({.tid = tid, .process = &process, .start = start, .index = static_cast<uint32_t>(threads.size())});
-  ThreadLife& thread = threads.back();
-  ++process.live_threads;
+  ThreadLife& thread = unlisted_thread(process, tid, start);
   for (const int32_t pid : {process.pid, kAnyPid}) {
     std::vector<ThreadLife*>& lives = threads_by_key_[thread_key(pid, tid)];
-    if (lives.empty() || (start != 0 && lives.back()->start <= start)) lives.push_back(&thread);
+    if (lives.empty() || lives.back()->start <= start) lives.push_back(&thread);
   }
-  if (process.pid == 0 && tid == 0) rename(thread, "swapper");
   return thread;
 }
 

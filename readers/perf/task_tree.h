@@ -71,6 +71,8 @@ class TaskTree {
   void add_sighting(uint64_t key, Sighting sighting);
   void add_scheduled(int32_t tid, const ScheduledTask& task);
 
+  ProcessLife& unlisted_process(int32_t pid, std::optional<Moment> start);
+  ThreadLife& unlisted_thread(ProcessLife& process, int32_t tid, Moment start);
   ProcessLife& new_process(int32_t pid, std::optional<Moment> start);
   ThreadLife& new_thread(ProcessLife& process, int32_t tid, Moment start);
   ProcessLife& current_process(int32_t pid);
@@ -79,6 +81,7 @@ class TaskTree {
 
   const TaskLog& log_;
   bool is_timed_;
+  bool is_in_namespace_ = false;  // Tracepoints and samples number threads differently.
   // Both in order of start.
   tsl::robin_map<int32_t, std::vector<ProcessLife*>, NumberHash> processes_by_pid_;
   tsl::robin_map<uint64_t, std::vector<ThreadLife*>, NumberHash> threads_by_key_;
