@@ -22,6 +22,8 @@ def side_of(path: str) -> str:
 
 
 def may_include(source: str, header: str) -> bool:
+    if source.endswith("_test.cc") and folder_of(header) == "converter/testing":
+        return True
     if side_of(source) in SIDES and side_of(header) in (*SIDES, "converter"):
         return folder_of(header) in (*OPEN_TO_FORMATS, folder_of(source), f"{side_of(source)}/common")
     return not (folder_of(source) in CORE and side_of(header) in SIDES)

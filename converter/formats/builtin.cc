@@ -3,6 +3,7 @@
 #include "readers/chrome_json/format.h"
 #include "readers/folded/format.h"
 #include "readers/ftrace/format.h"
+#include "readers/ir/format.h"
 #include "readers/nettrace/format.h"
 #include "readers/perf/format.h"
 #include "readers/perfetto/format.h"
@@ -11,6 +12,7 @@
 #include "writers/chrome_json/format.h"
 #include "writers/flamegraph/format.h"
 #include "writers/folded/format.h"
+#include "writers/ir/format.h"
 #include "writers/nettrace/format.h"
 #include "writers/perfetto/format.h"
 #include "writers/pprof/format.h"
@@ -20,6 +22,7 @@ namespace traceconv {
 FormatList builtin_formats() {
   FormatList formats;
   formats.readers.push_back(perf::reader_format());
+  formats.readers.push_back(ir_reader::reader_format());
   formats.readers.push_back(chrome_json::reader_format());
   formats.readers.push_back(perfetto::reader_format());
   formats.readers.push_back(ftrace::reader_format());
@@ -33,6 +36,7 @@ FormatList builtin_formats() {
   formats.writers.push_back(pprof_writer::writer_format());
   formats.writers.push_back(folded_writer::writer_format());
   formats.writers.push_back(flamegraph_writer::writer_format());
+  formats.writers.push_back(ir_writer::writer_format());
   return formats;
 }
 

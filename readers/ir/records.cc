@@ -1,0 +1,52 @@
+#include "readers/ir/records.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "converter/ir/limits.h"
+#include "schemas/ir_stream.h"
+
+namespace traceconv::ir_reader {
+
+bool starts_like_stream(std::string_view head) {
+  constexpr size_t kLongestHeader = 40;
+  return head.starts_with('\x0a') &&
+         head.substr(0, kLongestHeader).find(fmt::format("\x0a\x0c{}", ir::kMagic)) != std::string_view::npos;
+}
+
+RecordStream::RecordStream(Input& input) : input_(input) {
+  if (!starts_like_stream(input.head()))
+    throw InputError(input.place(0), "the stream does not start with a traceconv-ir header");
+  const Wire header = next().wire();
+  if (const uint64_t version = header.number(ir::Header::kVersionFieldNumber); version != ir::kVersion) {
+    header.fail(fmt::format("the stream has version {}, and this traceconv reads version {}", version, ir::kVersion));
+  }
+}
+
+bool RecordStream::fill(size_t bytes) {
+  constexpr size_t kReadSize = 256 << 10;
+  if (buffer_.size() - used_ >= bytes) return true;
+  buffer_.drop_front(std::exchange(used_, 0));
+  input_.read(buffer_, std::max(bytes - buffer_.size(), kReadSize));
+  return buffer_.size() >= bytes;
+}
+
+StreamRecord RecordStream::next() {
+  constexpr uint64_t kLengthDelimited = 2;
+  const Place start = place();
+  if (!fill(2 * kMaxVarintSize) && used_ == buffer_.size())
+    throw InputError(start, "the stream stops without its end record");
+  ByteCursor in(buffer_.view().substr(used_), start);
+  const uint64_t tag = in.varint("a record's tag");
+  if ((tag & 7) != kLengthDelimited || tag >> 3 == 0) throw InputError(start, "no record starts here");
+  const uint64_t size = in.varint("a record's size");
+  if (size > 4 * kMaxRecordSize)
+    throw InputError(start, fmt::format("a record has {} bytes, and the limit is {}", size, 4 * kMaxRecordSize));
+  used_ += in.place().offset - start.offset;
+  if (!fill(size)) throw InputError(start, "the stream stops inside a record");
+  used_ += size;
+  return {tag >> 3, buffer_.view().substr(used_ - size, size), start};
+}
+
+}  // namespace traceconv::ir_reader

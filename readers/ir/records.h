@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "converter/base/input.h"
+#include "readers/ir/wire.h"
+
+namespace traceconv::ir_reader {
+
+struct StreamRecord {
+  uint64_t field;         // Of the Record message.
+  std::string_view body;  // Valid until the next record is read.
+  Place place;
+
+  Wire wire() const { return {body, place}; }
+};
+
+// Cuts a stream into records.
+class RecordStream {
+ public:
+  // Reads the header. Throws InputError unless it is one of a version that we know.
+  explicit RecordStream(Input& input);
+
+  // Throws InputError if the bytes end, as a stream is not read past its `end` record.
+  StreamRecord next();
+  // Whether any byte follows the last record that was read.
+  bool has_more() { return fill(1); }
+  Place place() const { return input_.place(input_.position() - (buffer_.size() - used_)); }
+
+ private:
+  bool fill(size_t bytes);
+
+  Input& input_;
+  Buffer buffer_;
+  size_t used_ = 0;
+};
+
+bool starts_like_stream(std::string_view head);
+
+}  // namespace traceconv::ir_reader
