@@ -10,7 +10,7 @@ add_subdirectory(converter)
 traceconv_add_subfolders(readers)
 traceconv_add_subfolders(writers)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/bench/simdjson_walk.cc)
-  add_executable(simdjson_walk bench/simdjson_walk.cc)
-  target_link_libraries(simdjson_walk PRIVATE traceconv_settings simdjson::simdjson)
-endif()
+add_executable(simdjson_walk bench/simdjson_walk.cc)
+target_link_libraries(simdjson_walk PRIVATE traceconv_settings simdjson::simdjson)
+
+include(cmake/Install.cmake)

@@ -1,4 +1,3 @@
-set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS program_options)
 traceconv_module(Boost::program_options)
 set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS TRACECONV_VERSION="${PROJECT_VERSION}")

@@ -36,6 +36,12 @@ std::vector<FlagGroup> batch_flags(const FormatList& formats) {
       formats);
 }
 
+std::string with_file_state(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 ? fmt::format("{}@{}:{}", path, status.st_size, batch::modified_ns(status))
+                                            : path;
+}
+
 // The flags that decide an output's bytes, with the state of the files that they name.
 std::string options_text(const Arguments& arguments, const FormatList& formats) {
   const std::set<std::string_view> without_effect = {"out-dir", "to",      "compress", "files-from", "jobs",   "resume",
@@ -46,15 +52,18 @@ std::string options_text(const Arguments& arguments, const FormatList& formats) 
       if (!arguments.has(flag.name) || without_effect.contains(flag.name)) continue;
       std::string text = " --" + flag.name;
       for (const std::string& value : arguments.values(flag.name)) {
-        text += "=" + value;
-        struct stat status {};
-        if ((flag.value_name == "FILE" || flag.value_name == "PATH") && ::stat(value.c_str(), &status) == 0) {
-          text += fmt::format("@{}:{}", status.st_size, batch::modified_ns(status));
-        }
+        text += "=" + (flag.value_name == "FILE" ? with_file_state(value) : value);
       }
       given.insert(text);
     }
   }
+  const auto add_plugins_of = [&](const auto& list) {
+    for (const auto& format : list) {
+      if (!format.plugin.empty()) given.insert(" --plugin=" + with_file_state(format.plugin));
+    }
+  };
+  add_plugins_of(formats.readers);
+  add_plugins_of(formats.writers);
   std::string text;
   for (const std::string& flag : given) text += flag;
   return text;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "converter/cli/console.h"
+#include "converter/cli/plugin_flags.h"
 #include "converter/cli/version.h"
 #include "converter/formats/builtin.h"
 
@@ -58,13 +59,14 @@ ExitCode dispatch(std::vector<std::string>& words, std::string& command_name) {
     command_name = " " + command->name;
     words.erase(words.begin());
   }
-  const FormatList formats = builtin_formats();
+  FormatList formats = builtin_formats();
   const Arguments arguments(words, flags_of(*command, formats));
   if (arguments.has("help")) {
     print(help_text(*command, commands, formats));
   } else if (arguments.has("version")) {
     print(fmt::format("traceconv {}\n", version()));
   } else {
+    add_plugins(arguments, formats);
     return command->run(arguments, formats);
   }
   return ExitCode::kOk;
@@ -79,6 +81,7 @@ std::vector<Command> all_commands() {
 
 std::vector<FlagGroup> flags_of(const Command& command, const FormatList& formats) {
   std::vector<FlagGroup> groups = command.flags(formats);
+  for (Flag& flag : plugin_flags()) groups.back().flags.push_back(std::move(flag));
   groups.back().flags.push_back({"help", "", "print this text", 'h'});
   groups.back().flags.push_back({"version", "", "print the version"});
   return groups;

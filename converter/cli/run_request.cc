@@ -19,15 +19,20 @@ void check_report_path(const std::string& path, const Request& request) {
 
 }  // namespace
 
+Report convert_and_report(const Request& request, const Arguments& arguments, const FormatList& formats) {
+  if (!arguments.has("report")) return convert(request, formats);
+  check_report_path(arguments.value("report"), request);
+  // Created first, so that a report that cannot be written fails the run before an output is replaced.
+  OutputFile file(arguments.value("report"));
+  Report report = convert(request, formats);
+  file.write(to_json(report, !request.outputs.empty()) + "\n");
+  file.commit();
+  return report;
+}
+
 Report run_request(Request request, const Arguments& arguments, const FormatList& formats) {
   if (std::count(request.inputs.begin(), request.inputs.end(), "-") != 0 && ::isatty(STDIN_FILENO) != 0) {
     throw UsageError("standard input is a terminal; name a file, or pipe a trace in");
-  }
-  // Created first, so that a report that cannot be written fails the run before an output is replaced.
-  std::optional<OutputFile> report_file;
-  if (arguments.has("report")) {
-    check_report_path(arguments.value("report"), request);
-    report_file.emplace(arguments.value("report"));
   }
   ProgressBar bar(!arguments.has("quiet"));
   request.on_progress = [&bar](const Progress& progress) {
@@ -35,13 +40,7 @@ Report run_request(Request request, const Arguments& arguments, const FormatList
     bar.show(kActivities[static_cast<size_t>(progress.phase)], progress.fraction, progress.events, "events");
     return true;
   };
-  Report report = convert(request, formats);
-  bar.erase();
-  if (report_file) {
-    report_file->write(to_json(report, !request.outputs.empty()) + "\n");
-    report_file->commit();
-  }
-  return report;
+  return convert_and_report(request, arguments, formats);
 }
 
 ExitCode run_and_say(Request request, const Arguments& arguments, const FormatList& formats) {

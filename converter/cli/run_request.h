@@ -5,7 +5,10 @@
 
 namespace traceconv::cli {
 
-// Converts with a progress bar, and writes the file of --report.
+// Converts, and writes the file of --report.
+Report convert_and_report(const Request& request, const Arguments& arguments, const FormatList& formats);
+
+// The same, with a progress bar.
 Report run_request(Request request, const Arguments& arguments, const FormatList& formats);
 
 // The same, and says how it went.

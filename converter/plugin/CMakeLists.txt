@@ -1,0 +1,1 @@
+traceconv_module(schema_ir ${CMAKE_DL_LIBS})
