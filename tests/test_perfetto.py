@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import ROOT, TESTDATA, convert, parse_folded, run, run_program
+from harness import ROOT, TESTDATA, convert, parse_folded, peak_memory_bytes, run, run_program
 from oracles import perfetto_queries, perfetto_slices, perfetto_sql, perfetto_summary, pprof_traces
 
 CHROMIUM = TESTDATA / "perfetto/rec-chromium-156.pftrace.gz"
@@ -67,7 +67,10 @@ def test_annotations_keep_their_types_through_perfetto_output(trace, tmp_path):
     convert(source, tmp_path / "out.pftrace")
     assert json_events(tmp_path / "out.pftrace")[0]["args"] == args
     rows = perfetto_sql(tmp_path / "out.pftrace", "select key, value_type from args where key like 'debug.dict%'")
-    assert {row["key"]: row["value_type"] for row in rows} == {"debug.dict.list[0]": "bool", "debug.dict.list[1]": "real"}
+    assert {row["key"]: row["value_type"] for row in rows} == {
+        "debug.dict.list[0]": "bool",
+        "debug.dict.list[1]": "real",
+    }
 
 
 def test_typed_arguments_use_a_schema_that_comes_later():
@@ -146,10 +149,33 @@ def test_a_cut_file_keeps_its_whole_packets(tmp_path):
     assert (result.report["events"], result.losses["perfetto.cut_short"]) == (5, 1)
 
 
+@pytest.mark.full
+def test_reads_past_4_gib_in_little_memory(tmp_path):
+    path = tmp_path / "large.pftrace"
+    with path.open("wb") as file:
+        for _ in range(2100):  # Sync markers of 2 MiB, which are holes on disk.
+            file.write(b"\x0a\x86\x80\x80\x01\xa2\x02\x80\x80\x80\x01")
+            file.seek(2 << 20, 1)
+        file.write((TESTDATA / "perfetto/made-legacy-events.pftrace").read_bytes())
+    assert peak_memory_bytes(path, "-o", tmp_path / "out.json") < 64 << 20
+    assert len(perfetto_slices(tmp_path / "out.json")) == 4
+
+
 def test_slices_that_tie_or_overlap_keep_their_times(from_json):
-    spans = {"child": (0, 5), "parent": (0, 10), "next": (10, 2.5), "across": (11, 5), "empty": (10, 0), "last": (12.5, 1)}
+    spans = {
+        "child": (0, 5),
+        "parent": (0, 10),
+        "next": (10, 2.5),
+        "across": (11, 5),
+        "empty": (10, 0),
+        "last": (12.5, 1),
+    }
     output, _ = from_json(*({"ph": "X", "name": name, "ts": ts, "dur": dur} for name, (ts, dur) in spans.items()))
-    found = {row["name"]: (row["start_ns"] / 1000, row["dur_ns"] / 1000) for row in perfetto_slices(output) if row["tid"] == 2}
+    found = {
+        row["name"]: (row["start_ns"] / 1000, row["dur_ns"] / 1000)
+        for row in perfetto_slices(output)
+        if row["tid"] == 2
+    }
     assert found == spans
 
 
@@ -159,7 +185,10 @@ def test_async_slices_flows_and_counters_below_time_zero(from_json):
         {"ph": "s", "name": "message", "cat": "c", "id": 1, "ts": -8},
         {"ph": "f", "name": "message", "cat": "c", "id": 1, "ts": 0, "tid": 3},
         {"ph": "X", "name": "receive", "ts": 1, "dur": 5, "tid": 3},
-        *({"ph": ph, "name": "op", "cat": "c", "id": id, "ts": ts} for ph, id, ts in zip("bbee", "1212", (0, 1, 3, 7), strict=True)),
+        *(
+            {"ph": ph, "name": "op", "cat": "c", "id": id, "ts": ts}
+            for ph, id, ts in zip("bbee", "1212", (0, 1, 3, 7), strict=True)
+        ),
         {"ph": "C", "name": "heap", "ts": 2, "args": {"used": 1.5}},
     )
     assert losses["perfetto.shifted"] == 1
@@ -193,7 +222,11 @@ def test_perf_switches_fill_the_scheduling_table(recording, tmp_path):
 def test_a_profile_gets_an_invented_timeline(tmp_path):
     (tmp_path / "in.folded").write_text("main;a 3\nmain;b 4\n")
     assert convert(tmp_path / "in.folded", tmp_path / "out.pftrace").losses == {"perfetto.invented_timeline": 2}
-    assert {s["name"]: s["dur_ns"] for s in perfetto_slices(tmp_path / "out.pftrace")} == {"main": 7000, "a": 3000, "b": 4000}
+    assert {s["name"]: s["dur_ns"] for s in perfetto_slices(tmp_path / "out.pftrace")} == {
+        "main": 7000,
+        "a": 3000,
+        "b": 4000,
+    }
 
 
 def test_compressed_packets_load_alike(tmp_path):

@@ -38,7 +38,7 @@ STACKS = """with recursive stack(id, text) as (
     on callsite_id = stack.id group by 1 order by 1"""
 FRAMES = """select t.name, count(*), sum(dur) from slice s join process_track t on t.id = track_id
     where t.name glob '* Timeline' group by 1 order by 1"""
-HEAP =  "select ts, heap_name, sum(size), sum(count), sum(max(size, 0)) from heap_profile_allocation group by 1, 2"
+HEAP = "select ts, heap_name, sum(size), sum(count), sum(max(size, 0)) from heap_profile_allocation group by 1, 2"
 
 
 def to(trace, output, *options):
@@ -74,7 +74,12 @@ def test_converts_to_nettrace_and_pprof(trace, tmp_path):
     assert (summary["time_inversions"], summary["undecoded_fields"]) == (0, 0)
     assert summary["events"] >= events * 0.99
     oracle = expected(trace)["oracle"]
-    if oracle["thread_slices"] or oracle["perf_samples"] or oracle["cpu_profile_samples"] or oracle["heap_allocation_rows"]:
+    if (
+        oracle["thread_slices"]
+        or oracle["perf_samples"]
+        or oracle["cpu_profile_samples"]
+        or oracle["heap_allocation_rows"]
+    ):
         convert(trace, tmp_path / "out.pprof")
         assert sum(pprof_raw(tmp_path / "out.pprof").totals) > 0
 

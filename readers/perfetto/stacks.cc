@@ -47,7 +47,7 @@ std::span<const FrameId> Stacks::of_callstack(Sequence& sequence, uint64_t iid) 
       field.each_varint([&](uint64_t frame_iid) { push(frame(sequence, frame_iid)); });
     });
     known.assign(stack_.rbegin(), stack_.rend());
-    state.stack_bytes += known.size() * sizeof(FrameId) + 2 * sizeof(known);
+    state.stack_bytes += known.size() * sizeof(FrameId) + 2 * sizeof(std::vector<FrameId>);
   }
   return state.stacks[entry->resolved - 1];
 }

@@ -198,9 +198,8 @@ void Tracks::add_process_tree(std::string_view bytes) {
 
 TrackEntry& Tracks::find(uint64_t uuid) {
   TrackEntry& entry = entry_of(uuid);
-  while (entry.role == Role::kUndescribed && entry.track == TrackId::kNone && uuid != 0 &&
-         later_descriptors_.advance([&](std::string_view descriptor) { describe(descriptor); })) {
-    continue;
+  while (entry.role == Role::kUndescribed && entry.track == TrackId::kNone && uuid != 0) {
+    if (!later_descriptors_.advance([&](std::string_view descriptor) { describe(descriptor); })) break;
   }
   return entry;
 }
