@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from harness import ROOT, TESTDATA, convert, parse_folded, peak_memory_bytes, run, run_program
 from oracles import perfetto_queries, perfetto_slices, perfetto_sql, perfetto_summary, pprof_traces
 
@@ -194,7 +195,7 @@ def test_async_slices_flows_and_counters_below_time_zero(from_json):
     assert losses["perfetto.shifted"] == 1
     assert perfetto_queries(
         output,
-        "select a.name || '>' || b.name as f from flow join slice a on a.id = slice_out join slice b on b.id = slice_in",
+        "select a.name||'>'||b.name as f from flow join slice a on a.id = slice_out join slice b on b.id = slice_in",
         "select ts, dur from slice where name = 'op'",
         "select name, value from counter join counter_track t on t.id = track_id",
     ) == [

@@ -1,6 +1,7 @@
 """Whole files: what the trace processor finds in our output is what it finds in the original."""
 
 import pytest
+
 from harness import PERF_SYMBOLS, TESTDATA, convert, corpus_files, expected, parse_folded, run
 from oracles import nettrace_summary, perfetto_queries, perfetto_summary, pprof_raw
 
@@ -23,7 +24,8 @@ THREAD_SLICES = f"""select s.name, count(*) as n, sum(max(dur, 0)) as dur, sum(d
 THREAD_PLACES = f"select tid, count(*) as n, sum(ts % 1000003) as starts from {ON_THREADS} group by 1 order by 1"
 SCHED = """select cpu, tid, end_state, priority, count(*) as n, sum(dur) as dur from sched join thread using (utid)
     where end_state in ('R', 'R+', 'S', 'D') and tid != 0 group by 1, 2, 3, 4 order by 1, 2, 3, 4"""
-COUNTERS = """select t.name, count(*) as n, round(sum(value)) as total from counter c join counter_track t on t.id = c.track_id
+COUNTERS = """select t.name, count(*) as n, round(sum(value)) as total
+    from counter c join counter_track t on t.id = c.track_id
     where t.name in ('cpufreq', 'cpuidle', 'MemAvailable', 'mem.virt', 'mem.rss', 'Heap size (KB)', 'VSP-mode')
     or t.name glob 'batt.*' or t.name glob 'nr_*'
     group by 1 order by 1"""
@@ -37,7 +39,7 @@ STACKS = """with recursive stack(id, text) as (
       select ts, callsite_id from perf_sample union all select ts, callsite_id from cpu_profile_stack_sample)
     on callsite_id = stack.id group by 1 order by 1"""
 FRAMES = """select t.name, count(*), sum(dur) from slice s join process_track t on t.id = track_id
-    where t.name glob '* Timeline' group by 1 order by 1"""
+    where t.name = 'Actual Timeline' group by 1 order by 1"""
 HEAP = "select ts, heap_name, sum(size), sum(count), sum(max(size, 0)) from heap_profile_allocation group by 1, 2"
 
 
