@@ -6,6 +6,7 @@ import shutil
 from collections import Counter
 
 import pytest
+
 from harness import PERF_SYMBOLS, TESTDATA, convert, corpus, corpus_files, expected, info, parse_folded, run_program
 from oracles import nettrace_events, nettrace_folded, nettrace_summary
 
@@ -35,12 +36,16 @@ def ours_only(stacks):
     """Counts (frames, count) pairs by their frames in the workload's binaries."""
     counts = Counter()
     for frames, count in stacks:
-        counts[tuple(frame for frame in frames if frame[0] in OUR_MODULES and frame[1] not in ("?", "[unknown]"))] += count
+        counts[tuple(frame for frame in frames if frame[0] in OUR_MODULES and frame[1] not in ("?", "[unknown]"))] += (
+            count
+        )
     return counts
 
 
 def trace_event_stacks(path):
-    return [([tuple(frame.split("!", 1)) for frame in stack.split(";")], n) for stack, n in nettrace_folded(path).items()]
+    return [
+        ([tuple(frame.split("!", 1)) for frame in stack.split(";")], n) for stack, n in nettrace_folded(path).items()
+    ]
 
 
 def record(tmp_path, *arguments):
@@ -84,7 +89,7 @@ def check_trace_event_counts(path, tmp_path):
     report = convert(path, tmp_path / "out.nettrace", "--allow-empty", code=exit_code(path)).report
     summary = nettrace_summary(tmp_path / "out.nettrace")
     derived = ("Universal.System/", "Universal.Events/cswitch", "Thread/SetName", "traceconv.Bookkeeping/")
-    counts = [n for name, n in summary["by_event"].items() if not name.startswith(derived) ]
+    counts = [n for name, n in summary["by_event"].items() if not name.startswith(derived)]
     assert sorted(counts) == sorted(report["by_type"].values())
     assert (summary["time_inversions"], summary["undecoded_fields"]) == (0, 0)
     figures = expected(path)
@@ -231,8 +236,12 @@ def test_a_cut_file_keeps_every_whole_sample(name, tmp_path):
         assert (result.report["events"], result.losses["perf.cut_short"]) == (samples, 1)
 
 
-def test_damaged_metadata_does_not_cost_the_samples(tmp_path):
-    (tmp_path / "cut").write_bytes((OWN / "fp.data").read_bytes()[:-3000])
+@pytest.mark.parametrize("part", ["features", "ids"])
+def test_damaged_metadata_does_not_cost_the_samples(part, tmp_path):
+    data = (OWN / "fp.data").read_bytes()
+    attrs_end = int.from_bytes(data[24:32], "little") + int.from_bytes(data[32:40], "little")
+    damaged = data[:-3000] if part == "features" else data[: attrs_end - 8] + b"\xff" * 8 + data[attrs_end:]
+    (tmp_path / "cut").write_bytes(damaged)
     _, result = folded(tmp_path / "cut", tmp_path, code=3)
     assert result.report["events"] == expected(OWN / "fp.data")["samples"]
     assert "perf.bad_feature" in result.losses
@@ -309,7 +318,9 @@ def test_a_switch_that_is_both_sampled_and_logged_is_one_switch(workload, tmp_pa
 @pytest.mark.parametrize("name", ["armv7-3.4", "i686-3.4", "forkexit-3.8", "remmap-3.2", "piped.target-3.8"])
 def test_samples_of_old_recordings_are_in_the_modules_that_perf_finds(name, tmp_path):
     def module(path):
-        return re.sub(r"perf-\d+\.map", "anon", path.rpartition("/")[2].strip("[]")).removesuffix(".ko").replace("-", "_")
+        return (
+            re.sub(r"perf-\d+\.map", "anon", path.rpartition("/")[2].strip("[]")).removesuffix(".ko").replace("-", "_")
+        )
 
     path = corpus("perf/public/quipper/perf.data." + name)
     text = run_program("perf", "script", "-i", path, "-F", "event,ip,dso", "-G", "--symfs", tmp_path).text

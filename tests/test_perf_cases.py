@@ -3,8 +3,9 @@
 import random
 import struct
 
-import perf_files as p
 import pytest
+
+import perf_files as p
 from harness import TESTDATA, convert, parse_folded, run_program
 from oracles import nettrace_events, nettrace_folded
 
@@ -96,9 +97,7 @@ def test_deferred_user_frames_join_their_samples_from_another_cpus_buffer(fold):
 @pytest.mark.parametrize("step", [1, -1], ids=["forward", "overwrite"])
 def test_running_totals_become_weights_across_segments_and_threads(step, fold):
     layout = {"sample_type": p.BASIC | p.READ, "read_format": 4, "flags": p.SAMPLE_ID_ALL | p.INHERIT}
-    samples = [
-        p.sample(n, [A], tid=tid, read=p.words(n * tid, 1)) for n in range(1, 15_001) for tid in (1, 2)
-    ]
+    samples = [p.sample(n, [A], tid=tid, read=p.words(n * tid, 1)) for n in range(1, 15_001) for tid in (1, 2)]
     stacks = fold(p.pipe(START, *samples[::step], attrs=[p.attr(**layout)]), "--weight", "period")
     assert (stacks, fold.result.report["events"]) == ({"app;[a]": 45_000}, 30_000)
 
@@ -110,7 +109,11 @@ def test_off_cpu_totals_come_at_the_end_of_the_trace(fold):
         return p.record(9, p.words(number) + record[8:], p.USER)
 
     mapping = p.record(1, p.mmap(0, A, 9, "/none/a")[8:] + p.words(0), p.USER)
-    records = (mapping, of_event(1, p.sample(500, [A])), of_event(2, p.sample(2**64 - 2**32, [p.IN_USER, A], period=77)))
+    records = (
+        mapping,
+        of_event(1, p.sample(500, [A])),
+        of_event(2, p.sample(2**64 - 2**32, [p.IN_USER, A], period=77)),
+    )
     attrs = [p.attr(sample_type=layout), p.attr(config=10, sample_type=layout)]
     data = p.file(*records, attrs=attrs, names=["cpu-clock", "offcpu-time"])
     assert fold(data, "--event", "offcpu-time", "--weight", "period") == {"pid 1;[a]": 77}
@@ -191,7 +194,9 @@ def test_records_inside_payloads_do_not_mislead_the_parallel_survey(fold):
 def test_a_large_shuffled_recording_gives_the_same_bytes_however_it_is_run(tmp_path):
     rng = random.Random(1)
     runs = [
-        b"".join(p.sample(start + 7 * n, [A + rng.randrange(4096) for _ in range(6)], tid=1 + n % 3) for n in range(size))
+        b"".join(
+            p.sample(start + 7 * n, [A + rng.randrange(4096) for _ in range(6)], tid=1 + n % 3) for n in range(size)
+        )
         for start, size in ((rng.randrange(50_000), rng.choice((3, 200, 9000))) for _ in range(20))
     ]
     data = p.pipe(START, p.FINISHED_ROUND.join(runs), p.mmap(30_000, A, 2048, "/none/b"))

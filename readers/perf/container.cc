@@ -115,7 +115,9 @@ class FileReader {
     while (!in.empty()) {
       ByteCursor entry = in.take(header.attr_size - kSectionSize, "event attributes");
       const Attr attr = parse_attr(entry);
-      const ByteCursor list = fetch(parse_section(in, "id section"), "an event's list of ids", ids);
+      const Section id_section = parse_section(in, "id section");
+      ByteCursor list;
+      salvage([&] { list = fetch(id_section, "an event's list of ids", ids); });
       if ((id_bytes += list.remaining()) > input_.size()) in.fail("the events' lists of ids overlap");
       recording_.events.add(attr, {list.rest(), recording_.order});
     }
