@@ -17,6 +17,7 @@ constexpr LossKind kNegativeWeight{"chrome_json.negative_weight", "dropped sampl
 
 // No profiler in use samples less often than this, so a longer gap is idle time.
 constexpr int64_t kLongestIntervalNs = 20'000'000;
+constexpr int64_t kLongestDelayNs = 1'000'000'000;
 
 // Nanoseconds in one unit of a duration metric.
 int64_t unit_ns(const Metric& metric) {
@@ -28,6 +29,12 @@ int64_t unit_ns(const Metric& metric) {
 std::string_view name_of_samples(const RecordType& type) {
   if (!type.name.empty()) return type.name;
   return type.metric.name.empty() ? std::string_view("sample") : type.metric.name;
+}
+
+// A wall-clock sampler, such as .NET's, sees a thread running or waiting. Both make one timeline.
+bool are_one_sampler(const RecordType& a, const RecordType& b) {
+  return a.source_name == b.source_name && a.is_main != b.is_main && a.is_main != a.is_off_cpu &&
+         b.is_main != b.is_off_cpu;
 }
 
 }  // namespace
@@ -45,6 +52,7 @@ void IntervalGuess::add_gap(int64_t gap_ns) {
 SampleSlices::SampleSlices(const Workspace& workspace, Seats& seats, Pages& pages)
     : catalog_(workspace.catalog),
       inlines_(workspace.options.inlines.value_or(false)),
+      waiting_(workspace.catalog.intern("[waiting]")),
       losses_(workspace.losses),
       seats_(seats),
       pages_(pages),
@@ -60,10 +68,15 @@ void SampleSlices::add(const Event& sample) {
 SampleSlices::Run& SampleSlices::run_of(const Event& sample) {
   std::vector<Run*>& runs = tracks_[sample.track].runs;
   for (Run* run : runs) {
-    if (run->type == sample.type) return *run;
+    if (run->type == sample.type || run->other_type == sample.type) return *run;
   }
+  Run run{.track = sample.track, .type = sample.type};
+  for (const TypeId other : catalog_.info.sample_types) {
+    if (!catalog_.info.is_profile && are_one_sampler(catalog_[sample.type], catalog_[other])) run.other_type = other;
+  }
+  if (catalog_[run.other_type].is_main) std::swap(run.type, run.other_type);
   charge_.add(sizeof(Run));
-  return *runs.emplace_back(&runs_.emplace_back(Run{.track = sample.track, .type = sample.type}));
+  return *runs.emplace_back(&runs_.emplace_back(std::move(run)));
 }
 
 void SampleSlices::take_seat(Run& run, int64_t time_ns) {
@@ -100,7 +113,10 @@ void SampleSlices::add_timed(Run& run, const Event& sample) {
     if (run.length_ns <= 0) guesses_[run.type].add_gap(gap_ns);
     // Samples jitter, so only a gap in which one is missing counts.
     const int64_t length_ns = length_of_last(run);
-    if (gap_ns / 2 >= length_ns) close_to(run, 0, *run.last_ns + length_ns);
+    // A wall-clock sampler misses no thread, so to it a short gap only means that it was late itself.
+    const bool is_wall_clock = run.other_type != TypeId::kNone;
+    if (gap_ns / 2 >= length_ns && (!is_wall_clock || gap_ns > kLongestDelayNs))
+      close_to(run, 0, *run.last_ns + length_ns);
   }
   set_stack(run, sample, sample.time_ns);
   const Metric& metric = catalog_[run.type].metric;
@@ -132,6 +148,10 @@ void SampleSlices::set_stack(Run& run, const Event& sample, int64_t time_ns) {
   while (left > 0) list_functions(stack[--left], time_ns);
   if (stack.empty())
     entering_.push_back({catalog_.intern(name_of_samples(catalog_[run.type])), FrameId::kNone, time_ns});
+
+  if (run.other_type != TypeId::kNone && catalog_[sample.type].is_off_cpu) {
+    entering_.push_back({waiting_, FrameId::kNone, time_ns});
+  }
 
   auto next = entering_.begin();
   for (; next != entering_.end() && kept < run.open.size() && run.open[kept].name == next->name; ++next) {

@@ -50,6 +50,7 @@ class SampleSlices {
   struct Run {
     TrackId track;
     TypeId type;
+    TypeId other_type = TypeId::kNone;  // The waiting samples of the same sampler, if it has any.
     std::optional<Seat> seat;
     bool has_own_seat = false;
     std::vector<Open> open;    // Outermost first.
@@ -75,6 +76,7 @@ class SampleSlices {
 
   Catalog& catalog_;
   const bool inlines_;
+  const StringId waiting_;
   Losses& losses_;
   Seats& seats_;
   Pages& pages_;
