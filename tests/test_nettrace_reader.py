@@ -7,6 +7,7 @@ import zipfile
 from collections import Counter
 
 import pytest
+
 from harness import ROOT, TESTDATA, convert, corpus_files, expected, info, parse_folded, run, run_program
 from oracles import nettrace_events, nettrace_folded, nettrace_summary, pprof_top
 
@@ -95,6 +96,15 @@ def test_a_cpu_profile_does_not_count_sleep():
     running = our_stacks(RECORDING)
     assert 0 < running.total() < all_our_samples(RECORDING).total() / 2
     assert not any("WaitNative" in stack for stack in running)
+
+
+def test_a_threads_samples_are_one_timeline_that_lasts_as_long_as_they_weigh():
+    slices = [event for event in json_events(RECORDING) if event.get("cat") == "sample"]
+    (main,) = (event for event in slices if event["name"].startswith("Workload.Main("))
+    assert any(event["name"] == "[waiting]" and event["tid"] == main["tid"] for event in slices)
+    weights = our_stacks(RECORDING, "--event", SAMPLES, "--weight", "period")
+    weight_ns = sum(weight for stack, weight in weights.items() if stack.startswith("Workload.Main("))
+    assert weight_ns == pytest.approx(main["dur"] * 1000, rel=0.02)
 
 
 def test_fields_spans_and_runtime_slices():

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 
 import pytest
+
 from harness import PERF_SYMBOLS, TESTDATA, convert, corpus_files, expected, info, parse_folded, run
 from oracles import nettrace_events, nettrace_folded, nettrace_summary
 
@@ -89,7 +90,9 @@ def test_tracepoints_have_their_fields(tmp_path):
 
 
 def test_switches_give_time_off_the_cpu(tmp_path):
-    shown = nettrace_folded(from_perf(tmp_path, "switch-events.data"), "--event", "Universal.Events/cswitch", "--weight")
+    shown = nettrace_folded(
+        from_perf(tmp_path, "switch-events.data"), "--event", "Universal.Events/cswitch", "--weight"
+    )
     assert sum(shown.values()) == sum(folded(PERF / "switch-events.data", "--weight", "off-cpu").values()) > 0
 
 

@@ -45,8 +45,11 @@ void add_trace_id(Buffer& attributes, std::string_view hex) {
 
 }  // namespace
 
-EventBuilder::EventBuilder(const Workspace& workspace, const FileHeader& header)
-    : catalog_(workspace.catalog), losses_(workspace.losses), header_(header) {}
+EventBuilder::EventBuilder(const Workspace& workspace, const FileHeader& header, int64_t sample_interval_ns)
+    : catalog_(workspace.catalog),
+      losses_(workspace.losses),
+      header_(header),
+      sample_interval_ns_(sample_interval_ns) {}
 
 void EventBuilder::build(EventClass& type, ByteCursor payload, Event& event, EventData& data) {
   flavour_ = EventClass::Flavour::kUsual;
@@ -94,7 +97,7 @@ void EventBuilder::interpret(EventClass& type, ByteCursor& payload, Event& event
       return mark_jit(type.meaning == Meaning::kJitBegin, in, event, data);
     case Meaning::kThreadSample:
       if (in.read<uint32_t>("sample type") != kInManagedCode) flavour_ = EventClass::Flavour::kWaiting;
-      return mark_sample(event, header_.sample_interval_ns);
+      return mark_sample(event, sample_interval_ns_);
     case Meaning::kAllocationTick:
     case Meaning::kAllocationSample:
       return mark_allocation(type.meaning == Meaning::kAllocationTick, in, event, data);

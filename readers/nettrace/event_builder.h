@@ -7,7 +7,7 @@ namespace traceconv::nettrace {
 // Completes the IR event of a row, by what its class means.
 class EventBuilder {
  public:
-  EventBuilder(const Workspace& workspace, const FileHeader& header);
+  EventBuilder(const Workspace& workspace, const FileHeader& header, int64_t sample_interval_ns);
 
   // `event` comes with its time, track and cpu, `data` with its stack, and attributes() with its labels.
   // The views in `data` are valid until the next call.
@@ -25,6 +25,7 @@ class EventBuilder {
   Catalog& catalog_;
   Losses& losses_;
   const FileHeader& header_;
+  int64_t sample_interval_ns_;
   EventClass::Flavour flavour_ = EventClass::Flavour::kUsual;
   Buffer fields_;
   Buffer attributes_;

@@ -51,10 +51,10 @@ class Converter final : public Walker {
         threads_(trace, header, survey),
         stacks_(trace, header, survey),
         labels_(trace.budget, header.is_ours, survey.is_one_collect),
-        builder_(trace, header) {}
+        builder_(trace, header, survey.sample_interval_ns) {}
 
   void run() {
-    if (survey_.has_thread_samples) list_sample_types();
+    if (survey_.thread_sample) list_sample_types(*survey_.thread_sample);
     walk(trace_.losses);
     for (const auto& entry : classes_) count_rowless(entry.second);
     trace_.losses.add(kRecorderLost, survey_.lost_events);
@@ -69,8 +69,8 @@ class Converter final : public Walker {
   };
 
   // Both are columns of a profile, even if no thread ever ran or waited.
-  void list_sample_types() {
-    EventClass sampler({.provider = std::string(wire::kSamplerProvider)}, header_, false, trace_.catalog);
+  void list_sample_types(const EventMetadata& metadata) {
+    EventClass sampler(metadata, header_, false, trace_.catalog);
     for (const auto flavour : {EventClass::Flavour::kUsual, EventClass::Flavour::kWaiting}) {
       trace_.catalog.info.sample_types.push_back(sampler.exact_type(flavour));
     }

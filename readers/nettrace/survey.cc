@@ -24,6 +24,33 @@ std::string program_name(std::string_view command_line) {
   return std::string(name);
 }
 
+// The runtime sleeps for the nominal interval between two rounds of samples, so a busy machine takes far fewer.
+// The thread with the most samples was in every round, and gives the real interval.
+class SampleClock {
+ public:
+  void add(uint64_t thread, int64_t time_ns) {
+    constexpr int64_t kPauseNs = 1'000'000'000;  // A longer gap is a stopped process.
+    Gaps& gaps = threads_.try_emplace(thread, Gaps{time_ns}).first.value();
+    const int64_t gap_ns = saturating_sub(time_ns, std::exchange(gaps.last_ns, time_ns));
+    if (gap_ns <= 0 || gap_ns > kPauseNs) return;
+    gaps.total_ns = saturating_add(gaps.total_ns, gap_ns);
+    if (++gaps.count > busiest_.count) busiest_ = gaps;
+  }
+  int64_t interval_ns(int64_t nominal_ns) const {
+    return busiest_.count == 0 ? nominal_ns : busiest_.total_ns / busiest_.count;
+  }
+  size_t size() const { return threads_.size(); }
+
+ private:
+  struct Gaps {
+    int64_t last_ns = 0;
+    int64_t total_ns = 0;
+    int64_t count = 0;
+  };
+  tsl::robin_map<uint64_t, Gaps, NumberHash> threads_;
+  Gaps busiest_;
+};
+
 class Surveyor final : public Walker {
  public:
   Surveyor(const Input& input, const FileHeader& header, const Workspace& workspace, Survey& survey)
@@ -37,6 +64,7 @@ class Surveyor final : public Walker {
     survey_.earliest_ns.assign(input_.size() / Survey::kStretchSize + 1, kInt64Max);
     Losses counted_by_second_pass;
     walk(counted_by_second_pass);
+    survey_.sample_interval_ns = clock_.interval_ns(header_.sample_interval_ns);
     std::vector<int64_t>& earliest = survey_.earliest_ns;
     for (size_t i = earliest.size() - 1; i > 0; --i) earliest[i - 1] = std::min(earliest[i - 1], earliest[i]);
     for (Program& program : survey_.programs) {
@@ -56,8 +84,8 @@ class Surveyor final : public Walker {
 
   void on_metadata(EventMetadata metadata) override {
     const Meaning meaning = meaning_of(metadata, header_);
-    survey_.has_thread_samples |= meaning == Meaning::kThreadSample;
-    const bool is_wanted = (meaning >= Meaning::kMethodLoad && meaning <= Meaning::kModule) ||
+    if (meaning == Meaning::kThreadSample) survey_.thread_sample = metadata;
+    const bool is_wanted = (meaning >= Meaning::kMethodLoad && meaning <= Meaning::kThreadSample) ||
                            meaning == Meaning::kProcessInfo || meaning == Meaning::kSystem;
     interests_.erase(metadata.id);
     if (is_wanted) interests_[metadata.id] = {meaning, metadata.event_id};
@@ -82,7 +110,7 @@ class Surveyor final : public Walker {
 
   void on_progress(uint64_t offset) override {
     earliest_ns_ = &survey_.earliest_ns[offset / Survey::kStretchSize];
-    charge_.set((interests_.size() + pids_.size() + sequences_.size()) * 64);
+    charge_.set((interests_.size() + pids_.size() + sequences_.size() + clock_.size()) * 64);
   }
 
   // A thread that is new, or whose id was reused, has lost nothing that we can tell.
@@ -105,12 +133,14 @@ class Surveyor final : public Walker {
       *last_sequence = row->sequence;
       const int64_t time_ns = header_.time_ns(row->ticks);
       *earliest_ns_ = std::min(*earliest_ns_, time_ns);
-      if (const auto found = interests_.find(row->metadata_id); found != interests_.end()) [[unlikely]]
+      if (const auto found = interests_.find(row->metadata_id); found != interests_.end()) {
         take_note(found->second, *row, time_ns);
+      }
     }
   }
 
   void take_note(const Interest& interest, const Row& row, int64_t time_ns) {
+    if (interest.meaning == Meaning::kThreadSample) return clock_.add(row.thread, time_ns);
     const auto thread = pids_.find(row.thread);
     const int64_t pid = thread != pids_.end() ? thread->second : header_.pid;
     try {
@@ -166,6 +196,7 @@ class Surveyor final : public Walker {
   const Workspace& workspace_;
   Survey& survey_;
   SystemEvents system_;
+  SampleClock clock_;
   MemoryCharge charge_;
   tsl::robin_map<uint32_t, Interest, NumberHash> interests_;  // By metadata id.
   tsl::robin_map<uint64_t, int64_t, NumberHash> pids_;        // By thread index.

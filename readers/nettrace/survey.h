@@ -5,7 +5,7 @@
 
 #include "converter/ir/workspace.h"
 #include "readers/nettrace/code_ranges.h"
-#include "readers/nettrace/container.h"
+#include "readers/nettrace/metadata.h"
 
 namespace traceconv::nettrace {
 
@@ -45,9 +45,10 @@ struct Survey {
   std::map<int64_t, std::vector<uint32_t>> programs_of_pid;  // In the file's order.
   // For each stretch of the file, the earliest time of the blocks that start in it or later.
   std::vector<int64_t> earliest_ns;
+  std::optional<EventMetadata> thread_sample;
+  int64_t sample_interval_ns = 0;  // As measured.
   uint64_t lost_events = 0;
   bool has_rundown = false;
-  bool has_thread_samples = false;
   bool is_linux = false;
   bool is_one_collect = false;  // That writer departs from the specification in small ways.
 };
