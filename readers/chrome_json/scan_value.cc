@@ -1,6 +1,7 @@
 #include <string>
 
 #include "readers/chrome_json/token_index.h"
+#include "readers/common/holes.h"
 
 namespace traceconv::chrome_json {
 namespace {
@@ -56,8 +57,7 @@ class ValueScanner {
     switch (expect_) {
       case Expect::kKey:
         if (c != '"') return fail("expected a key in quotes");
-        skip_string();
-        return step(Expect::kColon);
+        return skip_string() && step(Expect::kColon);
       case Expect::kColon:
         return c == ':' ? step(Expect::kValue) : fail("expected ':' after a key");
       case Expect::kComma:
@@ -73,10 +73,7 @@ class ValueScanner {
       closers_.push_back(c == '{' ? '}' : ']');
       return step(c == '{' ? Expect::kKey : Expect::kItem);
     }
-    if (c == '"') {
-      skip_string();
-      return step(Expect::kComma);
-    }
+    if (c == '"') return skip_string() && step(Expect::kComma);
     if (ends_word(c)) return fail("expected a value");
     while (at_ < text_.size() && !ends_word(text_[at_])) ++at_;
     if (at_ < text_.size()) --at_;  // Else the word may go on.
@@ -84,11 +81,14 @@ class ValueScanner {
   }
 
   // Stops at the closing quote, or beyond the text.
-  void skip_string() {
+  bool skip_string() {
     for (++at_; at_ < text_.size() && text_[at_] != '"'; ++at_) {
       if (text_[at_] == '\\') ++at_;
-      result_.has_control |= at_ < text_.size() && static_cast<uint8_t>(text_[at_]) < ' ';
+      if (at_ >= text_.size() || static_cast<uint8_t>(text_[at_]) >= ' ') continue;
+      if (text_.substr(at_).starts_with(kHole)) return fail("a hole of zero bytes");
+      result_.has_control = true;
     }
+    return true;
   }
 
   std::string_view text_;

@@ -5,6 +5,7 @@
 
 #include "converter/base/string_index.h"
 #include "converter/base/text.h"
+#include "readers/common/holes.h"
 #include "readers/folded/line.h"
 
 namespace traceconv::folded {
@@ -62,6 +63,7 @@ class FoldedReader {
   }
 
   void add_stack(std::string_view text) {
+    if (text.find(kHole) != std::string_view::npos) return refuse_line("has a hole of zero bytes");
     const std::optional<StackLine> line = parse_line(text);
     if (!line) {
       if (!is_blank_or_comment(text)) refuse_line("does not end with a count that fits 64 bits");
@@ -113,8 +115,10 @@ class FoldedReader {
 // Many kinds of text have lines that end in numbers, so only semicolons in them make a likely match.
 Match sniff_folded(const Input& input, const FormatOptions& /*options*/) {
   std::string_view rest = without_byte_order_mark(input.head());
+  const size_t hole = rest.find(kHole);
+  rest = rest.substr(0, hole);
   if (rest.find('\0') != std::string_view::npos) return Match::kNo;
-  if (input.head().size() == Input::kHeadSize) {
+  if (input.head().size() == Input::kHeadSize || hole != std::string_view::npos) {
     const size_t last_end = rest.rfind('\n');
     constexpr int kManyFrames = 100;
     if (last_end == std::string_view::npos)

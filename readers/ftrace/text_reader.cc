@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "converter/base/text.h"
+#include "readers/common/holes.h"
 #include "readers/common/scan.h"
 #include "readers/ftrace/loss_kinds.h"
 
@@ -89,10 +90,15 @@ void TextReader::parse(Block& block) {
   block.fields.clear();
   block.repaired.clear();
   const bool needs_repair = !is_utf8(block.text.view());
+  const bool has_hole = scan::contains(block.text.view(), kHole);
   std::string_view rest = block.text.view();
   for (block.line_count = 0; !rest.empty(); ++block.line_count) {
     const auto offset = static_cast<uint32_t>(block.text.size() - rest.size());
     std::string_view text = scan::take_until(rest, '\n');
+    if (has_hole && scan::contains(text, kHole)) {
+      trace_.losses.add(kHoleInText, {origin_.place.file, block.offset + offset + text.find(kHole)});
+      continue;
+    }
     const bool is_too_long = text.size() > kLongestLine;
     scan::take_prefix(text, kByteOrderMark);
     if (origin_.is_script_string) text = without_script_escapes(text);

@@ -132,7 +132,8 @@ void EventBuilder::restore(const EventClass& type, ByteCursor& in, Event& event,
   event.kind = is_instant ? Kind::kInstant : static_cast<Kind>(type.role);
   if (event.kind == Kind::kComplete) event.value = std::max<int64_t>(event.signed_value(), 0);
   if (event.kind != Kind::kSample) return;
-  event.flags = event.value != 0 || type.type().is_aggregate ? Event::kHasValue : 0;
+  // An unknown weight is written as 0. The traits tell whether the first sample of this kind had one.
+  event.flags = event.value != 0 || event.has(Event::kHasValue) ? Event::kHasValue : 0;
   if (const auto name = find_attribute(attributes_.view(), AttributeKind::kProperty, wire::kNameLabel)) {
     data.name = name_ = name->bytes;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "converter/ir/record_type.h"
+#include "readers/common/holes.h"
 #include "readers/nettrace/container.h"
 
 namespace traceconv::nettrace {
@@ -33,6 +34,8 @@ class RowReader {
   // Null after the last one. Valid until the next call.
   const Row* next() {
     if (in_.empty()) return nullptr;
+    // Zeros would read as the last row over and over, at the same time.
+    if (in_.rest().starts_with(kHole)) in_.fail("a hole of zero bytes");
     is_compressed_ ? read_compressed_header() : read_plain_header();
     row_.offset = in_.place().offset;
     row_.payload = in_.bytes(payload_size_, "payload");
