@@ -14,3 +14,4 @@ add_executable(simdjson_walk bench/simdjson_walk.cc)
 target_link_libraries(simdjson_walk PRIVATE traceconv_settings simdjson::simdjson)
 
 include(cmake/Install.cmake)
+include(cmake/Package.cmake)

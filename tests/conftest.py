@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "oracles")
+pytest.register_assert_rewrite("harness", "oracles", "shipping")
 
 from harness import CACHE, CORPUS, NO_CORPUS, TRACECONV  # noqa: E402
 
