@@ -131,3 +131,12 @@ build() {
   [[ -e build/build.ninja && -z ${TRACECONV_WERROR:-} ]] || configure build
   cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@"
 }
+
+# test_in_namespaces PYTEST_ARGUMENT...: for tests that start servers. Their network has only a loopback device, and
+# their processes end with them.
+test_in_namespaces() {
+  [[ -n ${TRACECONV:-} ]] || build traceconv
+  as_root env TRACECONV_IN_NAMESPACES=1 TRACECONV="${TRACECONV:-}" PATH="$PATH" PYTHONDONTWRITEBYTECODE=1 \
+    unshare --net --uts --pid --mount-proc --kill-child \
+    bash -c 'ip link set lo up && "$@"; exit' -- "$python" -m pytest -p no:cacheprovider "$@"
+}
