@@ -5,8 +5,9 @@ import random
 import re
 from collections import Counter
 
-import chrome_json_model as model
 import pytest
+
+import chrome_json_model as model
 from harness import PERF_SYMBOLS, TESTDATA, convert, parse_folded, peak_memory_bytes, run
 from oracles import perfetto_summary
 

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-import chrome_json_model as model
 import pytest
+
+import chrome_json_model as model
 from harness import TESTDATA, convert, corpus_files, expected, figures_in, info, parse_folded
 from oracles import nettrace_summary, perfetto_queries, perfetto_slices, perfetto_summary
 

@@ -64,7 +64,10 @@ class FileReader {
 
   void read_object() {
     while (text_.more('}')) {
-      if (is_trace_ && !text_.peek()) return trace_.losses.add(kUnclosed, text_.place());
+      if (is_trace_ && !text_.peek()) {
+        if (!assembler_.has_fault()) trace_.losses.add(kUnclosed, text_.place());
+        return;
+      }
       const Place place = text_.place();
       const std::string key = text_.key();
       if (key == "traceEvents") {
