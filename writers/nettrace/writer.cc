@@ -207,6 +207,7 @@ class NetTraceWriter final : public Writer {
   // What self time leaves out, such as an end without a begin, is still in the file as an event.
   void finish_self_time() {
     self_time_->finish();
+    write_self_time();
     for (const Loss& loss : self_time_losses_.list()) {
       if (loss.id == "nettrace.unfinished_slice") workspace_.losses.add(loss);
     }
@@ -216,12 +217,24 @@ class NetTraceWriter final : public Writer {
   void advance_slices(const Event& event) {
     const bool counts = event.kind <= Kind::kComplete && !is_native(catalog_[event.type]);
     self_time_->add(counts ? event : Event{.time_ns = event.time_ns});
+    write_self_time();
     add_stops_until(event.time_ns);
   }
 
+  // Begins that never end pile up beyond the deepest stack and then end together. They make one row, not one each.
   void add_self_time(const SelfTime::Slice& slice) {
+    if (ended_ && ended_->end_ns == slice.end_ns && ended_->track == slice.track && ended_->stack == slice.stack) {
+      ended_->self_ns = saturating_add(ended_->self_ns, slice.self_ns);
+      return;
+    }
+    write_self_time();
     add_stops_until(slice.end_ns);
-    if (slice.self_ns <= 0) return;
+    if (slice.self_ns > 0) ended_ = slice;
+  }
+
+  void write_self_time() {
+    if (!ended_) return;
+    const SelfTime::Slice slice = *std::exchange(ended_, std::nullopt);
     const SliceStacks& stacks = self_time_->stacks();
     frames_.clear();
     for (SliceStackId id = slice.stack; id != SliceStackId::kEmpty; id = stacks[id].parent) {
@@ -248,7 +261,8 @@ class NetTraceWriter final : public Writer {
   Activities activities_;
   std::map<std::pair<TypeId, const RecordType*>, TypeId> end_types_;
   Losses self_time_losses_;
-  std::optional<SelfTime> self_time_;  // From the first slice on.
+  std::optional<SelfTime> self_time_;     // From the first slice on.
+  std::optional<SelfTime::Slice> ended_;  // Not written yet.
   std::vector<FrameId> frame_of_name_;
   std::vector<FrameId> frames_;
   std::string name_;
