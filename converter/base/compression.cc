@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <libdeflate.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <new>
@@ -60,7 +61,7 @@ class ZstdDecoder final : public Decompressor {
     while (out.pos < size && error_.empty()) {
       const size_t before = from.pos + out.pos;
       const size_t result = ZSTD_decompressStream(context_.get(), &out, &from);
-      if (ZSTD_isError(result) != 0) error_ = ZSTD_getErrorName(result);
+      if (ZSTD_isError(result) != 0) error_ = describe(result);
       if (from.pos + out.pos == before) break;
       at_frame_end_ = result == 0;
       if (from.pos == from.size && at_frame_end_) break;
@@ -72,6 +73,12 @@ class ZstdDecoder final : public Decompressor {
   bool at_frame_end() const override { return at_frame_end_; }
 
  private:
+  static const char* describe(size_t error) {
+    return ZSTD_getErrorCode(error) == ZSTD_error_frameParameter_windowTooLarge
+               ? "its window is larger than 128 MiB (if it is sound, `zstd -d --long=31` unpacks it)"
+               : ZSTD_getErrorName(error);
+  }
+
   std::unique_ptr<ZSTD_DCtx, Deleter<ZSTD_freeDCtx>> context_{allocated(ZSTD_createDCtx())};
   bool at_frame_end_ = false;
 };

@@ -13,14 +13,18 @@ bool ends_word(char c) {
 
 class ValueScanner {
  public:
-  ValueScanner(std::string_view text, std::vector<uint32_t>& index) : text_(text), index_(index) {}
+  // Tokens beyond `most_indexed` are only counted.
+  ValueScanner(std::string_view text, std::vector<uint32_t>& index, size_t most_indexed)
+      : text_(text), index_(index), most_indexed_(most_indexed) {}
+
+  size_t tokens() const { return tokens_; }
 
   ScannedValue scan() {
     index_.clear();
     do {
       while (at_ < text_.size() && is_json_space(text_[at_])) ++at_;
       if (at_ >= text_.size()) return stop(ScannedValue::Status::kCutShort);
-      index_.push_back(static_cast<uint32_t>(at_));
+      if (++tokens_ <= most_indexed_) index_.push_back(static_cast<uint32_t>(at_));
       if (!take_token(text_[at_])) return stop(ScannedValue::Status::kInvalid);
     } while (!closers_.empty());
     if (at_ > text_.size()) return stop(ScannedValue::Status::kCutShort);
@@ -93,6 +97,8 @@ class ValueScanner {
 
   std::string_view text_;
   std::vector<uint32_t>& index_;
+  size_t most_indexed_;
+  size_t tokens_ = 0;
   size_t at_ = 0;
   Expect expect_ = Expect::kValue;
   std::string closers_;
@@ -102,7 +108,13 @@ class ValueScanner {
 }  // namespace
 
 ScannedValue scan_value(std::string_view text, std::vector<uint32_t>& index) {
-  return ValueScanner(text, index).scan();
+  // An index can take four times the size of its text, so a large one is built only for a value that proves whole.
+  constexpr size_t kMostIndexedOnTrust = size_t{1} << 20;
+  ValueScanner first(text, index, kMostIndexedOnTrust);
+  const ScannedValue scanned = first.scan();
+  if (scanned.status != ScannedValue::Status::kWhole || first.tokens() <= kMostIndexedOnTrust) return scanned;
+  index.reserve(first.tokens() + 1);
+  return ValueScanner(text, index, first.tokens()).scan();
 }
 
 }  // namespace traceconv::chrome_json

@@ -71,12 +71,13 @@ class FoldedReader {
     }
     if (line->is_rounded) trace_.losses.add(kRoundedCount, input_.place(offset_));
     stack_.clear();
-    for (size_t start = 0; start <= line->stack.size();) {
-      const size_t end = std::min(line->stack.find(';', start), line->stack.size());
-      stack_.push_back(frame_named(line->stack.substr(start, end - start)));
-      start = end + 1;
+    // One frame beyond the limit is enough for the cut to be counted.
+    for (std::string_view rest = line->stack; stack_.size() <= kMaxStackDepth;) {
+      const size_t separator = rest.rfind(';');
+      stack_.push_back(frame_named(rest.substr(separator + 1)));
+      if (separator == std::string_view::npos) break;
+      rest = rest.substr(0, separator);
     }
-    std::reverse(stack_.begin(), stack_.end());
     row_.value = static_cast<uint64_t>(line->count);
     trace_.add(row_, {.stack = stack_});
     has_stacks_ = true;
