@@ -9,6 +9,7 @@
 #include <set>
 #include <thread>
 
+#include "converter/base/address_space.h"
 #include "converter/batch/journal.h"
 #include "converter/pipeline/destination.h"
 #include "converter/symbols/binaries.h"
@@ -56,7 +57,7 @@ class Batch {
 
  private:
   unsigned job_count(size_t files) const {
-    uint64_t jobs = std::min<uint64_t>(plan_.jobs != 0 ? plan_.jobs : available_cores(), files);
+    uint64_t jobs = std::min<uint64_t>(plan_.jobs != 0 ? threads_that_fit(plan_.jobs) : available_cores(), files);
     if (plan_.each.memory != 0) jobs = std::min(jobs, plan_.each.memory / MemoryBudget::kSmallest);
     return static_cast<unsigned>(std::max<uint64_t>(jobs, 1));
   }

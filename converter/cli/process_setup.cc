@@ -5,10 +5,12 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <mutex>
 
+#include "converter/base/address_space.h"
 #include "converter/base/output_file.h"
 
 namespace traceconv::cli {
@@ -66,6 +68,9 @@ void set_up_process() {
   // Buffers of up to a few megabytes come and go all the time. Giving each back to the kernel costs a fault a page.
   ::mallopt(M_MMAP_THRESHOLD, 2 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  // Each further arena reserves 64 MiB.
+  if (const std::optional<uint64_t> limit = address_space_limit())
+    ::mallopt(M_ARENA_MAX, static_cast<int>(std::min<uint64_t>(1 + (*limit >> 30), 1024)));
 #endif
 }
 

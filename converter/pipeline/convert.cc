@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "converter/base/address_space.h"
 #include "converter/pipeline/intake.h"
 #include "converter/pipeline/merge_clocks.h"
 #include "converter/pipeline/outlet.h"
@@ -26,7 +27,7 @@ class Conversion {
         binaries_(binaries),
         report_(report),
         budget_(request.memory),
-        pool_(request.threads != 0 ? request.threads : available_cores()),
+        pool_(request.threads != 0 ? threads_that_fit(request.threads) : available_cores()),
         workspace_{request.options, catalog_, losses, pool_, budget_},
         outlet_(workspace_, request, formats) {}
 
@@ -195,7 +196,7 @@ Report convert(const Request& request, const FormatList& formats, symbols::Binar
 
 unsigned available_cores() {
   cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::max(CPU_COUNT(&cores), 1) : 1;
+  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? threads_that_fit(CPU_COUNT(&cores)) : 1;
 }
 
 }  // namespace traceconv
