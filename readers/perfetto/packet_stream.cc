@@ -84,8 +84,10 @@ std::optional<std::string_view> PacketStream::next_slowly() {
     std::string_view body = rest_.substr(1);
     const std::optional<uint64_t> size = try_varint(body);
     const size_t header_size = rest_.size() - body.size();
-    if (rest_[0] != kPacketTag || (size && *size > kMaxRecordSize)) {
+    if (rest_[0] != kPacketTag) {
       skip_damage(false);
+    } else if (size && *size > kMaxRecordSize) {
+      skip_damage(false, "a packet claims more than 64 MiB; ");
     } else if (!size || *size > input_.size() - offset() - header_size) {
       skip_damage(true);
     } else {
@@ -135,7 +137,7 @@ void PacketStream::fill(size_t size) {
 }
 
 // A length that runs past the end is a cut only if no packets follow.
-void PacketStream::skip_damage(bool looks_cut) {
+void PacketStream::skip_damage(bool looks_cut, std::string_view cause) {
   const uint64_t start = offset();
   do {
     rest_.remove_prefix(1);
@@ -144,7 +146,7 @@ void PacketStream::skip_damage(bool looks_cut) {
     if (run.packets == kResumePackets || (run.packets > 0 && run.at_end)) break;
   } while (!rest_.empty());
   if (looks_cut && rest_.empty()) return losses_.add(kCutShort, input_.place(start));
-  losses_.add(kHole, input_.place(start), 1, fmt::format("{} bytes were skipped", offset() - start));
+  losses_.add(kHole, input_.place(start), 1, fmt::format("{}{} bytes were skipped", cause, offset() - start));
 }
 
 std::optional<std::string_view> Lookahead::next() {

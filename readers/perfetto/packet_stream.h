@@ -62,7 +62,7 @@ class PacketStream {
   std::optional<std::string_view> next_slowly();
   std::optional<std::string_view> next_unpacked();
   void fill(size_t size);
-  void skip_damage(bool looks_cut);
+  void skip_damage(bool looks_cut, std::string_view cause = {});
 
   const Input& input_;
   Losses& losses_;
