@@ -161,6 +161,17 @@ def test_what_a_format_cannot_carry_is_counted(tmp_path):
     assert pprof_raw(tmp_path / "none.pprof").samples == []
 
 
+def test_a_loss_that_several_writers_see_counts_once(tmp_path):
+    source = write_json(tmp_path / "in.json", [slice_event("a", 0, 5), {"ph": "E", "ts": 9, "pid": 1, "tid": 1}])
+    assert convert(source, tmp_path / "a.json", "-o", tmp_path / "a.pftrace").losses == {"slices.stray_end": 1}
+
+
+def test_a_file_that_a_flag_names_is_no_output(tmp_path):
+    names = tmp_path / "kallsyms"
+    names.write_text("old")
+    assert "also an input" in run(FP, "--kallsyms", names, "-o", names, "--to", "json", code=2).stderr
+
+
 def test_quiet_prints_nothing_on_success(tmp_path):
     assert run(FP, "-o", tmp_path / "out.nettrace", "--quiet").stderr == ""
 

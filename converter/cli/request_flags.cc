@@ -42,7 +42,7 @@ FlagGroup selection_flags() {
 FlagGroup shaping_flags() {
   return {"Shaping",
           {
-              {"weight", "WHAT", "what a sample weighs: count, period, or the name of a field"},
+              {"weight", "WHAT", "what a sample weighs: count, period, off-cpu, or the name of a field"},
               {"offset", "INDEX=TIME", "shift one input in time; inputs count from 0", 0, kRepeats},
               {"same-machine", "", "take a pid as one process in all inputs"},
               {"rebase", "", "start time at zero"},

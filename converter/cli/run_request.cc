@@ -11,7 +11,7 @@ namespace traceconv::cli {
 namespace {
 
 void check_report_path(const std::string& path, const Request& request) {
-  refuse_input_as_output(path, request.inputs);
+  refuse_input_as_output(path, files_read_by(request));
   for (const std::string& output : request.outputs) {
     if (is_same_output(path, output)) throw UsageError(path + ": the report and an output are the same file");
   }

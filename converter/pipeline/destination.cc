@@ -24,7 +24,7 @@ std::optional<FileIdentity> identity_of(const std::string& path, int descriptor)
 }  // namespace
 
 Destination::Destination(const Workspace& workspace, const OutputName& name, std::string path)
-    : workspace_(workspace),
+    : workspace_{workspace.options, workspace.catalog, losses_, workspace.pool, workspace.budget},
       format_(*name.format),
       wrapper_(name.wrapper),
       path_(std::move(path)),
@@ -64,7 +64,7 @@ void Destination::count_uncarried() {
   const std::string id = format_.name + ".not_carried";
   const std::string message = fmt::format("left out events that {} cannot carry", format_.name);
   for (size_t kind = 0; kind < kKindCount; ++kind) {
-    workspace_.losses.add_named({id, message}, kind_name(static_cast<Kind>(kind)), std::exchange(by_kind_[kind], 0));
+    losses_.add_named({id, message}, kind_name(static_cast<Kind>(kind)), by_kind_[kind]);
   }
 }
 
@@ -78,7 +78,15 @@ FinishedOutput Destination::finish() {
   file_->close();
   count_uncarried();
   const uint64_t size = file_->size();
-  return {{path_, format_.name, size}, std::move(file_)};
+  return {{path_, format_.name, size}, std::move(file_), losses_.list()};
+}
+
+std::vector<std::string> files_read_by(const Request& request) {
+  std::vector<std::string> paths = request.inputs;
+  paths.push_back(request.options.symbols.kallsyms);
+  paths.push_back(request.options.symbols.vmlinux);
+  for (const auto& flag : request.options.flags) paths.push_back(flag.second);
+  return paths;
 }
 
 void refuse_input_as_output(const std::string& path, const std::vector<std::string>& inputs) {

@@ -9,6 +9,7 @@
 #include "converter/base/output_file.h"
 #include "converter/pipeline/format_list.h"
 #include "converter/pipeline/report.h"
+#include "converter/pipeline/request.h"
 
 namespace traceconv {
 
@@ -16,6 +17,7 @@ namespace traceconv {
 struct FinishedOutput {
   Report::File entry;
   std::unique_ptr<OutputFile> file;
+  std::vector<Loss> losses;  // The writer's.
 };
 
 // One output file, its compression, and its writer.
@@ -26,16 +28,16 @@ class Destination {
   void write(const ChunkPtr& batch);
   // Whether any event was of a kind that the format carries.
   bool has_events() const { return has_events_; }
-  // Counts the other events as lost. finish() does it too.
-  void count_uncarried();
   FinishedOutput finish();
 
   const WriterFormat& format() const { return format_; }
 
  private:
   Writer& writer();
+  void count_uncarried();
 
-  Workspace workspace_;
+  Losses losses_;
+  Workspace workspace_;  // With `losses_`.
   const WriterFormat& format_;
   std::optional<Wrapper> wrapper_;
   std::string path_;
@@ -48,6 +50,8 @@ class Destination {
   std::unique_ptr<Writer> writer_;
 };
 
+// The inputs, and the files that flags such as --elf and --kallsyms name.
+std::vector<std::string> files_read_by(const Request& request);
 // Throws UsageError if writing `path` would replace one of `inputs`.
 void refuse_input_as_output(const std::string& path, const std::vector<std::string>& inputs);
 // Whether both name one file, existing or not.

@@ -9,6 +9,20 @@
 #include "converter/pipeline/splitter.h"
 
 namespace traceconv {
+namespace {
+
+// Writers that share code report the same events under the same id, which must not be added up.
+void add_writer_losses(const std::vector<FinishedOutput>& outputs, Losses& losses) {
+  std::map<std::string_view, const Loss*> largest;
+  for (const FinishedOutput& output : outputs) {
+    for (const Loss& loss : output.losses) {
+      if (const Loss*& known = largest[loss.id]; known == nullptr || known->count < loss.count) known = &loss;
+    }
+  }
+  for (const auto& entry : largest) losses.add(*entry.second);
+}
+
+}  // namespace
 
 Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatList& formats)
     : workspace_(workspace), request_(request) {
@@ -36,7 +50,7 @@ std::vector<OutputName> Outlet::name_outputs(const FormatList& formats) {
   std::vector<OutputName> names;
   for (size_t i = 0; i < paths.size(); ++i) {
     names.push_back(formats.output_name(paths[i], request_.to));
-    if (!request_.split.any()) refuse_input_as_output(paths[i], request_.inputs);
+    if (!request_.split.any()) refuse_input_as_output(paths[i], files_read_by(request_));
     if (request_.split.any() && paths[i] == "-") throw UsageError("the parts of a split cannot go to standard output");
     for (size_t other = 0; other < i; ++other) {
       if (is_same_output(paths[i], paths[other])) throw UsageError(paths[i] + ": the output is named twice");
@@ -83,10 +97,10 @@ void Outlet::finish(const Report& counts) {
   if (!stages_.empty()) stages_.back()->finish();
   if (request_.split.any() && finished_.empty() && !request_.allow_empty) fail_empty(counts, "the output");
   for (const std::unique_ptr<Destination>& destination : destinations_) {
-    destination->count_uncarried();
     if (!destination->has_events() && !request_.allow_empty) fail_empty(counts, destination->format().name);
   }
   for (const std::unique_ptr<Destination>& destination : destinations_) finished_.push_back(destination->finish());
+  add_writer_losses(finished_, workspace_.losses);
 }
 
 void Outlet::fail_empty(const Report& counts, std::string_view format) const {

@@ -21,7 +21,6 @@ constexpr LossKind kPartTooLarge{"split.part_too_large", "wrote parts that excee
 struct Part {
   FinishedOutput output;
   bool has_events = false;
-  std::unique_ptr<Losses> losses = std::make_unique<Losses>();
   ChunkPtr carried;  // Into the next part; null after the last.
 };
 
@@ -75,10 +74,9 @@ class PartSeries {
     if (request_.on_progress && !request_.on_progress({Progress::Phase::kWriting, fraction_done(), log_.size()}))
       throw Cancelled();
     const std::string path = fmt::format("{}.{}{}", name_.stem, label, name_.extension);
-    refuse_input_as_output(path, request_.inputs);
+    refuse_input_as_output(path, files_read_by(request_));
     Part part;
-    Destination destination({workspace_.options, workspace_.catalog, *part.losses, workspace_.pool, workspace_.budget},
-                            name_, path);
+    Destination destination(workspace_, name_, path);
     Batcher batcher([&](const ChunkPtr& batch) { destination.write(batch); });
     fill(part, batcher);
     batcher.finish();
@@ -124,7 +122,7 @@ class PartSeries {
   void accept(Part part, uint64_t end) {
     next_ = end;
     carried_ = std::move(part.carried);
-    workspace_.losses.take(*part.losses);
+    for (const Loss& loss : std::exchange(part.output.losses, {})) workspace_.losses.add(loss);
     if (!part.has_events) return;
     finished_.push_back(std::move(part.output));
     ++accepted_;
