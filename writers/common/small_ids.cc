@@ -18,7 +18,7 @@ bool is_exec_of(const Process& later, const Process& earlier) {
 
 struct SmallIds::Taken {
   tsl::robin_map<int32_t, ProcessId, NumberHash> pids;  // The latest holder.
-  tsl::robin_map<uint64_t, TrackId, NumberHash> tids;   // By tid, and by pid if tids are per process.
+  tsl::robin_map<uint64_t, TrackId, NumberHash> tids;   // By tid; if tids are per process, also with the pid.
   // The numbers from kFirstSubstitute on, and whether each is a substitute rather than the source's.
   tsl::robin_map<int32_t, bool, NumberHash> high;
 
@@ -64,7 +64,8 @@ int32_t SmallIds::assign_tid(TrackId track) {
   if (entry.kind == TrackKind::kThread && entry.tid && is_usable(*entry.tid)) {
     const auto tid = static_cast<int32_t>(*entry.tid);
     const int32_t own_pid = pid(entry.process);
-    const uint64_t scope = rules_.tids_per_process ? static_cast<uint64_t>(own_pid) << 32 : 0;
+    const uint64_t scope = rules_.tids_per_process ? (static_cast<uint64_t>(own_pid) + 1) << 32 : 0;
+    if (scope != 0) taken_->tids.try_emplace(tid, track);
     TrackId& holder = taken_->tids[scope | static_cast<uint32_t>(tid)];
     const ProcessId held_in = catalog_[holder].process;
     if (holder == TrackId::kNone || (held_in != entry.process && pid(held_in) == own_pid)) {

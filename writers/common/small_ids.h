@@ -36,6 +36,8 @@ class SmallIds {
   }
   // A number that no process or thread has, or will get: for a lane.
   int32_t fresh();
+  // From now on, a thread does not keep a tid that another process has.
+  void stop_sharing_tids() { rules_.tids_per_process = false; }
 
  private:
   struct Taken;
@@ -45,7 +47,7 @@ class SmallIds {
   bool is_usable(int64_t number) const;
 
   const Catalog& catalog_;
-  const Rules rules_;
+  Rules rules_;
   MemoryCharge charge_;
   IdMap<ProcessId, std::optional<int32_t>> pids_;
   IdMap<TrackId, std::optional<int32_t>> tids_;

@@ -72,8 +72,7 @@ Seat Descriptors::add_seat(TrackId id) {
   if (track.is_idle) {
     seat = add_idle_thread();
   } else if (track.kind == TrackKind::kThread) {
-    const int32_t tid = ids_.tid(id);
-    seat = add_thread(track.process, tid, name_with_number(track.name, "tid", track.tid.value_or(tid), tid));
+    seat = add_thread(track.process, ids_.tid(id), thread_name(id));
   } else if (track.kind == TrackKind::kProcess && track.process != ProcessId::kNone) {
     seat.uuid = process_uuid(track.process);
   } else {
@@ -85,6 +84,13 @@ Seat Descriptors::add_seat(TrackId id) {
   }
   charge_.add(kBytesPerSeat);
   return seats_[id] = seat;
+}
+
+std::string_view Descriptors::thread_name(TrackId thread) {
+  const Track& track = catalog_[thread];
+  const int32_t tid = ids_.tid(thread);
+  if (track.tid.value_or(tid) == tid) return track.name;
+  return name_ = name_with_number(track.name, "tid", *track.tid, tid);
 }
 
 Seat Descriptors::add_thread(ProcessId process, int32_t tid, std::string_view name) {

@@ -34,6 +34,10 @@ class Descriptors {
   }
   // For what only a thread can have, such as samples: any other track gets a thread that stands in for it.
   Seat thread_seat(TrackId track);
+  // As in its descriptor. Valid until the next call.
+  std::string_view thread_name(TrackId thread);
+  // Scheduling names a thread by its tid alone.
+  void stop_sharing_tids() { ids_.stop_sharing_tids(); }
   // Lane 0 is the track itself.
   uint64_t lane_uuid(TrackId track, uint32_t lane);
   // 0 for ProcessId::kNone.
@@ -63,6 +67,7 @@ class Descriptors {
   tsl::robin_map<uint64_t, uint64_t, NumberHash> lanes_;
   std::map<std::pair<ProcessId, int64_t>, TrackId> threads_;  // Filled when a track first belongs to a thread.
   Seat idle_;
+  std::string name_;
 };
 
 }  // namespace traceconv::perfetto_writer

@@ -33,6 +33,10 @@ class PerfettoWriter final : public Writer, PageSink, SliceFolder::Sink {
   void write(const ChunkPtr& batch) override {
     batch_ = batch;
     if (!std::exchange(has_opened_, true)) open(batch->events.front().time_ns);
+    const auto is_scheduling = [](const Event& event) {
+      return event.kind == Kind::kSwitch || event.kind == Kind::kWakeup;
+    };
+    if (std::any_of(batch->events.begin(), batch->events.end(), is_scheduling)) descriptors_.stop_sharing_tids();
     for (const Event& event : batch->events) place(event);
     folder_.end_batch();
     flows_.end_batch();

@@ -45,7 +45,7 @@ uint64_t state_bits(ThreadState state) {
 }  // namespace
 
 std::string_view SchedBundles::name_of(TrackId thread) const {
-  return thread == TrackId::kNone ? std::string_view("swapper") : catalog_[thread].name;
+  return thread == TrackId::kNone ? std::string_view("swapper") : descriptors_.thread_name(thread);
 }
 
 SchedBundles::Cpu& SchedBundles::cpu_at(uint16_t cpu) {
