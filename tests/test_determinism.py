@@ -1,0 +1,143 @@
+"""For each reader and writer, the bytes depend on the input and the options, and not on how the work is done."""
+
+import hashlib
+import json
+import random
+
+import pytest
+
+import perf_files
+import trace_dat
+from every_format import EXTENSIONS, options_for, own_files, write_all
+from harness import TESTDATA, corpus_files, run
+
+QUICK = own_files(
+    "perf/fp.data",
+    "perf/tracepoints.data",
+    "perf/dwarf.data",
+    "chrome-json/rec-node-20.json",
+    "chrome-json/made-system-trace.json",
+    "perfetto/rec-chromium-156.pftrace.gz",
+    "perfetto/made-heap-profile.pftrace",
+    "nettrace/recorded-activities.nettrace",
+    "ftrace/rec-events.dat",
+    "ftrace/rec-graph.txt",
+    "pprof/rec-go-heap.pb.gz",
+    "pw-kernel/wrapped.bin",
+)
+FULL = [
+    pytest.param(*case.values, id=f"{folder}/{case.id}", marks=[*case.marks, pytest.mark.full])
+    for folder in ("perf", "chrome-json", "perfetto", "nettrace", "ftrace", "pprof")
+    for case in corpus_files(folder, keep=lambda path: path.is_file() and not path.name.startswith("legacy"))
+]
+
+
+def digests(outputs):
+    return {writer: hashlib.sha256(path.read_bytes()).hexdigest() for writer, path in outputs.items()}
+
+
+def outcome(source, folder, *options, **run_options):
+    """The outputs' digests, and what the report says about the trace."""
+    outputs, report = write_all(source, folder, *options, code=(0, 3), **run_options)
+    return digests(outputs), {key: report[key] for key in ("events", "by_type", "start_ns", "end_ns", "losses")}
+
+
+def check_every_way_of_running(source, options, tmp_path):
+    wanted = outcome(source, tmp_path / "first", *options, "--threads", 1)
+    assert outcome(source, tmp_path / "two", *options, "--threads", 2, "--memory", "32M") == wanted
+    assert outcome(source, tmp_path / "eight", *options, "--threads", 8) == wanted
+    assert outcome("-", tmp_path / "pipe", *options, stdin=source.read_bytes()) == wanted
+    for writer, digest in wanted[0].items():
+        assert outcome(source, tmp_path / "alone", *options, writers=[writer])[0] == {writer: digest}
+    assert outcome(tmp_path / "first/out.tcir", tmp_path / "through")[0] == wanted[0]
+
+
+def test_the_tests_know_every_writer():
+    formats = json.loads(run("formats", "--json").stdout)["formats"]
+    assert {each["name"] for each in formats if each["writes"]} == set(EXTENSIONS)
+
+
+@pytest.mark.parametrize("source", [pytest.param(path, id=str(path.relative_to(TESTDATA))) for path in QUICK] + FULL)
+def test_recordings(source, tmp_path):
+    check_every_way_of_running(source, options_for(source), tmp_path)
+
+
+# Each large input holds more than 32M lets the sorter keep. Times are shuffled, with many ties.
+EVENTS = 100_000
+
+
+def large_json():
+    rng = random.Random(1)
+    forms = [
+        '"ph":"X","dur":{small},"args":{{"n":{n},"text":"{n:040}"}}',
+        '"ph":"B"',
+        '"ph":"E"',
+        '"ph":"i","args":{{"k{small}":[{n}]}}',
+        '"ph":"C","args":{{"v":{n}}}',
+        '"ph":"b","id":{small}',
+        '"ph":"e","id":{small}',
+        '"ph":"s","id":{small}',
+        '"ph":"f","id":{small}',
+    ]
+    lines = (
+        f'{{"name":"f{n % 5}","cat":"c","ts":{rng.randrange(EVENTS // 4)},"pid":{n % 3},"tid":{n % 7},'
+        + rng.choice(forms).format(n=n, small=n % 11)
+        + "}"
+        for n in range(2 * EVENTS)
+    )
+    return ("[" + ",\n".join(lines) + "]").encode()
+
+
+def large_perf():
+    rng = random.Random(2)
+    chains = [[0x1000 + 16 * rng.randrange(200) for _ in range(rng.randrange(1, 30))] for _ in range(500)]
+    maps = [perf_files.mmap(0, 0x1000, 0x1000, "/nowhere/app", pid) for pid in (1, 2, 3)]
+    samples = (perf_files.sample(1000 * rng.randrange(1, EVENTS), rng.choice(chains), 1 + n % 3) for n in range(EVENTS))
+    return perf_files.pipe(*maps, *samples)
+
+
+def large_trace_dat():
+    ticks = [[(1000 * n, trace_dat.tick(n, tid=5 + cpu)) for n in range(EVENTS // 2)] for cpu in range(4)]
+    return trace_dat.TraceDat([trace_dat.pages(records) for records in ticks]).version_6()
+
+
+def large_ftrace_text():
+    rng = random.Random(3)
+    switch = (
+        "sched_switch: prev_comm=t prev_pid={} prev_prio=120 prev_state=S ==> next_comm=t next_pid={} next_prio=120"
+    )
+    return "".join(
+        f"t-{1 + n % 9} [00{n % 4}] .... 1.{rng.randrange(EVENTS):06}: {switch.format(1 + n % 9, 1 + n % 7)}\n"
+        for n in range(EVENTS)
+    ).encode()
+
+
+def large_folded():
+    rng = random.Random(4)
+    return "".join(f"{';'.join(rng.choices('abcdefgh', k=12))} {n}\n" for n in range(EVENTS)).encode()
+
+
+def full(*values):
+    return pytest.param(*values, marks=pytest.mark.full)
+
+
+@pytest.mark.parametrize(
+    "make, writer",
+    [
+        (large_json, None),
+        (large_perf, None),
+        full(large_trace_dat, None),
+        full(large_ftrace_text, None),
+        full(large_folded, None),
+        full(large_folded, "pprof"),
+        *(full(make, writer) for make in (large_json, large_perf) for writer in ("perfetto", "nettrace", "ir")),
+    ],
+)
+def test_inputs_that_spill(make, writer, tmp_path):
+    source = tmp_path / "large"
+    source.write_bytes(make())
+    if writer:
+        source = write_all(source, tmp_path / "made", writers=[writer])[0][writer]
+    small = ("-o", tmp_path / "out.json", "--memory", "32M")
+    assert "no-folder" in run(source, *small, "--temp-dir", tmp_path / "no-folder", code=4).stderr
+    check_every_way_of_running(source, (), tmp_path)

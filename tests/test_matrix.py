@@ -1,0 +1,207 @@
+"""Every file to every writer, opened by that format's real consumer, which must find as many events as the IR has."""
+
+import json
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import pytest
+
+from every_format import loss_counts, options_for, own_files, write_all
+from harness import ROOT, TESTDATA, corpus_files, info, parse_folded, run_program
+from ir_files import write_ir
+from oracles import chromium_dom, nettrace_summary, perfetto_queries, pprof_raw
+from random_traces import random_trace
+
+QUICK = own_files(
+    "perf/switch-events.data",
+    "chrome-json/rec-node-20.json",
+    "perfetto/made-heap-profile.pftrace",
+    "nettrace/recorded-activities.nettrace",
+    "ftrace/rec-events.dat",
+    "pprof/rec-go-cpu.pb.gz",
+    "pw-kernel/wrapped.bin",
+)
+CORPUS = [
+    pytest.param(*case.values, id=f"{folder}/{case.id}", marks=[*case.marks, pytest.mark.full])
+    for folder, *patterns in [
+        ("pprof",),
+        ("perfetto",),
+        ("ftrace",),
+        ("nettrace",),
+        ("pw-kernel", "*.bin"),
+        ("chrome-json/cases",),
+        ("chrome-json",),
+        ("perf",),
+    ]  # fmt: skip
+    for case in corpus_files(folder, *patterns, keep=lambda path: not path.name.startswith("legacy"))
+]
+SOURCES = [
+    *(pytest.param(path, id=f"testdata/{path.relative_to(TESTDATA)}") for path in QUICK),
+    *(pytest.param(seed, id=f"random-{seed}", marks=pytest.mark.full if seed > 1 else ()) for seed in range(12)),
+    *CORPUS,
+]
+
+
+def decode_with_protoc(path):
+    """The stream as text. Its records are one message whose fields repeat."""
+    schema = (ROOT / "schemas/ir.proto").read_text()
+    record = re.search(r"message Record \{.*?\}", schema, re.DOTALL)[0]
+    (path.parent / "stream.proto").write_text(schema.replace(record, record.replace("optional", "repeated")))
+    command = ("protoc", "--decode=traceconv.ir.Record", "stream.proto")
+    return run_program(*command, stdin=path.read_bytes(), cwd=path.parent).text
+
+
+class Row(NamedTuple):
+    kind: str
+    is_derived: bool
+    has_stack: bool
+    type: str  # The text of its definition.
+    track: str
+
+
+def rows_in(text):
+    def definitions(record):
+        return dict(re.findall(rf"^{record} \{{\n  id: (\d+)\n(.*?)^\}}", text, re.M | re.S))
+
+    types, tracks, rows = definitions("type"), definitions("track"), Counter()
+    for event in re.finditer(
+        r"^event \{\n(?:  kind: (\w+)\n)?(?:  time_ns: .*\n)?  type: (\d+)\n  track: (\d+)((?:\n .*)*)", text, re.M
+    ):
+        kind, type_id, track_id, rest = event.groups()
+        rows[
+            Row(kind or "SAMPLE", "\n  derived: " in rest, "\n  stack: " in rest, types[type_id], tracks[track_id])
+        ] += 1
+    return rows
+
+
+class Converted:
+    def __init__(self, source, folder):
+        if isinstance(source, int):
+            source = write_ir(folder / "in.tcir", random_trace(source, wild=source % 2 == 1))
+        self.outputs, self.report = write_all(source, folder, *options_for(source), code=(0, 3))
+        self.losses = Counter(loss_counts(self.report))
+        self.text = decode_with_protoc(self.outputs["ir"])
+        self.is_profile = "\n  is_profile: true\n" in self.text
+        self.rows = rows_in(self.text)
+
+    def count(self, kinds=None, where=lambda row: True):
+        return sum(n for row, n in self.rows.items() if (not kinds or row.kind in kinds.split()) and where(row))
+
+
+@pytest.fixture(scope="module", params=SOURCES)
+def trace(request, tmp_path_factory):
+    converted = Converted(request.param, tmp_path_factory.mktemp("matrix"))
+    yield converted
+    for path in converted.outputs.values():
+        path.unlink()
+
+
+def test_protoc(trace):
+    assert not re.search(r"^ *\d+[: ]", trace.text, re.M), "a field is not in the schema"
+    assert trace.text.endswith("end {\n}\n")
+    stored = info(trace.outputs["ir"])
+    assert trace.count(where=lambda row: not row.is_derived) == stored["events"]
+    # These name a thread, or give another event its stack.
+    without_rows = Counter(trace.report["by_type"]) - Counter(stored["by_type"])
+    assert all(re.fullmatch(r"M|track_event|(ftrace:)?(kernel|user)_stack", name) for name in without_rows), (
+        without_rows
+    )
+
+
+def is_native(row):
+    return "\n  event_id: " in row.type
+
+
+def test_traceevent(trace):
+    summary = nettrace_summary(trace.outputs["nettrace"])
+    assert (summary["time_inversions"], summary["undecoded_fields"]) == (0, 0)
+    added = r"Universal\.System/.*|Universal\.Events/(cswitch|self_time)|Thread/SetName|traceconv\.Bookkeeping/.*"
+    found = {name: count for name, count in summary["by_event"].items() if not re.fullmatch(added, name)}
+    cpu = found.pop("Universal.Events/cpu", 0)
+    main = trace.count("SAMPLE", lambda row: "is_main: true" in row.type)
+    assert cpu == main or main == 0  # Without samples, it is the self time of slices.
+
+    def is_written(row):
+        if is_native(row) or row.kind in ("SWITCH", "WAKEUP"):
+            return not row.is_derived
+        return not (row.kind == "SAMPLE" and "is_main: true" in row.type)
+
+    stops = trace.count("COMPLETE", lambda row: not is_native(row))
+    assert sum(found.values()) == trace.count(where=is_written) + stops
+
+
+SHOWN_AS_SLICES = "INSTANT BEGIN COMPLETE ASYNC_BEGIN ASYNC_INSTANT"
+
+
+def is_total(row):
+    return "is_aggregate: true" in row.type
+
+
+def assert_no_problems(summary):
+    """Two are about the source, and docs/formats/perfetto.md lists them."""
+    assert set(summary["problems"]) <= {"flow_no_enclosing_slice", "symbolization_tmp_build_id_not_found"}
+
+
+def test_trace_processor_on_perfetto(trace):
+    (summary,) = perfetto_queries(trace.outputs["perfetto"], "--summary")
+    assert_no_problems(summary)
+    assert summary["counter_points"] >= trace.count("COUNTER")
+    if trace.is_profile:
+        assert summary["slices"] + summary["heap_allocation_rows"] > 0 or trace.count("SAMPLE") == 0
+        return
+    assert summary["slices"] == trace.count(SHOWN_AS_SLICES) + trace.count("SWITCH WAKEUP", lambda row: row.has_stack)
+    assert summary["perf_samples"] == trace.count("SAMPLE", lambda row: not is_total(row))
+    assert (summary["heap_allocation_rows"] > 0) == (trace.count("SAMPLE", is_total) > 0)
+    assert summary["sched_slices"] == trace.count("SWITCH") + trace.losses["perfetto.switch_gap"]
+
+
+def test_trace_processor_on_json(trace):
+    by_category = "select category, count(*) as n from slice group by 1"
+    summary, rows = perfetto_queries(trace.outputs["chrome-json"], "--summary", by_category)
+    assert_no_problems(summary)
+    assert summary["counter_points"] == trace.count("COUNTER")
+    slices = Counter({row["category"]: row["n"] for row in rows})
+    instants = 0 if trace.is_profile else trace.count("SAMPLE", lambda row: is_total(row) or "kind: BYTES" in row.type)
+    assert (slices.pop("sample", 0) > 0) == (trace.count("SAMPLE") > instants)
+    assert (slices.pop("schedule", 0) > 0) == (trace.count("SWITCH WAKEUP") > 0)
+    assert slices.total() == trace.count(SHOWN_AS_SLICES) + instants
+
+
+def test_pprof(trace):
+    profile = pprof_raw(trace.outputs["pprof"])
+    totals = Counter(dict(zip(profile.sample_types, profile.totals)))
+    assert totals["slices/count"] + trace.losses["pprof.summary_slice"] == trace.count("BEGIN COMPLETE")
+    assert totals["async_slices/count"] == trace.count("ASYNC_BEGIN")
+    assert trace.losses["pprof.not_carried"] == trace.count("COUNTER FLOW_START FLOW_STEP FLOW_END")
+    if trace.is_profile:
+        assert sum(profile.totals) == sum(map(int, re.findall(r"^  value: (-?\d+)$", trace.text, re.M)))
+    else:
+        samples = sum(n for name, n in totals.items() if name.endswith("samples/count"))
+        assert samples == trace.count("SAMPLE", lambda row: not is_total(row))
+
+
+def page_total(page):
+    frames = json.loads(re.search(r'"frames":(\[.*?\])', page.read_text(errors="replace"))[1])
+    return frames[2]
+
+
+def test_folded_and_the_flame_graph_agree(trace):
+    stacks = parse_folded(trace.outputs["folded"].read_bytes().decode())
+    assert page_total(trace.outputs["flamegraph"]) == sum(value for value in stacks.values() if value > 0)
+    shown = trace.count() - trace.losses["folded.not_carried"]
+    assert stacks or shown == 0
+
+
+@pytest.mark.parametrize(
+    "source",
+    [QUICK[0], *(pytest.param(path, marks=pytest.mark.full) for path in QUICK[1:])],
+    ids=lambda path: path.name,
+)
+def test_chromium(source, tmp_path):
+    outputs, _ = write_all(source, tmp_path, *options_for(source), writers=["folded", "flamegraph"])
+    shown = re.search(r'<span id="total">(.*?)</span>', chromium_dom(outputs["flamegraph"]))[1]
+    total = sum(parse_folded(outputs["folded"].read_text()).values())
+    number, _, unit = shown.partition(" ")
+    scale = {"µs": 1e3, "ms": 1e6, "s": 1e9, "KiB": 2**10, "MiB": 2**20}.get(unit, 1)
+    assert float(number.replace(",", "")) == pytest.approx(total / scale, abs=0.005)
