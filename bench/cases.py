@@ -23,6 +23,7 @@ PERF_SCRIPT = Peer("perf script", "perf script -i {input}")
 PERF_NO_INLINE = Peer("perf script --no-inline", "perf script --no-inline -i {input}")
 SAMPLY = Peer("samply import", "samply import --save-only -o profile.json {input}")
 SIMDJSON = Peer("simdjson walk", "{build}/simdjson_walk {input}")
+SIMDJSON_WINDOWS = Peer("simdjson walk in windows", "{build}/simdjson_walk {input} --windows")
 PROTOC = Peer("protoc --decode_raw", """sh -c 'exec protoc --decode_raw <"$0"' {input}""")
 TRACE_CMD = Peer("trace-cmd report", "trace-cmd report -i {input}")
 DOTNET_TRACE = Peer("dotnet-trace convert", "dotnet-trace convert {input} --format Chromium -o trace")
@@ -62,6 +63,10 @@ def beside(*peers: Peer, target: float, minimum: float | None = None) -> tuple[G
     return (Goal(peers, target, minimum),)
 
 
+def beside_walks(target: float, minimum: float | None = None) -> tuple[Goal, ...]:
+    return tuple(Goal((walk,), target, minimum) for walk in (SIMDJSON, SIMDJSON_WINDOWS))
+
+
 STACKS = beside(PERF_SCRIPT, SAMPLY, target=15) + beside(PERF_SCRIPT, target=8)
 TRACEPOINTS = beside(PERF_SCRIPT, SAMPLY, target=12) + beside(PERF_SCRIPT, target=6)
 DWARF = beside(PERF_NO_INLINE, target=8, minimum=5) + beside(SAMPLY, target=1.5)
@@ -75,10 +80,10 @@ CASES = (
     Case("stacks-tcir", "stacks.perf", "nettrace", beside(FROM_PERF, target=1), through="tcir"),
     Case("tracepoints", "tracepoints.perf", "nettrace", TRACEPOINTS, threads=True),
     Case("dwarf", "dwarf.perf", "nettrace", DWARF, threads=True),
-    Case("json-pprof", "browser.json", "pprof", beside(SIMDJSON, target=1, minimum=1 / 2), threads=True),
-    Case("json-perfetto", "browser.json", "pftrace", beside(SIMDJSON, target=1 / 1.5, minimum=1 / 3), threads=True,
+    Case("json-pprof", "browser.json", "pprof", beside_walks(1, 1 / 2), threads=True),
+    Case("json-perfetto", "browser.json", "pftrace", beside_walks(1 / 1.5, 1 / 3), threads=True,
          max_output_share=1 / 3),
-    Case("json-json", "browser.json", "json", beside(SIMDJSON, target=1 / 3), threads=True),
+    Case("json-json", "browser.json", "json", beside_walks(1 / 3), threads=True),
     Case("perfetto-json", "browser.pftrace", "json", beside(PROTOC, target=8, minimum=5), threads=True),
     Case("ftrace", "kernel.dat", "nettrace", beside(TRACE_CMD, target=15, minimum=8), threads=True),
     Case("nettrace-json", "server.nettrace", "json", beside(DOTNET_TRACE, target=20, minimum=10), threads=True),

@@ -41,6 +41,7 @@ class Conversion:
     events: int = 0
     losses: dict[str, int] = field(default_factory=dict)
     broken_named: int = 0
+    reported_bytes: int = 0  # Of the output of the run that was counted.
 
 
 @dataclass
@@ -73,7 +74,8 @@ def plan(case: Case, original: Path, settings: Settings) -> dict[str, Conversion
 
     ours = {"default": conversion()}
     if case.threads and settings.threads:
-        ours |= {"1 thread": conversion("--threads", "1"), "2 threads": conversion("--threads", "2")}
+        two = ours["default"] if len(os.sched_getaffinity(0)) == 2 else conversion("--threads", "2")
+        ours |= {"1 thread": conversion("--threads", "1"), "2 threads": two}
     if case.grow:
         grown = make_input(case.input, settings.scale * GROWTH_SCALE, settings)
         ours["grown"] = Conversion(grown, independent_count(grown), case.options, size_of(grown))
@@ -95,17 +97,23 @@ def convert(conversion: Conversion, output: str, settings: Settings) -> None:
     report.unlink(missing_ok=True)
     is_batch = conversion.source.is_dir()
     words = ["batch", source, "--out-dir", ".", "--to", output] if is_batch else [source, "-o", f"out.{output}"]
-    argv = [str(settings.traceconv), *words, *conversion.options, "--report", str(report)]
-    # The batch has files that cannot be converted.
-    conversion.runs.append(measure(argv, settings.scratch, codes=(1,) if is_batch else (0,)))
-    if not report.exists():
-        raise BenchError(f"{shlex.join(argv)} wrote no report")
-    text = report.read_text()
-    take_reports(conversion, [json.loads(part) for part in (text.splitlines() if is_batch else [text])])
+    argv = [str(settings.traceconv), *words, *conversion.options]
+    codes = (1,) if is_batch else (0,)  # The batch has files that cannot be converted.
+    if not conversion.runs:
+        # A report takes a pass over every stack, so the counts come from a run of their own, which also warms up.
+        reported = measure([*argv, "--report", str(report)], settings.scratch, codes)
+        if not report.exists():
+            raise BenchError(f"{shlex.join(argv)} wrote no report")
+        text = report.read_text()
+        take_reports(conversion, [json.loads(part) for part in (text.splitlines() if is_batch else [text])])
+        conversion.reported_bytes = reported.output_bytes
+    conversion.runs.append(measure(argv, settings.scratch, codes))
+    if not is_batch and conversion.runs[-1].output_bytes != conversion.reported_bytes:
+        raise BenchError(f"{shlex.join(argv)} wrote another output than the run whose events were counted")
 
 
 def run_ours(measured: Measured, settings: Settings) -> None:
-    for conversion in measured.ours.values():
+    for conversion in {id(each): each for each in measured.ours.values()}.values():
         convert(conversion, measured.case.output, settings)
     default = measured.ours["default"]
     measured.floors_s.append(floor_s(default.source, default.runs[-1].output_bytes, settings.scratch))

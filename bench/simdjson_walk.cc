@@ -1,9 +1,12 @@
 // The peer of the JSON benchmarks: loads a file and decodes every key and value with simdjson On-Demand, on one core.
-// It builds nothing and writes nothing, so it shows what parsing alone costs.
+// It builds nothing and writes nothing, so it shows what parsing alone costs. Loading a whole file spends much of its
+// time on fresh memory; --windows avoids that, but works only on the benchmark's layout of one event a line.
 #include <simdjson.h>
 
 #include <cstdint>
 #include <cstdio>
+#include <fstream>
+#include <string>
 #include <string_view>
 
 namespace {
@@ -43,19 +46,47 @@ void walk(json::value value, Totals& totals) {
   }
 }
 
+void walk_document(json::parser& parser, simdjson::padded_string_view text, Totals& totals) {
+  json::document document = parser.iterate(text);
+  walk(document.get_value(), totals);
+}
+
+void walk_windows(json::parser& parser, const char* path, Totals& totals) {
+  constexpr size_t kWindow = 256 << 10;
+  std::ifstream file(path, std::ios::binary);
+  std::string window;
+  std::string line;
+  if (!std::getline(file, line)) throw simdjson::simdjson_error(simdjson::IO_ERROR);  // {"traceEvents":[
+  while (file) {
+    window.resize(1 + kWindow, '[');
+    file.read(window.data() + 1, kWindow);
+    window.resize(1 + file.gcount());
+    if (std::getline(file, line)) window += line;
+    // The window ends with an event and a comma, or with the file's closing brackets.
+    window.resize(window.find_last_of(file.peek() == EOF ? ']' : ',') + 1);
+    if (window.empty()) break;
+    window.back() = ']';
+    window.reserve(window.size() + simdjson::SIMDJSON_PADDING);
+    walk_document(parser, simdjson::padded_string_view(window.data(), window.size(), window.capacity()), totals);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 2) {
-    std::fputs("usage: simdjson_walk FILE\n", stderr);
+  if (argc != 2 && (argc != 3 || std::string_view(argv[2]) != "--windows")) {
+    std::fputs("usage: simdjson_walk FILE [--windows]\n", stderr);
     return 2;
   }
   try {
-    const simdjson::padded_string text = simdjson::padded_string::load(argv[1]);
     json::parser parser;
-    json::document document = parser.iterate(text);
     Totals totals;
-    walk(document.get_value(), totals);
+    if (argc == 3) {
+      walk_windows(parser, argv[1], totals);
+    } else {
+      const simdjson::padded_string text = simdjson::padded_string::load(argv[1]);
+      walk_document(parser, text, totals);
+    }
     std::printf("%lu values, %lu bytes of text, sum %g\n", totals.values, totals.text_bytes, totals.sum);
   } catch (const simdjson::simdjson_error& error) {
     std::fprintf(stderr, "simdjson_walk: %s: %s\n", argv[1], error.what());
