@@ -22,6 +22,7 @@ Match sniff_text(std::string_view text) {
   text = trim(until_nul(text));
   if (is_systrace_page(text)) return Match::kLikely;
   // JSON may quote a line of ftrace.
+  if (text.find("\"systemTraceEvents\"") != std::string_view::npos) return Match::kNo;
   const Match match = text.starts_with('{') || text.starts_with('[') ? Match::kMaybe : Match::kLikely;
   for (const char line_end = line_end_in(text); !text.empty();) {
     if (looks_like_ftrace(trim(scan::take_until(text, line_end)))) return match;
