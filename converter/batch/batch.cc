@@ -136,11 +136,11 @@ class Batch {
 
   const Plan& plan_;
   const FormatList& formats_;
+  symbols::Binaries binaries_{plan_.each.options.symbols};
   std::vector<Item> items_;
   Journal journal_;
   std::filesystem::path real_out_dir_;
   std::set<std::string> all_inputs_;  // Of every shard.
-  symbols::Binaries binaries_{plan_.each.options.symbols};
 
   std::mutex mutex_;
   Result result_;

@@ -1,7 +1,6 @@
 #include "converter/cli/request_flags.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -79,26 +78,11 @@ FlagGroup format_flags(const FormatList& formats) {
   return group;
 }
 
-// A mistyped path would otherwise just leave frames without names.
-std::vector<std::string> existing_paths(const Arguments& arguments, std::string_view flag, bool are_folders) {
-  std::vector<std::string> paths = arguments.values(flag);
-  for (const std::string& path : paths) {
-    struct stat status {};
-    if (::stat(path.c_str(), &status) != 0) throw UsageError(errno_message(fmt::format("--{} {}", flag, path), "open"));
-    if (S_ISDIR(status.st_mode) != are_folders)
-      throw UsageError(fmt::format("--{} {}: it is {} folder", flag, path, are_folders ? "not a" : "a"));
-  }
-  return paths;
-}
-
 SymbolOptions symbol_options_from(const Arguments& arguments) {
-  existing_paths(arguments, "symfs", true);
-  existing_paths(arguments, "kallsyms", false);
-  existing_paths(arguments, "vmlinux", false);
   SymbolOptions options;
   options.enabled = !arguments.has("no-symbols");
   options.symfs = arguments.value("symfs");
-  options.symbol_dirs = existing_paths(arguments, "symbol-dir", true);
+  options.symbol_dirs = arguments.values("symbol-dir");
   options.kallsyms = arguments.value("kallsyms");
   options.vmlinux = arguments.value("vmlinux");
   options.debuginfod_urls = arguments.values("debuginfod");
