@@ -74,7 +74,7 @@ has_image "$base" || make_base "$base"
 has_image "$tools" || build_image "$tools" "$base" --target tools
 build_image "$image" "$tools" --volume "$compiler_cache:/ccache" \
   ${IMAGE_CMAKE_OPTIONS:+--build-arg "CMAKE_OPTIONS=$IMAGE_CMAKE_OPTIONS"}
-as_root "${buildah[@]}" rmi --prune >/dev/null
+as_root "${buildah[@]}" rmi --prune >/dev/null || say "some older images are in use, and were kept"
 
 archive=build/traceconv-image.tar
 rm -f "$archive"
