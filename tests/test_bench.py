@@ -29,7 +29,7 @@ def bench(folder, script, *options, code):
 
 def reporting(events):
     report = json.dumps({"status": "ok", "inputs": [{"path": "small.perf"}], "events": events})
-    return f"""printf 12345 >"$3"; echo '{report}' >"${{*: -1}}" """
+    return f"""printf 12345 >"$3"; [[ $4 != --report ]] || echo '{report}' >"$5" """
 
 
 def test_saves_the_figures_the_table_and_the_chart(tmp_path):
