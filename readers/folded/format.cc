@@ -12,6 +12,8 @@ namespace traceconv::folded {
 namespace {
 
 constexpr LossKind kBadLine{"folded.bad_line", "skipped lines that are not a stack and a count", Severity::kDamage};
+constexpr LossKind kNoLineEnd{"folded.no_line_end", "the last line has no line end, so its count may be cut",
+                              Severity::kNote};
 constexpr LossKind kRoundedCount{"folded.rounded_count", "rounded counts to whole numbers"};
 constexpr LossKind kBadText{"folded.bad_utf8", "replaced bytes that are not UTF-8 in names"};
 
@@ -50,6 +52,7 @@ class FoldedReader {
       text.clear();
     }
     if (!is_skipping) add_line(text.view());
+    if (parse_line(text.view()) && text.view().back() >= '0') trace_.losses.add(kNoLineEnd, input_.place(offset_));
     if (!has_stacks_ && !first_fault_.empty()) throw InputError(input_.name(), first_fault_);
   }
 
