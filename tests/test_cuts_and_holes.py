@@ -3,6 +3,8 @@
 import gzip
 import json
 import random
+import re
+import struct
 
 import pytest
 
@@ -11,22 +13,64 @@ from harness import TESTDATA, run
 
 
 class Sample:
-    """A file in testdata, or what `writer` makes of it. `cut_shows` is false for a format without sizes or end mark."""
+    """A file in testdata, or what `writer` makes of it.
 
-    def __init__(self, name, writer=None, *options, cut_shows=True):
-        self.path, self.writer, self.writer_options, self.cut_shows = TESTDATA / name, writer, options, cut_shows
+    `records` finds its records without traceconv, as (start, end, events); `events` is None if unknown.
+    """
+
+    def __init__(self, name, writer=None, records=None, has_end_mark=True):
+        self.path, self.writer, self.records, self.has_end_mark = TESTDATA / name, writer, records, has_end_mark
         self.options = () if writer else options_for(self.path)
 
     def __repr__(self):
-        return " ".join([f"{self.path.parent.name}/{self.path.name}", self.writer or "", *self.writer_options]).strip()
+        return f"{self.path.parent.name}/{self.path.name} {self.writer or ''}".strip()
 
     def data(self, tmp_path):
-        path = self.path
-        if self.writer:
-            options = (*options_for(path), *self.writer_options)
-            path = write_all(path, tmp_path / "made", *options, writers=[self.writer])[0][self.writer]
-        data = path.read_bytes()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") and self.writer else data
+        if not self.writer:
+            return self.path.read_bytes()
+        outputs, _ = write_all(self.path, tmp_path / "made", *options_for(self.path), writers=[self.writer])
+        data = outputs[self.writer].read_bytes()
+        return gzip.decompress(data) if self.writer == "pprof" else data
+
+
+def perf_records(data):
+    is_pipe = data[8] == 16
+    at, size = (16, len(data) - 16) if is_pipe else struct.unpack_from("<2Q", data, 40)
+    limit = at + size
+    while at < limit:
+        kind, _, size = struct.unpack_from("<IHH", data, at)
+        size += struct.unpack_from("<I", data, at + 8)[0] if kind == 66 else 0  # Tracepoint formats follow.
+        yield at, at + size, int(kind == 9)
+        at += size
+
+
+def json_events(data):
+    text, end = data.decode("latin-1"), data.index(b"[")
+    while match := re.compile(r"[\s,\[]*\{").match(text, end):
+        _, end = json.JSONDecoder().raw_decode(text, match.end() - 1)
+        yield match.end() - 1, end, 1
+
+
+def lines(data):
+    """Without comments, and the rules and thread changes that function_graph draws between its events."""
+    return [(line.start(), line.end(), None) for line in re.finditer(rb"(?m)^(?!#| -+$|.* => .* $).+", data)]
+
+
+def protobuf_fields(data, event_field=None):
+    def varint(at):
+        size = next(size for size in range(1, 11) if data[at + size - 1] < 128)
+        return sum((data[at + n] & 127) << 7 * n for n in range(size)), at + size
+
+    end = 0
+    while (start := end) < len(data):
+        tag, end = varint(start)
+        size, end = varint(end)
+        end += size if tag & 7 == 2 else 0
+        yield start, end, event_field and int(tag >> 3 == event_field)
+
+
+def events_in_field_2(data):
+    return protobuf_fields(data, event_field=2)
 
 
 def convert_each(files, options, tmp_path, to):
@@ -49,27 +93,32 @@ def assert_clear_refusal(report):
 
 
 CUT = [
-    Sample("perf/flat-period.data"),
-    Sample("perf/pipe-tracepoints.data", cut_shows=False),
+    Sample("perf/flat-period.data", records=perf_records),
+    Sample("perf/pipe-tracepoints.data", records=perf_records, has_end_mark=False),
     Sample("perf/zstd.data"),
-    Sample("chrome-json/rec-tsc.json", cut_shows=False),
+    Sample("chrome-json/rec-tsc.json", records=json_events, has_end_mark=False),
     Sample("chrome-json/rec-go-build.json.gz"),
-    Sample("chrome-json/made-system-trace.json", cut_shows=False),
-    Sample("perfetto/made-compressed-packets.pftrace", cut_shows=False),
+    Sample("chrome-json/made-system-trace.json"),
+    Sample("perfetto/made-compressed-packets.pftrace", records=protobuf_fields, has_end_mark=False),
     Sample("ftrace/made-le64.dat"),
     Sample("ftrace/made-le64.v7-zstd.dat"),
-    Sample("ftrace/rec-graph.txt", cut_shows=False),
-    Sample("ftrace/rec-events.txt", cut_shows=False),
+    Sample("ftrace/rec-graph.txt", records=lines, has_end_mark=False),
+    Sample("ftrace/rec-events.txt", records=lines, has_end_mark=False),
     Sample("pprof/rec-go-heap.pb.gz"),
     Sample("pw-kernel/partial.bin"),
     Sample("nettrace/recorded-activities.nettrace"),
     Sample("chrome-json/rec-tsc.json", "nettrace"),
-    Sample("chrome-json/rec-tsc.json", "perfetto", cut_shows=False),
-    Sample("ftrace/rec-events.dat", "perfetto", cut_shows=False),
-    Sample("perf/flat-period.data", "pprof", cut_shows=False),
-    Sample("perf/fp.data", "folded", cut_shows=False),
-    Sample("perf/flat-period.data", "ir"),
+    Sample("chrome-json/rec-tsc.json", "perfetto", protobuf_fields, has_end_mark=False),
+    Sample("ftrace/rec-events.dat", "perfetto", protobuf_fields, has_end_mark=False),
+    Sample("perf/flat-period.data", "pprof", events_in_field_2),
+    Sample("perf/fp.data", "folded", lines, has_end_mark=False),
+    Sample("perf/flat-period.data", "ir", events_in_field_2),
 ]
+
+
+def says_it_is_cut(report):
+    notes = ("chrome_json.unclosed", "ftrace.no_line_end", "folded.no_line_end")
+    return report["status"] == "salvaged" or any(loss["id"] in notes for loss in report["losses"])
 
 
 @pytest.mark.parametrize("count", [100, pytest.param(2000, marks=pytest.mark.full)])
@@ -84,6 +133,7 @@ def test_a_cut_file_yields_the_records_before_the_cut(sample, count, tmp_path):
     reports = convert_each([data[:cut] for cut in cuts], sample.options, tmp_path, "pprof")
 
     whole, before = reports[-1], 0
+    records = list(sample.records(data)) if sample.records else []
     assert whole["status"] == "ok" and whole["events"] > 0
     for cut, report in zip(cuts, reports):
         if report["status"] == "failed":
@@ -92,9 +142,11 @@ def test_a_cut_file_yields_the_records_before_the_cut(sample, count, tmp_path):
             continue
         assert before <= report["events"] <= whole["events"], cut
         before = report["events"]
-        if before < whole["events"] and report["status"] == "ok":
-            # Only a cut between two records may pass for a whole file, so the byte before is not such a place.
-            assert not sample.cut_shows, f"the cut at {cut} is not reported"
+        if records and records[0][2] is not None:
+            assert before == sum(events for _, end, events in records if end <= cut), cut
+        may_pass = not sample.has_end_mark and not any(start < cut < end for start, end, _ in records)
+        if 0 < before < whole["events"]:  # Without --allow-empty, a file with no event is refused.
+            assert says_it_is_cut(report) or may_pass, f"the cut at {cut} is not reported"
     assert any(0 < report["events"] < whole["events"] for report in reports) or whole["events"] < 20
 
 

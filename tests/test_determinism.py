@@ -10,6 +10,8 @@ import perf_files
 import trace_dat
 from every_format import EXTENSIONS, options_for, own_files, write_all
 from harness import TESTDATA, corpus_files, run
+from ir_files import write_ir
+from random_traces import random_trace
 
 QUICK = own_files(
     "perf/fp.data",
@@ -60,6 +62,12 @@ def test_the_tests_know_every_writer():
 @pytest.mark.parametrize("source", [pytest.param(path, id=str(path.relative_to(TESTDATA))) for path in QUICK] + FULL)
 def test_recordings(source, tmp_path):
     check_every_way_of_running(source, options_for(source), tmp_path)
+
+
+@pytest.mark.parametrize("writer", [writer for writer in EXTENSIONS if writer != "flamegraph"])
+def test_a_random_trace_in_each_format(writer, tmp_path):
+    outputs, _ = write_all(write_ir(tmp_path / "in.tcir", random_trace(1, wild=True)), tmp_path, writers=[writer])
+    check_every_way_of_running(outputs[writer], (), tmp_path)
 
 
 # Each large input holds more than 32M lets the sorter keep. Times are shuffled, with many ties.
