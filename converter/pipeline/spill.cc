@@ -1,5 +1,7 @@
 #include "converter/pipeline/spill.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <zstd.h>
 
 #include <cstddef>
@@ -15,12 +17,33 @@ namespace {
 constexpr size_t kStoredRowSize = offsetof(Event, data);
 constexpr int kSpillLevel = -5;
 constexpr size_t kSpillWriteSize = 256 << 10;
+// Blocks before this offset are not compressed, which would cost several times what the page cache does. Such a block
+// has the same size packed and plain.
+constexpr uint64_t kPlainPartSize = 256 << 20;
+
+bool is_in_memory(const File& file) {
+  struct statfs system {};
+  return ::fstatfs(file.descriptor(), &system) == 0 && system.f_type == TMPFS_MAGIC;
+}
+
+bool unpack_block(const File& file, const SpillBlock& block, char* to) {
+  if (block.packed_size == block.plain_size)
+    return file.read_at(block.offset, to, block.plain_size) == block.plain_size;
+  thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (context == nullptr) throw std::bad_alloc();
+  Buffer packed;
+  const size_t got = file.read_at(block.offset, packed.extend(block.packed_size), block.packed_size);
+  return ZSTD_decompressDCtx(context.get(), to, block.plain_size, packed.data(), got) == block.plain_size;
+}
 
 }  // namespace
 
 uint64_t SpillFile::append(std::string_view bytes) {
   std::unique_lock lock(mutex_);
-  if (!file_.is_open()) file_ = File::temporary(temp_dir_);
+  if (!file_.is_open()) {
+    file_ = File::temporary(temp_dir_);
+    if (is_in_memory(file_)) size_ = kPlainPartSize;  // There every byte counts, and a hole is free.
+  }
   const uint64_t offset = std::exchange(size_, size_ + bytes.size());
   lock.unlock();
   file_.write_at(offset, bytes);
@@ -28,15 +51,9 @@ uint64_t SpillFile::append(std::string_view bytes) {
 }
 
 std::shared_ptr<Chunk> SpillFile::read(const SpillBlock& block) const {
-  thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  if (context == nullptr) throw std::bad_alloc();
-  Buffer packed;
-  const size_t got = file_.read_at(block.offset, packed.extend(block.packed_size), block.packed_size);
   auto chunk = std::make_shared<Chunk>();
   char* data = chunk->allocate(block.plain_size);
-  if (ZSTD_decompressDCtx(context.get(), data, block.plain_size, packed.data(), got) != block.plain_size) {
-    throw MachineError(file_.name() + " was damaged");
-  }
+  if (!unpack_block(file_, block, data)) throw MachineError(file_.name() + " was damaged");
   const char* row = data + block.plain_size - block.events * kStoredRowSize;
   uint64_t time = 0;
   chunk->events.resize(block.events);
@@ -73,11 +90,21 @@ std::vector<SpillBlock> SpillWriter::finish() {
 }
 
 void SpillWriter::pack_block() {
-  const size_t start = packed_.size();
   data_.append(rows_.view());
-  compress(Codec::kZstd, kSpillLevel, data_.view(), packed_);
-  blocks_.push_back({start, static_cast<uint32_t>(packed_.size() - start), static_cast<uint32_t>(data_.size()),
-                     static_cast<uint32_t>(rows_.size() / kStoredRowSize)});
+  const auto plain_size = static_cast<uint32_t>(data_.size());
+  SpillBlock& block = blocks_.emplace_back(
+      SpillBlock{packed_.size(), plain_size, plain_size, static_cast<uint32_t>(rows_.size() / kStoredRowSize)});
+  if (const uint64_t file_size = file_.append({}); file_size < kPlainPartSize) {
+    block.offset = file_.append(data_.view());
+    ++blocks_written_;
+  } else {
+    compress(Codec::kZstd, kSpillLevel, data_.view(), packed_);
+    if (packed_.size() - block.offset >= plain_size) {
+      packed_.truncate(block.offset);
+      packed_.append(data_.view());
+    }
+    block.packed_size = static_cast<uint32_t>(packed_.size() - block.offset);
+  }
   rows_.clear();
   data_.clear();
   previous_ns_ = 0;
