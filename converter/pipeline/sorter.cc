@@ -88,6 +88,10 @@ void Sorter::release(int64_t time_ns) {
 }
 
 void Sorter::finish(std::span<const int64_t> offsets_ns) {
+  // The last merge holds two unpacked blocks of each run on disk. Chunks make room for them.
+  constexpr size_t kBytesPerRun = 4 * SpillWriter::kBlockSize;
+  const size_t limit = budget_.sorter_bytes();
+  while (held_ != 0 && held_ + on_disk_ * kBytesPerRun > limit) spill_oldest(limit / 4);
   for (const std::unique_ptr<Slot>& slot : slots_) {
     await(*slot);
     if (offsets_ns[slot->input] != 0) slot->run->shift(offsets_ns[slot->input]);
