@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace traceconv {
 namespace {
@@ -40,6 +41,9 @@ size_t utf8_prefix_size(std::string_view text) {
   while (at < text.size()) {
     if (at + 8 <= text.size() && (load<uint64_t>(text.data() + at) & kHighBits) == 0) {
       at += 8;
+    } else if (text.size() >= 8 && at + 8 > text.size() &&
+               (load<uint64_t>(text.data() + text.size() - 8) & kHighBits) == 0) {
+      return text.size();
     } else if (const size_t size = first_character(text.substr(at)).size; size != 0) {
       at += size;
     } else {
@@ -54,6 +58,29 @@ bool needs_json_escape(uint64_t word) {
   const auto below = [](uint64_t bytes, uint64_t limit) { return (bytes - limit * kEachByte) & ~bytes; };
   return ((below(word, 0x20) | below(word ^ ('"' * kEachByte), 1) | below(word ^ ('\\' * kEachByte), 1)) & kHighBits) !=
          0;
+}
+
+// Copies sixteen bytes, and says whether they can stay as they are.
+bool copy_if_plain(char* to, const char* from) {
+  using Block = unsigned char __attribute__((vector_size(16)));
+  const auto block = load<Block>(from);
+  store(to, block);
+  const auto special = std::bit_cast<std::array<uint64_t, 2>>((block < ' ') | (block == '"') | (block == '\\'));
+  return (special[0] | special[1]) == 0;
+}
+
+// Most long texts need no escape. The last block may overlap the one before it.
+bool append_if_plain(Buffer& to, std::string_view text) {
+  constexpr size_t kBlock = 16;
+  if (text.size() < kBlock) return false;
+  char* at = store(to.room(text.size() + 2), '"');
+  const size_t last = text.size() - kBlock;
+  for (size_t done = 0; done < last; done += kBlock) {
+    if (!copy_if_plain(at + done, text.data() + done)) return false;
+  }
+  if (!copy_if_plain(at + last, text.data() + last)) return false;
+  to.advance_to(store(at + text.size(), '"'));
+  return true;
 }
 
 char* store_json_byte(char* to, char byte) {
@@ -149,11 +176,10 @@ std::string to_lower(std::string_view text) {
 }
 
 std::string to_hex(std::string_view bytes) {
-  std::string hex;
-  for (const char byte : bytes) {
-    hex += kHexDigits[static_cast<uint8_t>(byte) >> 4];
-    hex += kHexDigits[byte & 15];
-  }
+  std::string hex(2 * bytes.size(), '0');
+  char* at = hex.data();
+  for (const char byte : bytes)
+    at = store(store(at, kHexDigits[static_cast<uint8_t>(byte) >> 4]), kHexDigits[byte & 15]);
   return hex;
 }
 
@@ -176,6 +202,7 @@ std::string printable(std::string_view text) {
 void append_json_string(Buffer& to, std::string_view text) {
   constexpr size_t kPiece = 4096;
   constexpr size_t kLongestEscape = 6;
+  if (append_if_plain(to, text)) return;
   to.push('"');
   for (; !text.empty(); text.remove_prefix(std::min(kPiece, text.size()))) {
     const size_t size = std::min(kPiece, text.size());

@@ -18,12 +18,6 @@ constexpr std::array<uint32_t, 10000> kFourDigits = [] {
 namespace {
 
 constexpr uint64_t kLargestExactInteger = uint64_t{1} << 53;
-constexpr std::string_view kHexDigits = "0123456789abcdef";
-
-char* store_hex_byte(char* to, char byte) {
-  const auto bits = static_cast<uint8_t>(byte);
-  return store(store(to, kHexDigits[bits >> 4]), kHexDigits[bits & 15]);
-}
 
 // Copies a block, and returns how many of its first bytes need no escape.
 [[gnu::always_inline]] inline size_t copy_block(char* to, const char* from) {

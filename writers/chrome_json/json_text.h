@@ -46,6 +46,12 @@ inline uint64_t magnitude(int64_t value) { return value < 0 ? 0 - static_cast<ui
   return size % 1000 == 0 ? to : store(to, (kFourDigits[size % 1000] & ~0xffU) | '.');
 }
 
+inline char* store_hex_byte(char* to, char byte) {
+  constexpr std::string_view kHexDigits = "0123456789abcdef";
+  const auto bits = static_cast<uint8_t>(byte);
+  return store(store(to, kHexDigits[bits >> 4]), kHexDigits[bits & 15]);
+}
+
 // "0x1f", with the quotes.
 char* store_hex_string(char* to, uint64_t value);
 

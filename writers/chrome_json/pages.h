@@ -77,9 +77,14 @@ class Pages {
     page_->rows.events.emplace_back(row).data = data;
   }
   void turn();
+  void write_page(Page& page);
 
+  WorkerPool& pool_;
   Output& output_;
+  const bool is_plain_file_;  // Which, unlike a compressor, a worker may write to.
   uint64_t bytes_written_ = 0;
+  Buffer being_written_;
+  Task writing_;
   OrderedJobs<Page> jobs_;
   Page* page_;
 };

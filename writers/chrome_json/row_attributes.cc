@@ -9,10 +9,15 @@
 namespace traceconv::chrome_json_writer {
 namespace {
 
-std::string guid_text(std::string_view bytes) {
-  if (bytes.size() != sizeof(Guid)) return to_hex(bytes);
-  return fmt::format("{:08x}-{:04x}-{:04x}-{}-{}", load<uint32_t>(bytes.data()), load<uint16_t>(bytes.data() + 4),
-                     load<uint16_t>(bytes.data() + 6), to_hex(bytes.substr(8, 2)), to_hex(bytes.substr(10)));
+// The first three groups of a GUID are stored little-endian.
+void append_guid(Buffer& to, std::string_view bytes) {
+  if (bytes.size() != sizeof(Guid)) return append_json_string(to, to_hex(bytes));
+  constexpr int kDash = -1;
+  char* at = store(to.room(room_for(sizeof(Guid))), '"');
+  for (const int index : {3, 2, 1, 0, kDash, 5, 4, kDash, 7, 6, kDash, 8, 9, kDash, 10, 11, 12, 13, 14, 15}) {
+    at = index == kDash ? store(at, '-') : store_hex_byte(at, bytes[index]);
+  }
+  to.advance_to(store(at, '"'));
 }
 
 // Whether the encoder writes that key itself, so that a property must not.
@@ -50,13 +55,15 @@ void RowAttributes::add_arg(std::string_view key, const Value& value, WideIntege
 }
 
 void RowAttributes::add_correlation(AttributeKind kind, const Value& value) {
-  const auto add_text = [this](std::string_view key, std::string_view text) {
-    add_arg(key, {.kind = ValueKind::kString, .bytes = text});
-  };
-  if (kind == AttributeKind::kActivityId) add_text("activity_id", guid_text(value.bytes));
-  if (kind == AttributeKind::kRelatedActivityId) add_text("related_activity_id", guid_text(value.bytes));
+  if (kind == AttributeKind::kActivityId || kind == AttributeKind::kRelatedActivityId) {
+    args.append(kind == AttributeKind::kActivityId ? "\"activity_id\":" : "\"related_activity_id\":");
+    append_guid(args, value.bytes);
+    args.push(',');
+  }
   if (kind == AttributeKind::kTraceId) add_arg("trace_id", value);
-  if (kind == AttributeKind::kSpanId) add_text("span_id", fmt::format("{:016x}", value.bits));
+  if (kind == AttributeKind::kSpanId) {
+    add_arg("span_id", {.kind = ValueKind::kString, .bytes = fmt::format("{:016x}", value.bits)});
+  }
 }
 
 void RowAttributes::add_property(std::string_view name, ValueReader& padded, size_t size) {
