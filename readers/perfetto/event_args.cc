@@ -15,9 +15,21 @@ void check_depth(size_t depth) {
   if (depth >= kMaxNesting) throw MalformedPacket("arguments are nested more than 200 deep");
 }
 
+bool is_common_number(uint64_t tag) {
+  return tag == varint_tag(Note::kIntValue) || tag == varint_tag(Note::kUintValue) ||
+         tag == varint_tag(Note::kBoolValue) || tag == varint_tag(Note::kStringIid);
+}
+
 }  // namespace
 
 struct EventArgs::Annotation {
+  void set_value(uint32_t number, uint64_t bits, std::string_view bytes) {
+    value.number = number;
+    value.value = bits;
+    value.bytes = bytes;
+  }
+
+  std::string_view name;
   WireField value;  // Of an object or an array, its last entry.
   std::string_view proto_type;
 };
@@ -47,31 +59,34 @@ void EventArgs::add(const WireField& field, Sequence& sequence) {
 void EventArgs::add_annotation(std::string_view bytes, Position position, size_t depth) {
   check_depth(depth);
   Annotation annotation;
-  std::string_view name;
-  std::string repaired;
   for (WireReader in(bytes); in.more();) {
     const uint64_t tag = in.varint();
     if (tag == varint_tag(Note::kNameIid)) {
-      name = interned(Table::kAnnotationNames, in.varint());
-      continue;
-    }
-    const WireField field = in.field_of(tag);
-    if (field.number == Note::kName) {
-      name = as_utf8(field.bytes, repaired);
-    } else if (field.number == Note::kProtoType) {
-      annotation.proto_type = field.bytes;
-    } else if (field.number == Note::kProtoTypeIid) {
-      annotation.proto_type = interned(Table::kAnnotationTypes, field.value);
+      annotation.name = interned(Table::kAnnotationNames, in.varint());
+    } else if (is_common_number(tag)) {
+      annotation.set_value(static_cast<uint32_t>(tag >> 3), in.varint(), {});
+    } else if (tag == sized_tag(Note::kStringValue)) {
+      annotation.set_value(Note::kStringValue, 0, in.sized());
     } else {
-      annotation.value.number = field.number;
-      annotation.value.value = field.value;
-      annotation.value.bytes = field.bytes;
+      read_rare_field(in.field_of(tag), annotation);
     }
   }
   if (position == Position::kArg) attributes_.put(AttributeKind::kArg);
-  if (position != Position::kInArray) out_.key(name);
+  if (position != Position::kInArray) out_.key(annotation.name);
   write_value(annotation, bytes, depth);
   check_size(attributes_);
+}
+
+void EventArgs::read_rare_field(const WireField& field, Annotation& annotation) {
+  if (field.number == Note::kName) {
+    annotation.name = as_utf8(field.bytes, repaired_name_);
+  } else if (field.number == Note::kProtoType) {
+    annotation.proto_type = field.bytes;
+  } else if (field.number == Note::kProtoTypeIid) {
+    annotation.proto_type = interned(Table::kAnnotationTypes, field.value);
+  } else {
+    annotation.set_value(field.number, field.value, field.bytes);
+  }
 }
 
 void EventArgs::write_value(const Annotation& annotation, std::string_view bytes, size_t depth) {

@@ -18,6 +18,11 @@ class EventArgs {
 
   // Takes any field of a TrackEvent that says nothing of what or where the event is.
   void add(const WireField& field, Sequence& sequence);
+  // Short for add() of a debug annotation.
+  void add_annotation(std::string_view bytes, Sequence& sequence) {
+    sequence_ = &sequence;
+    add_annotation(bytes, Position::kArg, 0);
+  }
   // Writes one value: what the text spells, or else the text.
   void write_json(std::string_view text, size_t depth);
 
@@ -26,6 +31,7 @@ class EventArgs {
   enum class Position : uint8_t { kArg, kInObject, kInArray };
 
   void add_annotation(std::string_view bytes, Position position, size_t depth);
+  void read_rare_field(const WireField& field, Annotation& annotation);
   void write_value(const Annotation& annotation, std::string_view bytes, size_t depth);
   void write_nested(std::string_view bytes, size_t depth);
   void add_posting_place(std::string_view task);
@@ -38,6 +44,7 @@ class EventArgs {
   ValueWriter out_;
   TypedArgs typed_;
   JsonValues json_;
+  std::string repaired_name_;
   Sequence* sequence_ = nullptr;
 };
 

@@ -87,7 +87,8 @@ class Reader {
   MemoryCharge charge_{trace_.budget, "interned names and stacks"};
 };
 
-void Reader::parse(std::string_view bytes, Packet& packet) {
+// Not inlined, so that its cursor stays in a register.
+[[gnu::noinline]] void Reader::parse(std::string_view bytes, Packet& packet) {
   for (WireReader in(bytes); in.more();) {
     const uint64_t tag = in.varint();
     if (tag == varint_tag(TracePacket::kTimestamp)) {
@@ -99,7 +100,7 @@ void Reader::parse(std::string_view bytes, Packet& packet) {
       packet.flags |= in.varint();
     } else if (tag == varint_tag(TracePacket::kSequenceId)) {
       packet.sequence_id = static_cast<uint32_t>(in.varint());
-    } else if (tag == varint_tag(TracePacket::kTrustedUid)) {
+    } else if (tag == varint_tag(TracePacket::kTrustedUid) || tag == varint_tag(TracePacket::kTrustedPid)) {
       in.varint();
     } else {
       parse_rare_field(in.field_of(tag), packet);
@@ -107,7 +108,7 @@ void Reader::parse(std::string_view bytes, Packet& packet) {
   }
 }
 
-void Reader::parse_rare_field(const WireField& field, Packet& packet) {
+[[gnu::noinline]] void Reader::parse_rare_field(const WireField& field, Packet& packet) {
   switch (field.number) {
     case TracePacket::kClockId:
       packet.clock = static_cast<uint32_t>(field.value);

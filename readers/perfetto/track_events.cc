@@ -12,15 +12,14 @@ constexpr size_t kMaxMetadataSize = 4 << 20;
 
 }  // namespace
 
-void TrackEvents::read(std::string_view track_event, int64_t packet_time_ns, Sequence& sequence) {
+[[gnu::flatten]] void TrackEvents::read(std::string_view track_event, int64_t packet_time_ns, Sequence& sequence) {
   sequence_ = &sequence;
   attributes_.clear();
   for (Extras* extras : {&integers_, &doubles_}) {
     extras->uuids.clear();
     extras->values.clear();
   }
-  Draft draft;
-  draft.row.time_ns = packet_time_ns;
+  Draft draft(packet_time_ns);
   read_fields(track_event, draft);
   if (draft.row.time_ns == kNoTime) return context_.lose(kNoClock);
 
@@ -58,6 +57,9 @@ void TrackEvents::read_fields(std::string_view track_event, Draft& draft) {
       draft.name = context_.look_up(*sequence_, Table::kEventNames, in.varint());
     } else if (tag == varint_tag(TrackEvent::kTrackUuid)) {
       draft.track_uuid = in.varint();
+    } else if (tag == sized_tag(TrackEvent::kAnnotations)) {
+      const std::string_view annotation = in.sized();
+      if (wants_args(draft)) args_.add_annotation(annotation, *sequence_);
     } else {
       read_rare_field(in.field_of(tag), draft);
     }
@@ -71,7 +73,7 @@ void TrackEvents::add_interned_category(Draft& draft, uint64_t iid) {
   add_category(draft, draft.category_entry != nullptr ? interned[*draft.category_entry] : std::string_view());
 }
 
-void TrackEvents::read_rare_field(const WireField& field, Draft& draft) {
+[[gnu::noinline]] void TrackEvents::read_rare_field(const WireField& field, Draft& draft) {
   const auto set_time = [&](std::optional<int64_t> time_us) {
     draft.row.time_ns =
         time_us ? context_.clocks.implied(pftrace::ClockSnapshot::MONOTONIC, saturating_mul(*time_us, 1000)) : kNoTime;
@@ -129,8 +131,7 @@ void TrackEvents::read_rare_field(const WireField& field, Draft& draft) {
       draft.stack = stacks_.of_callstack(*sequence_, field.value);
       return;
     default:
-      // A legacy event's arguments may be its counter values or its metadata.
-      if (trace_.wants_args || draft.type == 0) args_.add(field, *sequence_);
+      if (wants_args(draft)) args_.add(field, *sequence_);
   }
 }
 
@@ -149,7 +150,10 @@ TypeId TrackEvents::type_of(const Draft& draft) {
   InternedData::Entry* entry = draft.category_count == 1 ? draft.category_entry : nullptr;
   if (entry != nullptr && entry->resolved != 0) return static_cast<TypeId>(entry->resolved);
   if (draft.category_count == 0 && plain_type_ != TypeId::kNone) return plain_type_;
+  return look_up_type(draft, entry);
+}
 
+[[gnu::noinline]] TypeId TrackEvents::look_up_type(const Draft& draft, InternedData::Entry* entry) {
   const std::string_view category = draft.category_count > 1 ? categories_ : draft.category;
   const StringIndex::Entry key = type_keys_.add(category);
   if (key.is_new) {
@@ -207,7 +211,7 @@ uint64_t TrackEvents::counter_bits(const TrackEntry& counter, uint64_t bits, boo
   return std::bit_cast<uint64_t>(*total.real + static_cast<double>(total.whole));
 }
 
-void TrackEvents::add_counter(Draft& draft, TrackEntry& track) {
+[[gnu::noinline]] void TrackEvents::add_counter(Draft& draft, TrackEntry& track) {
   draft.row.track = tracks_.use(track, true);
   if (trace_.catalog[draft.row.track].kind != TrackKind::kCounter) {
     return context_.lose(kMissingDefinition, "counter track");
@@ -240,6 +244,13 @@ void TrackEvents::add_on_track(Draft& draft, Kind kind, TrackEntry* track) {
       add_arg(attributes_, "lane").string(lane);
   }
   add_row(draft);
+}
+
+// Field by field: the fields have just been stored, and a wider load would have to wait for them.
+[[gnu::noinline, gnu::flatten]] void TrackEvents::add_row(const Draft& draft) {
+  const Event& row = draft.row;
+  trace_.add({row.time_ns, row.value, row.type, row.track, row.cpu, row.kind, row.flags},
+             {.stack = draft.stack, .name = draft.name, .attributes = attributes_.view()});
 }
 
 void TrackEvents::read_metadata(const Message& entry) {

@@ -18,6 +18,9 @@ class TrackEvents {
 
  private:
   struct Draft {
+    // Without a constructor, GCC clears all of it with `rep stos`, which takes as long as decoding a small event.
+    explicit Draft(int64_t time_ns) { row.time_ns = time_ns; }
+
     Event row;
     uint64_t type = 0;  // A TrackEvent type.
 
@@ -37,20 +40,21 @@ class TrackEvents {
     std::vector<uint64_t> values;
   };
 
+  // A legacy event's arguments may be its counter values or its metadata.
+  bool wants_args(const Draft& draft) const { return trace_.wants_args || draft.type == 0; }
   void read_fields(std::string_view track_event, Draft& draft);
   void read_rare_field(const WireField& field, Draft& draft);
   void add_interned_category(Draft& draft, uint64_t iid);
   void add_category(Draft& draft, std::string_view category);
   TypeId type_of(const Draft& draft);
+  TypeId look_up_type(const Draft& draft, InternedData::Entry* entry);
   TrackEntry* track_of(const Draft& draft);
   void add_extras(const Extras& extras, const std::vector<uint64_t>& default_uuids, bool are_doubles,
                   const Event& carrier);
   uint64_t counter_bits(const TrackEntry& counter, uint64_t bits, bool& is_double);
   void add_counter(Draft& draft, TrackEntry& track);
   void add_on_track(Draft& draft, Kind kind, TrackEntry* track);
-  void add_row(const Draft& draft) {
-    trace_.add(draft.row, {.stack = draft.stack, .name = draft.name, .attributes = attributes_.view()});
-  }
+  void add_row(const Draft& draft);
 
   // In legacy_events.cc.
   void read_legacy(Draft& draft, TrackEntry* track);
