@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 
 #include "converter/base/stable_vector.h"
@@ -20,13 +21,16 @@ class Defined {
     const uint64_t id = definition.number(1);
     if (id != limit()) definition.fail(describe(id) + " is defined where " + describe(limit()) + " is due");
   }
-  void add(Id id) { ids_.push(id); }
+  void add(Id id) {
+    if (index_of(id) != limit()) renumbered_.store(true, std::memory_order_relaxed);
+    ids_.push(id);
+  }
 
   // 0 gives kNone.
   Id at(uint64_t id, uint32_t defined_limit, const Wire& user) const {
     if (id >= defined_limit) [[unlikely]]
       user.fail(describe(id) + " is not defined");
-    return ids_[static_cast<uint32_t>(id)];
+    return renumbered_.load(std::memory_order_relaxed) ? ids_[static_cast<uint32_t>(id)] : static_cast<Id>(id);
   }
   Id named_by(const Wire& user, int field) const { return at(user.number(field), limit(), user); }
 
@@ -35,6 +39,8 @@ class Defined {
 
   const char* what_;
   StableVector<Id> ids_;
+  // A lone file of ours gets the catalog's own ids, which saves a cache miss for each frame of each stack.
+  std::atomic<bool> renumbered_ = false;
 };
 
 // Checks the stream's definitions and adds them to the catalog. For the ordered thread.

@@ -1,5 +1,7 @@
 #include "readers/ir/events.h"
 
+#include <algorithm>
+
 #include "readers/ir/values.h"
 #include "schemas/ir_stream.h"
 
@@ -21,16 +23,53 @@ void EventDecoder::decode(const Wire& in, const IdLimits& limits, Chunk& to) {
   if (in.flag(E::kSummaryFieldNumber)) row.flags |= Event::kSummary;
   decode_value(in, limits, row);
 
-  stack_.clear();
-  in.for_each_number(E::kStackFieldNumber, [&](uint64_t frame) {
-    if (frame == 0) in.fail("frame 0 is not defined");
-    stack_.push_back(definitions_.frames.at(frame, limits.frames, in));
-  });
+  const std::span<const FrameId> stack = decode_stack(in, limits.frames);
   const std::string_view fields = in.bytes(E::kFieldsFieldNumber);
   check_field_values(catalog_[row.type].fields, fields, in);
   attributes_.clear();
   decode_attributes(in, E::kAttributesFieldNumber, with_args_, attributes_);
-  to.add(row, {stack_, in.text(E::kNameFieldNumber, "an event's name"), fields, attributes_.view()});
+  to.add(row, {stack, in.text(E::kNameFieldNumber, "an event's name"), fields, attributes_.view()});
+}
+
+// Stacks that follow one another mostly share their root. Returns the frames of `packed` that the last one lacks.
+std::string_view EventDecoder::keep_shared_root(std::string_view packed) {
+  constexpr uint64_t kHighBits = 0x8080808080808080;
+  const std::string_view last = std::exchange(packed_, {});
+  const auto word = [](std::string_view bytes, size_t from_end) {
+    return load<uint64_t>(bytes.data() + bytes.size() - from_end);
+  };
+  size_t shared = 0;
+  depth_ = 0;
+  for (const size_t most = std::min(packed.size(), last.size()); shared + 8 <= most; shared += 8) {
+    if (word(packed, shared + 8) != word(last, shared + 8)) break;
+    depth_ +=
+        ((~word(packed, shared + 8) & kHighBits) >> 7) * 0x0101010101010101 >> 56;  // Each varint has one last byte.
+  }
+  if (depth_ == 0) return packed;
+  // The first of those varints may have begun with other bytes.
+  --depth_;
+  while (static_cast<uint8_t>(packed[packed.size() - shared--]) >= 0x80) {
+  }
+  return packed.substr(0, packed.size() - shared);
+}
+
+std::span<const FrameId> EventDecoder::decode_stack(const Wire& in, uint32_t frame_limit) {
+  constexpr int kStack = ir::Event::kStackFieldNumber;
+  if (!in.has(kStack)) return {};
+  leaves_.clear();
+  const auto add = [&](uint64_t frame) {
+    if (frame == 0) in.fail("frame 0 is not defined");
+    leaves_.push_back(definitions_.frames.at(frame, frame_limit, in));
+  };
+  const std::string_view packed = in.repeats(kStack) ? std::string_view() : in.bytes(kStack);
+  for (ByteCursor ids(keep_shared_root(packed), in.place()); !ids.empty();) add(ids.varint("a frame"));
+  if (packed.empty()) in.for_each_number(kStack, add);
+  depth_ += leaves_.size();
+  if (frames_.size() < depth_) frames_.insert(frames_.begin(), 2 * depth_ - frames_.size(), FrameId::kNone);
+  const std::span<FrameId> stack = std::span(frames_).last(depth_);
+  std::copy(leaves_.begin(), leaves_.end(), stack.begin());
+  packed_ = packed;
+  return stack;
 }
 
 void EventDecoder::decode_value(const Wire& in, const IdLimits& limits, Event& row) const {

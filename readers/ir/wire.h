@@ -15,7 +15,9 @@ class Wire {
  public:
   Wire(std::string_view bytes, Place place);
 
+  Place place() const { return place_; }
   bool has(int field) const { return (present_ >> field & 1) != 0; }
+  bool repeats(int field) const { return (repeated_ >> field & 1) != 0; }
   // An absent field reads as zero or as empty.
   uint64_t number(int field) const { return has(field) ? last_[field].number : 0; }
   int64_t signed_number(int field) const { return unzigzag(number(field)); }
@@ -51,7 +53,7 @@ class Wire {
   void for_each_number(int field, Visit visit) const {
     for_each_item(field, [&](const Item& item) {
       if (item.start == nullptr) return visit(item.number);
-      for (ByteCursor in({item.start, item.number}, place_); !in.empty();) visit(short_varint(in));
+      for (ByteCursor in({item.start, item.number}, place_); !in.empty();) visit(in.varint("a packed number"));
     });
   }
 
@@ -68,21 +70,10 @@ class Wire {
   // Returns the field's number.
   static uint64_t read_item(ByteCursor& in, Item& item);
 
-  // Without a branch on the length, which for frame ids cannot be predicted.
-  static uint64_t short_varint(ByteCursor& in) {
-    if (in.remaining() < sizeof(uint32_t)) return in.varint("a packed number");
-    const auto word = load<uint32_t>(in.rest().data());
-    const uint32_t ends = ~word & 0x80808080;
-    if (ends == 0) return in.varint("a packed number");
-    in.skip(__builtin_ctz(ends) / 8 + 1, "a packed number");
-    const uint32_t kept = word & (ends ^ (ends - 1));
-    return (kept & 0x7f) | (kept >> 1 & 0x3f80) | (kept >> 2 & 0x1fc000) | (kept >> 3 & 0xfe00000);
-  }
-
   template <typename Visit>
   void for_each_item(int field, Visit visit) const {
     if (!has(field)) return;
-    if ((repeated_ >> field & 1) == 0) return visit(last_[field]);
+    if (!repeats(field)) return visit(last_[field]);
     Item item{};
     for (ByteCursor in(bytes_, place_); !in.empty();) {
       if (read_item(in, item) == static_cast<uint64_t>(field)) visit(item);
