@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from harness import PERF_SYMBOLS, TESTDATA, TRACECONV, expected, run
 from made_traces import slice_event, write_json
 from oracles import nettrace_folded

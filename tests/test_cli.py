@@ -9,6 +9,7 @@ import subprocess
 import zipfile
 
 import pytest
+
 from harness import PERF_SYMBOLS, TESTDATA, TRACECONV, convert, expected, info, run, run_program
 from made_traces import slice_event, write_json
 from oracles import perfetto_summary, pprof_raw

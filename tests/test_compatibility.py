@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+
 from harness import TESTDATA, convert, run
 
 SHARED = """--from= --symfs= --symbol-dir= --kallsyms= --vmlinux= --debuginfod= --inlines --no-inlines --no-symbols

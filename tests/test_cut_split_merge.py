@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 import pytest
+
 from harness import PERF_SYMBOLS, TESTDATA, convert, expected, info, parse_folded, run
 from made_traces import event, process_name, slice_event, write_json
 from oracles import nettrace_folded, nettrace_summary, perfetto_slices, perfetto_sql, perfetto_summary, pprof_raw

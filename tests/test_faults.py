@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from harness import TESTDATA, TRACECONV, convert, run
 from made_traces import process_name, slice_event, write_json
 

@@ -4,6 +4,7 @@ import io
 import json
 
 import pytest
+
 import traceconv_plugin
 from harness import PERF_SYMBOLS, ROOT, TESTDATA, convert, expected, info, parse_folded, run, run_program
 from oracles import perfetto_summary

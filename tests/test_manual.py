@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+
 from harness import ROOT, TESTDATA, TRACECONV, run, run_program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+
 from harness import PERF_SYMBOLS, ROOT, TESTDATA, TRACECONV, convert, expected, info, run, run_program
 from made_traces import slice_event, write_json
 from oracles import nettrace_summary, perfetto_slices, perfetto_summary

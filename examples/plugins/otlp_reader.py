@@ -9,7 +9,7 @@ A resource is a process. A span is an async slice that carries its trace id and 
 import base64
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 from traceconv_plugin import BadInput, Message, Record, main, to_value
@@ -20,6 +20,7 @@ DESCRIPTION = {
     "signatures": [{"bytes": b'"resourceSpans"'}],
 }
 SPAN_TYPE, EVENT_TYPE = 1, 2
+SENT_AS_TEXT: dict[str, Callable[[Any], Any]] = {"intValue": int, "doubleValue": float, "bytesValue": base64.b64decode}
 SPACE = re.compile(r"\s*")
 
 
@@ -29,7 +30,7 @@ def plain(value: Message) -> Any:
         return [plain(item) for item in value["arrayValue"].get("values", [])]
     if "kvlistValue" in value:
         return pairs(value["kvlistValue"].get("values", []))
-    for name, convert in (("intValue", int), ("doubleValue", float), ("bytesValue", base64.b64decode)):
+    for name, convert in SENT_AS_TEXT.items():
         if name in value:
             return convert(value[name])
     return next(iter(value.values()), None)
