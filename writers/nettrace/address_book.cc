@@ -52,15 +52,15 @@ AddressBook::AddressBook(const Workspace& workspace, const Processes& processes,
 bool AddressBook::is_invented(uint64_t address) { return address >= kInventedArea && address < kInventedEnd; }
 
 void AddressBook::prepare() {
-  const uint32_t missing = catalog_.frame_limit() - recent_.size();
-  for (uint32_t i = 0; i < missing; ++i) recent_.push({});
+  const uint32_t missing = catalog_.frame_limit() - frame_limit_;
+  recent_.extend_to(frame_limit_ += missing);
   charge_.add(static_cast<int64_t>(missing * sizeof(Recent)));
 }
 
 uint64_t AddressBook::address_of(FrameId frame, SpaceId space) {
   if (const std::optional<uint64_t> address = recent_address(frame, space)) return *address;
   const uint64_t address = find_or_add(frame, space);
-  Recent& recent = recent_[index_of(frame)];
+  Recent& recent = recent_[frame];
   if (recent.spaces == 0) recent.address = address;
   if (recent.address == address && address_count(frame, address) == 1) {
     __atomic_store_n(&recent.spaces, recent.spaces << 32 | index_of(space), __ATOMIC_RELEASE);
@@ -76,7 +76,7 @@ uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
 
   // One probe finds the frame, or else those that want the same address.
   const Frame& frame = catalog_[id];
-  const uint64_t hash = hash_pair(frame.address, 0);
+  const uint64_t hash = index_hash(frame);
   bool has_rival = false;
   bool has_twin = false;
   const auto is_same = [&](uint32_t other) {
@@ -120,7 +120,7 @@ void AddressBook::retire(SpaceId space) {
 }
 
 void AddressBook::rebuild_index(AddressSpace& addresses) {
-  const auto add = [&](FrameId id) { addresses.index.insert(hash_pair(catalog_[id].address, 0), index_of(id)); };
+  const auto add = [&](FrameId id) { addresses.index.insert(index_hash(catalog_[id]), index_of(id)); };
   for (const FrameId id : addresses.uses.real) add(id);
   for (const auto& [id, address] : addresses.uses.altered) {
     if (!is_invented(address)) add(id);

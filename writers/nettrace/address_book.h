@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 
+#include "writers/nettrace/frame_pages.h"
 #include "writers/nettrace/processes.h"
 
 namespace traceconv::nettrace_writer {
@@ -38,17 +39,24 @@ class AddressBook {
 
   // The answer of address_of(), if it was asked lately. Safe on any thread, for frames that prepare() has seen.
   std::optional<uint64_t> recent_address(FrameId frame, SpaceId space) const {
-    const Recent& recent = recent_[index_of(frame)];
+    const Recent& recent = recent_[frame];
     const uint64_t spaces = __atomic_load_n(&recent.spaces, __ATOMIC_ACQUIRE);
     if (static_cast<uint32_t>(spaces) != index_of(space) && spaces >> 32 != index_of(space)) return std::nullopt;
     return recent.address;
   }
 
+  // Prefetching functions are forced inline, because GCC drops calls that it finds to have no effect.
+  [[gnu::always_inline]] void prefetch_recent(FrameId frame) const { __builtin_prefetch(&recent_[frame]); }
+
   // The rest is for the ordered thread.
   void prepare();
-  void prefetch(FrameId frame) const {
-    __builtin_prefetch(&recent_[index_of(frame)]);
+  // The two steps towards address_of(). The second reads what the first has fetched.
+  [[gnu::always_inline]] void prefetch_frame(FrameId frame) const {
+    prefetch_recent(frame);
     __builtin_prefetch(&catalog_[frame]);
+  }
+  [[gnu::always_inline]] void prefetch_index(FrameId frame, SpaceId space) const {
+    if (const AddressSpace* addresses = spaces_.find(space)) addresses->index.prefetch(index_hash(catalog_[frame]));
   }
   uint64_t address_of(FrameId frame, SpaceId space);
   // Frees the index of a process that is unlikely to be asked about again.
@@ -67,8 +75,8 @@ class AddressBook {
  private:
   // The first address that a frame got, which never changes, and the last two processes in which it has that address.
   struct Recent {
-    uint64_t address = 0;
-    uint64_t spaces = 0;
+    uint64_t address;
+    uint64_t spaces;
   };
   struct Pool {
     uint64_t next = 0;
@@ -85,6 +93,7 @@ class AddressBook {
     uint64_t next_free = 0;
   };
 
+  static uint64_t index_hash(const Frame& frame) { return hash_pair(frame.address, 0); }
   static bool is_invented(uint64_t address);
   size_t invented_count(FrameId frame) const { return std::clamp<size_t>(lines_of(frame).size(), 1, kMaxFrames); }
   uint64_t find_or_add(FrameId id, SpaceId space);
@@ -103,7 +112,8 @@ class AddressBook {
   bool inlines_;
   MemoryCharge charge_;
 
-  StableVector<Recent> recent_;  // By frame.
+  FramePages<Recent> recent_;
+  uint32_t frame_limit_ = 0;
   IdMap<SpaceId, AddressSpace> spaces_;
   IdMap<ModuleId, uint64_t> metadata_ids_;
   uint64_t mapping_count_ = 0;

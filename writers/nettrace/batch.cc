@@ -21,6 +21,21 @@ constexpr std::string_view kStateNames[] = {"",        "runnable", "preempted", 
                                             "stopped", "traced",   "parked",    "idle",     "zombie",
                                             "dead",    "created"};
 
+using Frames = std::span<const FrameId>;
+
+// Many events have a single frame, for which calls of the library would cost more than the work.
+uint64_t hash_of(Frames frames, SpaceId space) {
+  return hash_pair(frames.size() == 1 ? index_of(frames[0]) : hash_bytes(bytes_of(frames)), index_of(space));
+}
+
+bool are_equal(Frames a, Frames b) {
+  return a.size() == b.size() && a[0] == b[0] && (a.size() == 1 || bytes_of(a) == bytes_of(b));
+}
+
+size_t common_root(Frames a, Frames b) {
+  return std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
+}
+
 class BatchEncoder {
  public:
   BatchEncoder(const Workspace& workspace, const AddressBook& addresses, Batch& batch)
@@ -54,8 +69,14 @@ class BatchEncoder {
   void add_segment(uint32_t& row, uint32_t end) {
     if (row == end) return;
     const uint32_t first = row;
-    for (; row < end; ++row) add_row(batch_.rows[row]);
+    const size_t first_stack = batch_.stacks.size();
+    for (; row < end; ++row) {
+      constexpr uint32_t kAhead = 8;
+      if (end - row > kAhead) __builtin_prefetch(batch_.event_of(batch_.rows[row + kAhead]).data);
+      add_row(batch_.rows[row]);
+    }
     blocks_.close();
+    add_stacks_from(first_stack);
     batch_.segments.push_back({first, batch_.events.size(), batch_.pending.size()});
   }
 
@@ -71,32 +92,62 @@ class BatchEncoder {
     blocks_.add(header, payload_of(event, *row.layout));
   }
 
-  uint32_t stack_id(std::span<const FrameId> frames, SpaceId space) {
+  uint32_t stack_id(Frames frames, SpaceId space) {
     if (frames.size() > kMaxFrames) [[unlikely]] {
       frames = frames.first(kMaxFrames);
       ++deep_stacks_;
     }
-    const uint64_t hash = hash_pair(hash_bytes(bytes_of(frames)), index_of(space));
+    const uint64_t hash = hash_of(frames, space);
     const uint32_t found = batch_.stack_index.find(hash, [&](uint32_t index) {
-      return batch_.stacks[index].space == space && bytes_of(batch_.stacks[index].frames) == bytes_of(frames);
+      return batch_.stacks[index].space == space && are_equal(batch_.stacks[index].frames, frames);
     });
     if (found != IndexTable::kAbsent) return found + 1;
     batch_.stack_index.insert(hash, static_cast<uint32_t>(batch_.stacks.size()));
-    batch_.stacks.push_back({frames, space});
-    add_addresses(frames, space);
+    const bool follows_same_space = !batch_.stacks.empty() && batch_.stacks.back().space == space;
+    const size_t shared = follows_same_space ? common_root(frames, batch_.stacks.back().frames) : 0;
+    batch_.stacks.push_back({frames, space, static_cast<uint32_t>(frames.size() - shared)});
     return static_cast<uint32_t>(batch_.stacks.size());
   }
 
-  void add_addresses(std::span<const FrameId> frames, SpaceId space) {
-    batch_.addresses.put(static_cast<uint32_t>(frames.size() * sizeof(uint64_t)));
-    char* at = batch_.addresses.extend(frames.size() * sizeof(uint64_t));
-    for (const FrameId frame : frames) {
-      if (const std::optional<uint64_t> address = addresses_.recent_address(frame, space)) [[likely]] {
+  void add_stacks_from(size_t first) {
+    const std::vector<Batch::Stack>& stacks = batch_.stacks;
+    for (size_t i = first; i < stacks.size(); ++i) {
+      constexpr size_t kAhead = 4;
+      if (i + kAhead < stacks.size()) {
+        const Batch::Stack& later = stacks[i + kAhead];
+        for (const FrameId frame : later.frames.first(later.own)) addresses_.prefetch_recent(frame);
+      }
+      add_addresses(stacks[i]);
+    }
+  }
+
+  void add_addresses(const Batch::Stack& stack) {
+    Buffer& to = batch_.addresses;
+    const size_t previous_end = to.size();
+    const size_t previous_pending_end = batch_.pending.size();
+    to.put(static_cast<uint32_t>(stack.frames.size() * sizeof(uint64_t)));
+    char* at = to.extend(stack.frames.size() * sizeof(uint64_t));
+    for (const FrameId frame : stack.frames.first(stack.own)) {
+      if (const std::optional<uint64_t> address = addresses_.recent_address(frame, stack.space)) [[likely]] {
         store(at, *address);
       } else {
-        batch_.pending.push_back({static_cast<uint32_t>(at - batch_.addresses.data()), frame, space});
+        batch_.pending.push_back({static_cast<uint32_t>(at - to.data()), frame, stack.space});
       }
       at += sizeof(uint64_t);
+    }
+    const size_t root_size = (stack.frames.size() - stack.own) * sizeof(uint64_t);
+    store_bytes(at, {to.data() + previous_end - root_size, root_size});
+    repeat_pending(previous_pending_end, previous_end - root_size, to.size() - previous_end);
+  }
+
+  // A copied root has the gaps of its original: those among the first `count` that lie at `position` or later.
+  void repeat_pending(size_t count, size_t position, size_t distance) {
+    std::vector<Batch::Pending>& pending = batch_.pending;
+    size_t first = count;
+    while (first > 0 && pending[first - 1].position >= position) --first;
+    for (size_t i = first; i < count; ++i) {
+      pending.push_back(pending[i]);
+      pending.back().position += static_cast<uint32_t>(distance);
     }
   }
 
@@ -105,8 +156,14 @@ class BatchEncoder {
     Buffer& payload = batch_.payload;
     payload.clear();
     if (layout.has_role_fields) add_role_fields(event, layout);
-    if (layout.steps.empty() && !layout.has_name_field && !layout.has_undeclared_bytes &&
-        (layout.args == Layout::Args::kNone || (layout.args == Layout::Args::kFields && event.attributes().empty()))) {
+    const bool has_only_fields =
+        !layout.has_name_field && !layout.has_undeclared_bytes &&
+        (layout.args == Layout::Args::kNone || (layout.args == Layout::Args::kFields && event.attributes().empty()));
+    if (has_only_fields && layout.steps.empty()) return payload.view();
+    if (has_only_fields && layout.steps.size() == 1 && layout.steps[0].converted == nullptr) {
+      const std::string_view copied = event.fields().substr(0, layout.steps[0].copied_bytes);
+      if (payload.empty()) return copied;
+      payload.append(copied);
       return payload.view();
     }
     const size_t start = payload.size();

@@ -59,6 +59,7 @@ struct Batch {
   struct Stack {
     std::span<const FrameId> frames;
     SpaceId space;
+    uint32_t own;  // How many frames come before the root that it shares with the previous stack.
   };
 
   const Event& event_of(const Row& row) const {

@@ -63,7 +63,7 @@ class EventBlocks {
   EventBlocks(Buffer& to, uint32_t capture_thread, uint32_t last_sequence)
       : to_(to), capture_thread_(capture_thread), sequence_(last_sequence) {}
 
-  void add(const RowHeader& row, std::string_view payload) {
+  [[gnu::always_inline]] void add(const RowHeader& row, std::string_view payload) {
     if (!begun_) [[unlikely]]
       begin(row.ticks);
     char* const flags_at = to_.room(kMaxHeaderSize + payload.size());

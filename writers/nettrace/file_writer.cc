@@ -60,6 +60,8 @@ void FileWriter::commit(Batch& batch) {
   append_sequence_point(scratch_, saturating_add(now_ns_, shift_ns_), event_sequence_, system_rows_.sequence());
   write_scratch();
   batch.source.reset();
+  // The first batches of a process have many more than the rest.
+  if (batch.pending.size() < batch.pending.capacity() / 4) batch.pending = std::vector<Batch::Pending>();
   retire_exited(batch);
 }
 
@@ -107,7 +109,8 @@ bool FileWriter::fill_in_addresses(Batch& batch, size_t first, size_t end) {
   bool has_inlines = false;
   for (size_t i = first; i < end; ++i) {
     constexpr size_t kAhead = 12;
-    if (i + kAhead < end) addresses_.prefetch(batch.pending[i + kAhead].frame);
+    if (i + 2 * kAhead < end) addresses_.prefetch_frame(batch.pending[i + 2 * kAhead].frame);
+    if (i + kAhead < end) addresses_.prefetch_index(batch.pending[i + kAhead].frame, batch.pending[i + kAhead].space);
     const Batch::Pending& pending = batch.pending[i];
     const uint64_t address = addresses_.address_of(pending.frame, pending.space);
     store(batch.addresses.data() + pending.position, address);

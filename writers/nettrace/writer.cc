@@ -121,9 +121,13 @@ class NetTraceWriter final : public Writer {
     if (event.kind == Kind::kSwitch) add_off_cpu(event);
   }
 
-  void add_row(const Event& event, uint32_t index, const Layout& layout, Activity activity = {}) {
+  [[gnu::always_inline]] void add_row(const Event& event, uint32_t index, const Layout& layout,
+                                      Activity activity = {}) {
     const ThreadRef thread = processes_.thread(event.track, event.time_ns, *batch_);
-    Row& row = batch_->rows.emplace_back(Row{&layout, thread, index});
+    Row& row = batch_->rows.emplace_back();
+    row.layout = &layout;
+    row.thread = thread;
+    row.event = index;
     if (activity.number == 0) return;
     batch_->activities.push_back(activity);
     row.activity = static_cast<uint32_t>(batch_->activities.size());
