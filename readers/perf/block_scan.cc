@@ -18,9 +18,10 @@ bool is_likely(RecordHeader header) {
          (header.type >= Record::kSimpleperfKallsyms && header.type <= Record::kSimpleperfDebug);
 }
 
-bool starts_chain(Window& window, uint64_t at, ByteOrder order) {
+bool starts_chain(Window& window, uint64_t from, ByteOrder order) {
+  uint64_t at = from;
   for (int found = 0; found < kConvincingChain; ++found) {
-    if (!window.reach(at + RecordHeader::kSize)) return found > 1 || at == window.part().end;
+    if (!window.hold(from, at - from + RecordHeader::kSize)) return found > 1 || at == window.part().end;
     const auto header = RecordHeader::at(window.at(at), order);
     if (!is_likely(header)) return false;
     if (header.type == Record::kAuxtrace && found > 1) return true;
@@ -50,15 +51,14 @@ class BlockScanner {
 
  private:
   Stop step() {
-    if (!window_.reach(at_ + RecordHeader::kSize)) return Stop::kCut;
+    if (!window_.hold(at_, RecordHeader::kSize)) return Stop::kCut;
     const auto header = RecordHeader::at(window_.at(at_), order_);
     if (!header.plausible()) return Stop::kDamage;
     if ((header.type == Record::kCompressed || header.type == Record::kCompressed2) && !window_.part().is_inflated) {
       return Stop::kCompressed;
     }
-    if (!window_.reach(at_ + header.size)) return Stop::kCut;
+    if (!window_.hold(at_, header.size)) return Stop::kCut;
     if (header.type != Record::kSample) return step_other(header);
-    __builtin_prefetch(window_.at(at_) + 4 * header.size);
     see_sample(header);
     at_ += header.size;
     return Stop::kEndOfBlock;
@@ -73,6 +73,7 @@ class BlockScanner {
       see_kernel_event(header);
     } else if (header.type != Record::kFinishedRound) {
       summary_.side_records.push_back(at_);
+      summary_.side_bytes.append(window_.bytes(at_, header.size));
     }
     if (payload != 0) end_segment();
     at_ += header.size + payload;

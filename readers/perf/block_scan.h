@@ -1,6 +1,7 @@
 // The survey of one block of a part. Blocks are scanned in parallel, each from a guess at its first record.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "readers/perf/task_log.h"
@@ -42,6 +43,7 @@ struct BlockSummary {
   Stop stop = Stop::kEndOfBlock;
   std::vector<Segment> segments;
   std::vector<uint64_t> side_records;  // The offsets of those that are not events.
+  std::string side_bytes;              // Those records, one after the other.
   Sightings sightings;
   ScheduledTasks scheduled;
   Tally tally;

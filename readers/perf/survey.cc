@@ -30,6 +30,7 @@ class Surveyor {
         workspace_(workspace),
         side_records_(recording, log, workspace.losses),
         survey_(workspace.budget),
+        windows_(workspace.pool.threads()),
         jobs_(
             workspace.pool, workspace.budget, [this](Job& job) { guess_and_scan(job); },
             [this](Job& job) { commit(job); }) {}
@@ -49,13 +50,13 @@ class Surveyor {
   struct Job {
     uint64_t begin = 0;
     uint64_t end = 0;
-    Window window;
     BlockSummary summary;
   };
 
   void survey_part() {
     part_ = recording_.parts[part_index_];
     next_record_ = next_block_ = part_.begin;
+    window_.open(part_, part_.begin, 0);
     while (next_block_ < part_.end || jobs_.pending()) {
       if (next_block_ >= part_.end) {
         jobs_.commit_oldest();
@@ -70,9 +71,10 @@ class Surveyor {
     end_hole(part_.end);
   }
 
-  void guess_and_scan(Job& job) const {
-    job.window.open(part_, job.begin, job.end - job.begin);
-    scan_block(recording_, job.window, job.begin, job.end, /*search=*/job.begin != part_.begin, job.summary);
+  void guess_and_scan(Job& job) {
+    Window& window = windows_[WorkerPool::thread_index()];
+    window.open(part_, job.begin, 0);
+    scan_block(recording_, window, job.begin, job.end, /*search=*/job.begin != part_.begin, job.summary);
   }
 
   // The guess was right if the previous block ended where this one's scan began. Otherwise it is scanned again.
@@ -81,25 +83,22 @@ class Surveyor {
     bool is_scanned = hole_ ? next_record_ == job.begin : summary.first == next_record_;
     while (next_record_ < job.end) {
       if (!std::exchange(is_scanned, false)) {
-        scan_block(recording_, job.window, next_record_, job.end, /*search=*/hole_.has_value(), job.summary);
+        scan_block(recording_, window_, next_record_, job.end, /*search=*/hole_.has_value(), job.summary);
       }
       if (summary.stop != BlockSummary::Stop::kNoRecord) end_hole(summary.first);
-      take_summary(summary, job.window);
+      take_summary(summary);
       next_record_ = summary.next;
       handle_stop(job);
     }
   }
 
-  void take_summary(const BlockSummary& summary, const Window& window) {
+  void take_summary(const BlockSummary& summary) {
     for (Segment segment : summary.segments) {
       segment.part = static_cast<uint32_t>(part_index_);
       survey_.segments.push_back(segment);
     }
     survey_.charge.set(survey_.segments.capacity() * sizeof(Segment));
-    for (const uint64_t offset : summary.side_records) {
-      const auto header = RecordHeader::at(window.at(offset), recording_.order);
-      add_side_record(header, window.body(offset, header, recording_.order), offset);
-    }
+    add_side_records(summary);
     log_.add(summary.sightings, summary.scheduled);
 
     const Tally& tally = summary.tally;
@@ -112,6 +111,16 @@ class Surveyor {
     unmatched_switches_ += tally.unmatched_switches;
   }
 
+  void add_side_records(const BlockSummary& summary) {
+    std::string_view rest = summary.side_bytes;
+    for (const uint64_t offset : summary.side_records) {
+      const auto header = RecordHeader::at(rest.data(), recording_.order);
+      const std::string_view body = rest.substr(0, header.size).substr(RecordHeader::kSize);
+      add_side_record(header, {body, part_.input->place(offset + RecordHeader::kSize), recording_.order}, offset);
+      rest.remove_prefix(header.size);
+    }
+  }
+
   void add_side_record(RecordHeader header, ByteCursor body, uint64_t offset) {
     side_records_.add(header, body, part_.input->place(offset), position_of(part_index_, offset));
   }
@@ -122,7 +131,7 @@ class Surveyor {
         // Later blocks were scanned without it.
         jobs_.discard();
         next_block_ = job.end;
-        return read_definition(job.window);
+        return read_definition(window_);
       case BlockSummary::Stop::kCompressed:
         return inflate_rest();
       case BlockSummary::Stop::kCut:
@@ -138,7 +147,9 @@ class Surveyor {
 
   void read_definition(Window& window) {
     const uint64_t offset = next_record_;
+    if (!window.hold(offset, RecordHeader::kSize)) return end_at_cut();
     auto header = RecordHeader::at(window.at(offset), recording_.order);
+    if (!header.plausible() || !window.hold(offset, header.size)) return begin_hole();  // The file has changed.
     const uint64_t payload = payload_size(header, window.bytes(offset, header.size), recording_.order);
     const uint64_t after = offset + header.size;
     if (payload > kMaxRecordSize) return begin_hole();
@@ -195,6 +206,8 @@ class Surveyor {
   uint64_t next_block_ = 0;
   uint64_t next_record_ = 0;      // In a hole, where the search goes on.
   std::optional<uint64_t> hole_;  // Where the records stopped making sense.
+  Window window_;                 // For what the ordered thread reads again.
+  std::vector<Window> windows_;   // By worker.
   OrderedJobs<Job> jobs_;
 };
 

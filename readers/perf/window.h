@@ -27,6 +27,13 @@ class Window {
     return offset <= part_.end;
   }
 
+  // Has these bytes at hand, unless the part ends first. It may forget earlier ones, and reads a little ahead.
+  bool hold(uint64_t offset, uint64_t size) {
+    if (offset >= begin_ && offset + size <= end()) [[likely]]
+      return true;
+    return move_to(offset, size);
+  }
+
   // Forgets the bytes before `offset`, and reads on to `end`.
   void slide(uint64_t offset, uint64_t end) {
     buffer_.drop_front(offset - begin_);
@@ -49,6 +56,15 @@ class Window {
  private:
   // Room for a record that crosses the end. Pages that are not touched cost nothing.
   static constexpr size_t kOverhang = 128 << 10;
+  // So little is still in the CPU's cache when it is looked at.
+  static constexpr size_t kReadAhead = 64 << 10;
+
+  [[gnu::noinline]] bool move_to(uint64_t offset, uint64_t size) {
+    if (offset + size > part_.end) return false;
+    if (offset < begin_ || offset > end()) open(part_, offset, 0);
+    slide(offset, offset + size + kReadAhead);
+    return true;
+  }
 
   Part part_;
   uint64_t begin_ = 0;
