@@ -1,5 +1,7 @@
 #include "converter/ir/catalog.h"
 
+#include <tsl/robin_map.h>
+
 #include <algorithm>
 #include <array>
 #include <mutex>
@@ -51,6 +53,18 @@ struct InternIndex {
   std::mutex mutex;
   IndexTable table;
   size_t entry_bytes = 0;
+  MemoryCharge charge;
+};
+
+// Some of the frames. Each mapping has a table of its own: few mappings are in use at a time, so theirs stay in the
+// CPU's cache, where one table for all would miss it on every lookup.
+struct FrameShard {
+  static constexpr size_t kTableBytes = 96;
+
+  explicit FrameShard(MemoryBudget& budget) : charge(budget, "distinct code addresses") {}
+
+  std::mutex mutex;
+  tsl::robin_map<MappingId, IndexTable, NumberHash> tables;
   MemoryCharge charge;
 };
 
@@ -117,7 +131,7 @@ struct Catalog::Indexes {
         mappings(budget, "mappings"),
         symbols(budget, "symbols"),
         tracks(budget, "processes and tracks") {
-    for (auto& shard : frames) shard = std::make_unique<InternIndex>(budget, "distinct code addresses");
+    for (auto& shard : frames) shard = std::make_unique<FrameShard>(budget);
   }
 
   InternIndex strings;
@@ -125,7 +139,7 @@ struct Catalog::Indexes {
   KeyedIndex modules;
   InternIndex mappings;
   InternIndex symbols;
-  std::array<std::unique_ptr<InternIndex>, kFrameShards> frames;
+  std::array<std::unique_ptr<FrameShard>, kFrameShards> frames;
   std::mutex frame_append;
   Arena<char> text;
   Arena<Line> lines;
@@ -208,12 +222,21 @@ FrameId Catalog::intern_frame(MappingId mapping, uint64_t address, bool is_retur
   const Frame frame{address, mapping, index_of(symbol), is_return ? 1U : 0U};
   const uint64_t hash = hash_pair(address, uint64_t{index_of(mapping)} << 32 | index_of(symbol) << 1 | frame.is_return);
   const auto equals = [&](uint32_t index) { return std::memcmp(&frames_[index], &frame, sizeof frame) == 0; };
-  InternIndex& shard = *indexes_->frames[(hash >> 32) % Indexes::kFrameShards];
-  return static_cast<FrameId>(shard.find_or_add(hash, sizeof frame, equals, [&] {
-    const std::lock_guard lock(indexes_->frame_append);
+  FrameShard& shard = *indexes_->frames[(hash >> 32) % Indexes::kFrameShards];
+  const std::lock_guard lock(shard.mutex);
+  IndexTable& table = shard.tables[mapping];
+  uint32_t index = table.find(hash, equals);
+  if (index != IndexTable::kAbsent) return static_cast<FrameId>(index);
+  {
+    const std::lock_guard append_lock(indexes_->frame_append);
     if (frames_.size() == INT32_MAX) throw MachineError("the trace has more than 2^31 distinct code addresses");
-    return frames_.push(frame);
-  }));
+    index = frames_.push(frame);
+  }
+  const size_t before = table.memory();
+  table.insert(hash, index);
+  shard.charge.add(
+      static_cast<int64_t>(sizeof frame + table.memory() - before + (before == 0 ? FrameShard::kTableBytes : 0)));
+  return static_cast<FrameId>(index);
 }
 
 FrameId Catalog::intern_frame(std::string_view function, MappingId mapping) {

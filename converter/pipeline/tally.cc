@@ -26,7 +26,15 @@ std::vector<Report::Process> busiest_processes(const Catalog& catalog, const IdM
 
 TimeSpan Tally::add(const Chunk& chunk) {
   TimeSpan span;
-  for (const Event& event : chunk.events) {
+  const std::vector<Event>& events = chunk.events;
+  for (size_t i = 0; i < events.size(); ++i) {
+    // The chunk comes from another core, and leaves are all over their table.
+    constexpr size_t kAhead = 16;
+    if (i + 2 * kAhead < events.size() && events[i + kAhead].depth != 0) {
+      __builtin_prefetch(events[i + 2 * kAhead].data);
+      __builtin_prefetch(leaves_.find(events[i + kAhead].stack().front()));
+    }
+    const Event& event = events[i];
     span.include({event.time_ns, event.kind == Kind::kComplete ? event.end_ns() : event.time_ns});
     if (event.has(Event::kDerived)) {
       if (event.kind != Kind::kSample) continue;
