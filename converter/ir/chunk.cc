@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "converter/base/text.h"
+#include "converter/ir/spare_chunks.h"
 
 namespace traceconv {
 namespace {
@@ -26,6 +27,12 @@ class SpareChunks {
     if (memory_ + chunk->memory() > kMaxMemory || chunks_.size() == chunks_.capacity()) return;
     memory_ += chunk->memory();
     chunks_.push_back(std::move(chunk));
+  }
+
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    chunks_.clear();
+    memory_ = 0;
   }
 
   static SpareChunks& instance() {
@@ -79,6 +86,8 @@ void sort_keys(std::vector<TimeKey>& keys) {
 }
 
 }  // namespace
+
+void free_spare_chunks() { SpareChunks::instance().clear(); }
 
 std::shared_ptr<Chunk> Chunk::create() {
   return {SpareChunks::instance().take().release(),

@@ -1,11 +1,13 @@
 #include "converter/pipeline/convert.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sched.h>
 
 #include <algorithm>
 
 #include "converter/base/address_space.h"
+#include "converter/ir/spare_chunks.h"
 #include "converter/pipeline/intake.h"
 #include "converter/pipeline/merge_clocks.h"
 #include "converter/pipeline/outlet.h"
@@ -17,6 +19,16 @@ namespace {
 
 constexpr LossKind kWrapperDamaged{"input.wrapper_damaged", "read only a part of the compressed input",
                                    Severity::kDamage};
+
+// Naming many frames takes large blocks of memory, which the pieces that reading has left cannot serve.
+void make_room_for_naming(const Catalog& catalog) {
+  constexpr uint32_t kManyFrames = 1 << 17;
+  if (catalog.frame_limit() < kManyFrames) return;
+  free_spare_chunks();
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
+}
 
 class Conversion {
  public:
@@ -95,6 +107,7 @@ class Conversion {
 
   void name_frames() {
     if (request_.options.symbols.enabled && catalog_.frame_limit() > 1) {
+      make_room_for_naming(catalog_);
       symbols::symbolize(workspace_, binaries_, outlet_.needs().debug_info, tally_.leaves());
     }
     tally_.forget_leaves();
