@@ -173,6 +173,12 @@ def test_a_file_that_a_flag_names_is_no_output(tmp_path):
     assert "also an input" in run(FP, "--kallsyms", names, "-o", names, "--to", "json", code=2).stderr
 
 
+@pytest.mark.parametrize("extension", ["nettrace", "json", "pftrace"])
+def test_a_timeline_made_from_a_profile_is_reported_as_invented(tmp_path, extension):
+    (loss,) = convert("-", tmp_path / f"out.{extension}", stdin=b"app;main;work 3\n").losses
+    assert loss.endswith(".invented_timeline")
+
+
 def test_quiet_prints_nothing_on_success(tmp_path):
     assert run(FP, "-o", tmp_path / "out.nettrace", "--quiet").stderr == ""
 

@@ -11,6 +11,9 @@
 namespace traceconv::nettrace_writer {
 namespace {
 
+constexpr LossKind kInventedTimeline{
+    "nettrace.invented_timeline", "the timeline is invented: a profile's samples are all at time 0", Severity::kNote};
+
 static_assert(static_cast<int>(Role::kWakeup) == static_cast<int>(Kind::kWakeup), "roles start with the kinds");
 Role role_of(const Event& event) { return static_cast<Role>(event.kind); }
 
@@ -50,6 +53,7 @@ class NetTraceWriter final : public Writer {
     jobs_.drain();
     file_.finish();
     layouts_.count_losses();
+    if (catalog_.info.is_profile) workspace_.losses.add(kInventedTimeline);
   }
 
  private:
