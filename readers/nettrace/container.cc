@@ -8,6 +8,7 @@
 
 #include "converter/base/text.h"
 #include "converter/ir/limits.h"
+#include "readers/common/holes.h"
 
 namespace traceconv::nettrace {
 namespace {
@@ -21,6 +22,9 @@ constexpr std::string_view kObjectStart = "\x05\x05\x01";
 constexpr char kObjectEnd = 6;
 constexpr char kLastObject = 1;
 constexpr size_t kLongestObjectHeader = 128;
+// In version 6, after the block's size: its kind, the size of its header, and the flag for compressed rows.
+constexpr std::string_view kEventBlockStart("\2\x14\0\1\0", 5);
+constexpr uint64_t kBlockSizeBytes = 3;
 constexpr size_t kWindowSize = 256 << 10;
 constexpr int64_t kSecondNs = 1'000'000'000;
 constexpr int64_t kUsualIntervalNs = 1'000'000;
@@ -171,6 +175,11 @@ std::optional<Block> BlockStream::next_block() {
   }
   const auto word = in.read<uint32_t>("block header");
   const auto kind = static_cast<BlockKind>(word >> 24);
+  if (kind == BlockKind::kEnd && view(offset_, kHole.size()).rest() == kHole) {
+    losses_.add(kDamagedBlock, input_.place(offset_), 1, "a hole of zero bytes");
+    find_next(kEventBlockStart, kBlockSizeBytes);
+    return std::nullopt;
+  }
   if (kind == BlockKind::kEnd) {
     end_at(in.place().offset);
     return std::nullopt;
@@ -205,7 +214,7 @@ std::optional<Block> BlockStream::next_object() {
     const bool is_at_end = place.offset + kLongestObjectHeader > input_.size();
     losses_.add(is_at_end ? kCutShort : kDamagedBlock, place, 1, error.cause());
     is_done_ = is_at_end;
-    find_next_object();
+    find_next(kObjectStart, 0);
   }
   return std::nullopt;
 }
@@ -223,12 +232,13 @@ void BlockStream::end_at(uint64_t offset) {
   if (offset < input_.size()) losses_.add(kDamagedBlock, input_.place(offset_), 1, "more bytes follow an end mark");
 }
 
-void BlockStream::find_next_object() {
+// Goes to the next block that has `mark` after `lead` bytes.
+void BlockStream::find_next(std::string_view mark, uint64_t lead) {
   constexpr size_t kStep = 4096;
-  for (++offset_; offset_ < input_.size(); offset_ += kStep) {
-    const size_t found = view(offset_, kStep + kObjectStart.size()).rest().find(kObjectStart);
+  for (offset_ += 1 + lead; offset_ < input_.size(); offset_ += kStep) {
+    const size_t found = view(offset_, kStep + mark.size()).rest().find(mark);
     if (found == std::string_view::npos) continue;
-    offset_ += found;
+    offset_ = offset_ + found - lead;
     return;
   }
   is_done_ = true;

@@ -77,7 +77,7 @@ class BlockStream {
   std::optional<Block> next_object();
   Block take_body(wire::BlockKind kind, uint64_t start, uint64_t size);
   void end_at(uint64_t offset);
-  void find_next_object();
+  void find_next(std::string_view mark, uint64_t lead);
   ByteCursor view(uint64_t offset, uint64_t size);
 
   const Input& input_;

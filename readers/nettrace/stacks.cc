@@ -22,6 +22,8 @@ void Stacks::add_block(ByteCursor in) {
     stacks_.insert_or_assign(id, stack);
     charge_.set(stacks_.size() * 2 * sizeof(Stack) + addresses_.size() * (sizeof(uint64_t) + sizeof(FrameId)));
   }
+  // Zeros read as empty stacks, which use up the count too early.
+  if (in.remaining() >= sizeof(uint64_t)) in.fail("bytes follow the block's last stack");
 }
 
 void Stacks::forget() {
