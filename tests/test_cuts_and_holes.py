@@ -53,7 +53,7 @@ def json_events(data):
 
 def lines(data):
     """Without comments, and the rules and thread changes that function_graph draws between its events."""
-    return [(line.start(), line.end(), None) for line in re.finditer(rb"(?m)^(?!#| -+$|.* => .* $).+", data)]
+    return [(line.start(1), line.end(), None) for line in re.finditer(rb"(?m)^(?!#| -+$|.* => .* $) *(.+)", data)]
 
 
 def protobuf_fields(data, event_field=None):
@@ -157,7 +157,7 @@ HOLED = [
     (Sample("chrome-json/rec-cmake.json"), 400),
     (Sample("chrome-json/rec-go-build.json.gz", "perfetto"), 100_000),
     (Sample("chrome-json/rec-chromium-156.json.gz", "nettrace"), 70_000),
-    (Sample("nettrace/recorded-activities.nettrace"), 70_000),
+    (Sample("nettrace/recorded-activities.nettrace"), 150_000),
     (Sample("ftrace/rec-events.txt"), 200),
     (Sample("perf/node.data", "folded"), 5000),
 ]

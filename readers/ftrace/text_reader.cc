@@ -121,7 +121,7 @@ void TextReader::parse(Block& block) {
 bool TextReader::keeps_open_line(const TextLine& line, Place place, uint64_t number) {
   const bool is_cut =
       has_started_ && (line.form == TextLine::Form::kUnknown || line.form == TextLine::Form::kBrokenSched);
-  if (is_cut || line.is_event())
+  if (is_cut || line.is_event() || line.form == TextLine::Form::kFrame)
     trace_.losses.add(is_cut ? kCutShort : kNoLineEnd, place, 1, fmt::format("line {}", number));
   return !is_cut;
 }

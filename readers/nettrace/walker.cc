@@ -1,5 +1,7 @@
 #include "readers/nettrace/walker.h"
 
+#include "readers/common/holes.h"
+
 namespace traceconv::nettrace {
 namespace {
 
@@ -74,7 +76,11 @@ void Walker::visit(const Block& block) {
 void Walker::visit_metadata(ByteCursor in) {
   if (header_.is_v6) {
     in.skip(in.read<uint16_t>("block header size"), "block header");
-    while (!in.empty()) on_metadata(parse_metadata_v6(in.take(in.read<uint16_t>("row size"), "metadata")));
+    while (!in.empty()) {
+      const ByteCursor row = in.take(in.read<uint16_t>("row size"), "metadata");
+      if (row.rest().find(kHole) != std::string_view::npos) row.fail("a hole of zero bytes");
+      on_metadata(parse_metadata_v6(row));
+    }
   } else {
     RowReader rows(in, false);
     while (const Row* row = rows.next()) on_metadata(parse_metadata_v4(payload_of(*row)));
