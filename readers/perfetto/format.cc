@@ -17,8 +17,8 @@ namespace {
 using pftrace::TracePacket;
 
 struct Packet {
-  uint32_t sequence_id = 0;
-  uint32_t machine_id = 0;
+  uint64_t sequence_id = 0;  // Both have 32 bits.
+  uint64_t machine_id = 0;
   uint64_t flags = 0;
   bool follows_loss = false;
   bool has_definitions = false;  // Interned data or defaults.
@@ -140,7 +140,7 @@ class Reader {
 void Reader::read_packet(std::string_view bytes) {
   Packet packet;
   parse(bytes, packet);
-  Sequence& sequence = sequence_of(uint64_t{packet.machine_id} << 32 | packet.sequence_id);
+  Sequence& sequence = sequence_of(packet.machine_id << 32 | packet.sequence_id);
   update_state(packet, sequence);
   if ((packet.flags & TracePacket::NEEDS_STATE) != 0 && !sequence.has_state) return context_.lose(kNoState);
   if (packet.has_definitions) add_definitions(bytes, sequence);

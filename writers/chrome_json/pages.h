@@ -50,8 +50,8 @@ class Pages {
   // Starts the file.
   Pages(const Workspace& workspace, Output& output);
 
-  // `row` and `end_row` are copied.
-  void add(const Line& line, const Event* row = nullptr, const Event* end_row = nullptr) {
+  // `row` and `end_row` are copied. Inlined, so that the line is built in its place.
+  [[gnu::always_inline]] void add(const Line& line, const Event* row = nullptr, const Event* end_row = nullptr) {
     if (line.phase != Line::kMoreSeries && (page_->lines.size() >= kLines || page_->rows.bytes() >= kRowBytes)) turn();
     Line& added = page_->lines.emplace_back(line);
     if (row == nullptr) return;

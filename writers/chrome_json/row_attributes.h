@@ -15,8 +15,10 @@ class RowAttributes {
   void reset(bool has_new_id) {
     args.clear();
     keys.clear();
-    thread_time_ns = thread_duration_ns = std::nullopt;
-    pid = tid = std::nullopt;
+    thread_time_ns.reset();
+    thread_duration_ns.reset();
+    pid.reset();
+    tid.reset();
     phase.reset();
     has_id = has_scope = false;
     has_new_id_ = has_new_id;

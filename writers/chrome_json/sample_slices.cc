@@ -176,19 +176,25 @@ void SampleSlices::list_functions(FrameId frame, int64_t time_ns) {
 }
 
 void SampleSlices::close_to(Run& run, size_t depth, int64_t time_ns) {
+  const auto add_line = [&](const Closed& closed) {
+    pages_.add({.category = Line::Category::kSample,
+                .seat = *run.seat,
+                .name = catalog_[closed.name],
+                .time_ns = closed.start_ns,
+                .value = static_cast<uint64_t>(saturating_sub(closed.end_ns, closed.start_ns))});
+  };
   while (run.open.size() > depth) {
     const Open slice = run.open.back();
     run.open.pop_back();
+    const bool began_with_parent = !run.open.empty() && run.open.back().start_ns == slice.start_ns;
     // A slice without a length comes from two samples at one time, and would not be seen.
-    if (time_ns > slice.start_ns) run.held.push_back({slice.name, slice.start_ns, time_ns});
-    if (!run.open.empty() && run.open.back().start_ns == slice.start_ns) continue;
+    if (time_ns > slice.start_ns) {
+      const Closed closed{slice.name, slice.start_ns, time_ns};
+      began_with_parent ? run.held.push_back(closed) : add_line(closed);
+    }
+    if (began_with_parent) continue;
     for (; !run.held.empty() && run.held.back().start_ns == slice.start_ns; run.held.pop_back()) {
-      const Closed& closed = run.held.back();
-      pages_.add({.category = Line::Category::kSample,
-                  .seat = *run.seat,
-                  .name = catalog_[closed.name],
-                  .time_ns = closed.start_ns,
-                  .value = static_cast<uint64_t>(saturating_sub(closed.end_ns, closed.start_ns))});
+      add_line(run.held.back());
     }
   }
 }

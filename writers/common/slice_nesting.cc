@@ -11,15 +11,16 @@ constexpr int kMaxOverlapSteps = 256;
 
 }  // namespace
 
-uint32_t SliceNesting::create(const Slice& slice) {
-  if (slice.lane >= latest_.size()) latest_.resize(slice.lane + size_t{1}, kNone);
+uint32_t SliceNesting::fresh_entry(uint32_t lane) {
+  if (lane >= latest_.size()) latest_.resize(lane + size_t{1}, kNone);
   if (unused_.empty()) {
-    entries_.push_back({.slice = slice});
+    entries_.emplace_back();
     return static_cast<uint32_t>(entries_.size() - 1);
   }
   const uint32_t id = unused_.back();
   unused_.pop_back();
-  entries_[id] = {.slice = slice};
+  static constexpr Entry kFresh{};
+  entries_[id] = kFresh;
   return id;
 }
 

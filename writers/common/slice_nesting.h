@@ -24,7 +24,11 @@ class SliceNesting {
   explicit SliceNesting(SelfTime::Sink sink) : sink_(std::move(sink)) {}
 
   // The result stands for the slice until it has ended.
-  uint32_t create(const Slice& slice);
+  uint32_t create(const Slice& slice) {
+    const uint32_t id = fresh_entry(slice.lane);
+    entries_[id].slice = slice;
+    return id;
+  }
   const Slice& operator[](uint32_t id) const { return entries_[id].slice; }
   bool is_started(uint32_t id) const { return entries_[id].phase != Phase::kCreated; }
 
@@ -56,6 +60,7 @@ class SliceNesting {
     Phase phase = Phase::kCreated;
   };
 
+  uint32_t fresh_entry(uint32_t lane);
   uint32_t find_parent(const Slice& slice) const;
   SliceStackId stack_of(uint32_t id) const { return id == kNone ? SliceStackId::kEmpty : entries_[id].stack; }
   SliceStackId stack_below(SliceStackId parent, uint32_t name);
