@@ -149,3 +149,12 @@ def test_inputs_that_spill(make, writer, tmp_path):
     small = ("-o", tmp_path / "out.json", "--memory", "32M")
     assert "no-folder" in run(source, *small, "--temp-dir", tmp_path / "no-folder", code=4).stderr
     check_every_way_of_running(source, (), tmp_path)
+
+
+def test_a_compressed_spill_gives_the_same_bytes(tmp_path):
+    """A spill of this size is compressed only on tmpfs."""
+    source = tmp_path / "large"
+    source.write_bytes(large_json())
+    run(source, "-o", tmp_path / "unspilled.json", "--memory", "2G")
+    run(source, "-o", tmp_path / "spilled.json", "--memory", "32M", "--temp-dir", "/dev/shm")
+    assert (tmp_path / "spilled.json").read_bytes() == (tmp_path / "unspilled.json").read_bytes()
