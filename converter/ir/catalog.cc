@@ -164,7 +164,7 @@ StringId Catalog::intern(std::string_view text) {
   std::string repaired;
   text = as_utf8(text, repaired);
   return static_cast<StringId>(indexes_->strings.find_or_add(
-      hash_bytes(text), text.size() + sizeof text, [&](uint32_t index) { return strings_[index] == text; },
+      hash_bytes(text), text.size() + sizeof(std::string_view), [&](uint32_t index) { return strings_[index] == text; },
       [&] { return strings_.push(bytes_of(indexes_->text.keep(text))); }));
 }
 
