@@ -23,7 +23,7 @@ std::string key_of(const Item& item) {
 
 }  // namespace
 
-Journal::Journal(std::string out_dir, const std::string& name, std::string options)
+Journal::Journal(std::string out_dir, const std::string& name, std::string_view options)
     : out_dir_(std::move(out_dir)), options_(printable(options)) {
   const std::string folder = out_dir_ + "/" + kFolder;
   const std::string own = folder + "/" + name + ".jsonl";

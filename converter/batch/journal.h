@@ -29,7 +29,7 @@ class Journal {
 
   // Appends to the file `name`, which no other shard writes, and reads every shard's. `options` stands for all that
   // decides an output's bytes.
-  Journal(std::string out_dir, const std::string& name, std::string options);
+  Journal(std::string out_dir, const std::string& name, std::string_view options);
 
   // How the item was converted, if neither it, the options nor its outputs have changed since.
   std::optional<Outcome> find(const Item& item) const;
