@@ -144,7 +144,9 @@ def assert_no_problems(summary):
 
 
 def test_trace_processor_on_perfetto(trace):
-    (summary,) = perfetto_queries(trace.outputs["perfetto"], "--summary")
+    # A CPU's first switch makes no slice if the source does not say who left; nor does it in the source.
+    first_switches = "select value from stats where name = 'compact_sched_switch_skipped'"
+    summary, (skipped,) = perfetto_queries(trace.outputs["perfetto"], "--summary", first_switches)
     assert_no_problems(summary)
     assert summary["counter_points"] >= trace.count("COUNTER")
     if trace.is_profile:
@@ -153,7 +155,8 @@ def test_trace_processor_on_perfetto(trace):
     assert summary["slices"] == trace.count(SHOWN_AS_SLICES) + trace.count("SWITCH WAKEUP", lambda row: row.has_stack)
     assert summary["perf_samples"] == trace.count("SAMPLE", lambda row: not is_total(row))
     assert (summary["heap_allocation_rows"] > 0) == (trace.count("SAMPLE", is_total) > 0)
-    assert summary["sched_slices"] == trace.count("SWITCH") + trace.losses["perfetto.switch_gap"]
+    assert skipped["value"] <= trace.text.count("only_enters: true")
+    assert summary["sched_slices"] + skipped["value"] == trace.count("SWITCH") + trace.losses["perfetto.switch_gap"]
 
 
 def test_trace_processor_on_json(trace):
