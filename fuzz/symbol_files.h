@@ -1,0 +1,16 @@
+// The files that give frames their names, and stacks their callers.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace traceconv::fuzz {
+
+void read_perf_map(std::string_view bytes, size_t variant);
+void read_jitdump(std::string_view bytes, size_t variant);
+void read_kallsyms(std::string_view bytes, size_t variant);
+void read_elf(std::string_view bytes, size_t variant);
+// The bytes are one of flags, a length, that many call frame instructions, and a stack.
+void follow_unwind_rules(std::string_view bytes, size_t variant);
+
+}  // namespace traceconv::fuzz

@@ -1,0 +1,88 @@
+#include "fuzz/traces.h"
+
+#include <algorithm>
+
+#include "converter/base/compression.h"
+#include "converter/base/text.h"
+#include "converter/base/wrappers.h"
+#include "converter/formats/builtin.h"
+#include "converter/pipeline/convert.h"
+#include "converter/symbols/binaries.h"
+#include "fuzz/scratch_file.h"
+#include "fuzz/targets.h"
+
+namespace traceconv::fuzz {
+namespace {
+
+enum class Mode : uint8_t {
+  kPlain,
+  kStreamed,  // The input cannot seek, and its format is detected.
+  kSelected,  // A window of time, moved to zero.
+  kMerged,    // With itself.
+  kReadBack,  // What was written must not look damaged to its own reader.
+};
+constexpr size_t kModeCount = static_cast<size_t>(Mode::kReadBack) + 1;
+
+const FormatList& formats() {
+  static const FormatList list = builtin_formats();
+  return list;
+}
+
+// Recorded paths are looked up under --symfs, and only for reading. There is no debuginfod server.
+Request request_for(std::string_view format, const std::string& path) {
+  Request request{.inputs = {path}, .from = std::string(format), .threads = 1, .memory = uint64_t{256} << 20};
+  request.allow_empty = true;
+  request.options.symbols = {.symfs = TRACECONV_TESTDATA "/perf/symfs",
+                             .kallsyms = TRACECONV_TESTDATA "/perf/kallsyms"};
+  if (format == "pw-kernel")
+    request.options.flags = {{"elf", TRACECONV_TESTDATA "/pw-kernel/firmware.elf"}, {"tick-hz", "32768"}};
+  return request;
+}
+
+// Only bad input and the memory budget may stop a conversion.
+Report checked_convert(const Request& request) {
+  static symbols::Binaries binaries(request.options.symbols);
+  Report report = convert(request, formats(), &binaries);
+  const auto says = [&report](std::string_view words) { return report.error.find(words) != std::string::npos; };
+  require(!says(request.inputs.front() + ": internal error"), report.error);
+  require(report.exit_code != ExitCode::kUsage, report.error);
+  require(report.exit_code != ExitCode::kMachine || says("--memory"), report.error);
+  require(is_utf8(to_json(report)), "the report is not UTF-8");
+  return report;
+}
+
+void read_back(const std::string& format, const std::string& path) {
+  const auto& readers = formats().readers;
+  if (std::none_of(readers.begin(), readers.end(), [&](const ReaderFormat& r) { return r.name == format; })) return;
+  const Report report = checked_convert(request_for(format, path));
+  require(report.exit_code == ExitCode::kOk, "our own output does not read back: " + to_json(report));
+}
+
+}  // namespace
+
+size_t conversion_variants() { return formats().writers.size() * kModeCount; }
+
+void convert_trace(std::string_view format, std::string_view bytes, size_t variant) {
+  if (is_wrapped(bytes)) return;  // Wrappers have their own target.
+  static const ScratchFile input("input");
+  static const ScratchFile output("output");
+  const auto mode = static_cast<Mode>(variant / formats().writers.size());
+
+  Buffer packed;
+  if (mode == Mode::kStreamed) compress(Codec::kZstd, 1, bytes, packed);
+  Request request = request_for(format, input.fill(mode == Mode::kStreamed ? packed.view() : bytes));
+  request.to = formats().writers[variant % formats().writers.size()].name;
+  request.outputs = {mode == Mode::kReadBack ? output.path() : "/dev/null"};
+  if (mode == Mode::kStreamed) request.from.clear();
+  if (mode == Mode::kMerged) request.inputs.push_back(input.path());
+  if (mode == Mode::kSelected) {
+    request.selection.start_ns = 1'000;
+    request.selection.end_ns = 1'000'000'000;
+    request.rebase = true;
+  }
+  const Report report = checked_convert(request);
+  if (mode == Mode::kReadBack && !report.failed() && report.outputs.front().bytes != 0)
+    read_back(request.to, output.path());
+}
+
+}  // namespace traceconv::fuzz

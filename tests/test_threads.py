@@ -1,0 +1,73 @@
+"""Every reader and writer with several threads and the smallest budget. `./dev tsan` runs these to find races."""
+
+import shutil
+from functools import cache
+
+import pytest
+from harness import PERF_SYMBOLS, TESTDATA, run
+from made_traces import slice_event, write_json
+
+pytestmark = pytest.mark.full
+
+THREADED = ("--threads", 4, "--memory", "32M")
+OPTIONS = (*PERF_SYMBOLS, "--allow-empty", "--quiet")
+EXTENSIONS = ["nettrace", "json", "pftrace", "pprof", "folded", "html", "tcir"]
+RECORDED = ["perf/dwarf.data", "perf/zstd-dwarf.data", "perf/threads.data", "ftrace/rec-events.dat"]
+MADE = ["slices.json", "tiled.data", "tiled.txt"]
+CONVERTED = ["mixed.nettrace", "mixed.pftrace", "mixed.pprof", "mixed.folded", "mixed.tcir.zst"]
+
+
+def slices(count):
+    return [slice_event(f"s{i % 999}", i * 7919 % count, 3, tid=i % 8, args={"i": i}) for i in range(count)]
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    """By name: an input and its options. The made ones are large enough for several jobs at once."""
+    folder = tmp_path_factory.mktemp("inputs")
+    write_json(folder / "slices.json", slices(30_000))
+    (folder / "tiled.txt").write_bytes((TESTDATA / "ftrace/rec-events.txt").read_bytes() * 50)
+    recording = (TESTDATA / "perf/pipe.data").read_bytes()
+    half = next(at for at in range(len(recording)) if recording[at : at + 8] == b"D\0\0\0\0\0\x08\0")  # A round ends.
+    (folder / "tiled.data").write_bytes(recording + recording[half:] * 40)
+    outputs = [word for name in CONVERTED for word in ("-o", folder / name)]
+    run(folder / "slices.json", folder / "tiled.data", *outputs, *OPTIONS)
+    ring = (TESTDATA / "pw-kernel/wrapped.bin", "--elf", TESTDATA / "pw-kernel/firmware.elf")
+    return {n: (folder / n,) for n in MADE + CONVERTED} | {n: (TESTDATA / n,) for n in RECORDED} | {"ring": ring}
+
+
+@cache
+def by_one_thread(source, folder):
+    """The folder with out.EXTENSION for every writer."""
+    folder.mkdir()
+    run(*source, *(word for e in EXTENSIONS for word in ("-o", folder / f"out.{e}")), *OPTIONS, "--threads", 1)
+    return folder
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+@pytest.mark.parametrize("name", [*RECORDED, *MADE, *CONVERTED, "ring"])
+def test_threads_write_what_one_thread_writes(inputs, tmp_path, name, extension):
+    output = tmp_path / f"out.{extension}"
+    run(*inputs[name], "-o", output, *OPTIONS, *THREADED)
+    reference = by_one_thread(inputs[name], tmp_path.parent / name.replace("/", "-")) / output.name
+    assert output.read_bytes() == reference.read_bytes()
+
+
+def test_a_sort_that_spills_feeds_compressed_outputs(tmp_path):
+    events = [slice_event("s", i * 7919 % 40_000, 1, args={"text": "x" * 1000}) for i in range(40_000)]
+    source = write_json(tmp_path / "large.json", events)
+    run(source, "-o", tmp_path / "out.tcir.zst", "-o", tmp_path / "out.json.gz", *THREADED)
+    for output in ("out.tcir.zst", "out.json.gz"):
+        assert run(tmp_path / output, "-o", "-", "--to", "folded", *THREADED).text.endswith("s 40000000\n")
+
+
+def test_a_batch_shares_its_symbols(tmp_path):
+    names = ["dwarf.data", "zstd-dwarf.data", "fp.data", "pipe.data", "jitdump.data", "node.data"]
+    (tmp_path / "in").mkdir()
+    for name in names:
+        shutil.copy(TESTDATA / "perf" / name, tmp_path / "in")
+    for jobs in (1, 4):
+        run("batch", "in", "--out-dir", jobs, "--to", "pprof", "--jobs", jobs, *OPTIONS, "--threads", 4, cwd=tmp_path)
+    alone, together = ({p.name: p.read_bytes() for p in (tmp_path / jobs).glob("*.data.*")} for jobs in "14")
+    assert len(alone) == len(names)
+    assert together == alone
