@@ -197,6 +197,15 @@ def test_a_damaged_debug_file_leaves_the_binarys_names(library, tmp_path):
     assert loss_names(result, "symbols.damaged_file") == {f"{debug}: its symbol table has no names": 1}
 
 
+def test_debug_strings_without_an_end_leave_the_names(library, tmp_path):
+    (tmp_path / "strings").write_bytes(b"no end")
+    damaged = copy(library, tmp_path / "libnames.so", "--update-section", f".debug_str={tmp_path / 'strings'}")
+    stacks, result = stacks_of(two_samples(library, tmp_path), "--inlines")
+    assert stacks == NAMED
+    cause = f"{damaged}: its section .debug_str ends inside a string"
+    assert loss_names(result, "symbols.bad_debug_info") == {cause: 1}
+
+
 @pytest.mark.parametrize("rounds", [25, pytest.param(1000, marks=pytest.mark.full)])
 def test_random_damage_never_fails_a_conversion(rounds, library, tmp_path):
     sound, dice = library.read_bytes(), random.Random(rounds)

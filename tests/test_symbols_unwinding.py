@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from harness import TESTDATA, run_program
+from harness import TESTDATA, peak_memory_bytes, run_program
 from made_recordings import Recording, build_id_of, stacks_of
 
 BUILDS = {
@@ -117,3 +117,12 @@ def test_damaged_unwind_tables_never_lose_a_sample(rounds, program, tmp_path):
             damaged[place] = dice.randrange(256)
         binary.write_bytes(damaged)
         assert sum(stacks_of(recording, timeout=20)[0].values()) == samples
+
+
+def test_a_rule_for_a_huge_register_number_costs_no_memory(program, tmp_path):
+    binary = shutil.copy(program("x86_64"), tmp_path / "x86_64")
+    recording = capture(binary, "plain", tmp_path)
+    usual_start, register_2_to_the_26_is_undefined = b"\x0c\x07\x08\x90\x01", b"\x07\x80\x80\x80\x20"
+    binary.write_bytes(binary.read_bytes().replace(usual_start, register_2_to_the_26_is_undefined))
+    assert "_start" not in only_stack(recording)
+    assert peak_memory_bytes(recording, "-o", tmp_path / "out.folded") < 100 << 20

@@ -7,6 +7,7 @@
 
 #include "converter/base/errors.h"
 #include "converter/symbols/dwarf_file.h"
+#include "converter/symbols/frame_limits.h"
 
 namespace traceconv::symbols {
 namespace {
@@ -107,8 +108,11 @@ class FrameTable {
   FrameTable(SharedElf file, Kind kind) : file_(std::move(file)) {
     if (kind == Kind::kDebugFrame) {
       table_ = dwarf_getcfi(dwarf_.emplace(file_, DwarfFile::Use::kCallFrames).get());
+      for (const char* name : {".debug_frame", ".zdebug_frame"})
+        limit_frame_table(dwarf_getelf(dwarf_->get()), file_->section(name));
     } else {
       elf_ = file_->open_handle();
+      limit_frame_table(elf_.get(), file_->section(".eh_frame"));
       own_table_.reset(dwarf_getcfi_elf(elf_.get()));
       table_ = own_table_.get();
     }

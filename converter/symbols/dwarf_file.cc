@@ -33,6 +33,13 @@ void hide_section(Elf_Scn* section) {
   gelf_update_shdr(section, &header);
 }
 
+// libdw looks for the end of a string without a bound.
+bool ends_inside_a_string(Elf_Scn* section) {
+  const Elf_Data* data = elf_getdata(section, nullptr);
+  if (data == nullptr || data->d_buf == nullptr || data->d_size == 0) return false;
+  return static_cast<const char*>(data->d_buf)[data->d_size - 1] != '\0';
+}
+
 }  // namespace
 
 DwarfFile::DwarfFile(std::shared_ptr<const ElfFile> file, Use use)
@@ -44,10 +51,12 @@ DwarfFile::DwarfFile(std::shared_ptr<const ElfFile> file, Use use)
   dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
   if (!dwarf_) file_->fail(fmt::format("its debug information is damaged ({})", dwarf_errmsg(-1)));
   for (const Section& section : file_->sections) {
-    GElf_Shdr header;  // It now has the inflated size.
-    if (is_needed(dwarf_part(section.name), use) && gelf_getshdr(elf_getscn(elf_.get(), section.index), &header)) {
-      bytes_ += header.sh_size;
-    }
+    const std::string_view part = dwarf_part(section.name);
+    if (!is_needed(part, use)) continue;
+    Elf_Scn* inflated = elf_getscn(elf_.get(), section.index);
+    if (part.ends_with("str") && ends_inside_a_string(inflated))
+      file_->fail(fmt::format("its section {} ends inside a string", section.name));
+    if (GElf_Shdr header; gelf_getshdr(inflated, &header) != nullptr) bytes_ += header.sh_size;
   }
 }
 
