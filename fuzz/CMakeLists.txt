@@ -8,5 +8,6 @@ add_test(NAME fuzz_replay COMMAND fuzz_replay ${PROJECT_SOURCE_DIR}/testdata/fuz
 set_tests_properties(fuzz_replay PROPERTIES TIMEOUT 300)
 
 # Only ./dev fuzz builds it, with clang.
-add_executable(fuzzer EXCLUDE_FROM_ALL fuzzer_main.cc)
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzzer_main.cc mutator.cc)
+target_compile_options(fuzzer PRIVATE -fno-sanitize=all)
 target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)

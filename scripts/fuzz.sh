@@ -29,13 +29,16 @@ done
 mkdir -p "$work"/{tmp,logs,findings}
 "$python" fuzz/seeds.py build-fuzz/traceconv "$work/corpus"
 
+# For speed. Leaks are looked for once, at the end; libFuzzer's entropic schedule would take most of the time.
+export ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=32:allocator_release_to_os_interval_ms=-1:${ASAN_OPTIONS:-}
+
 # Prints one line, and leaves LOG.failed if there is a finding.
 fuzz_target() {
   local log=$work/logs/$1.log folders=("$work/corpus/$1") verdict=clean
   [[ -d testdata/fuzz/$1 ]] && folders+=("testdata/fuzz/$1")
   if ! TMPDIR=$work/tmp /usr/bin/time -q -f '%e %U %S' -o "$log.time" "$fuzzer" "--target=$1" \
     -max_total_time="$seconds" -timeout=60 -rss_limit_mb=2048 -malloc_limit_mb=512 -print_final_stats=1 \
-    -artifact_prefix="$work/findings/$1-" "${folders[@]}" &>"$log"; then
+    -entropic=0 -detect_leaks=0 -artifact_prefix="$work/findings/$1-" "${folders[@]}" &>"$log"; then
     verdict="FAILED: see $log"
     touch "$log.failed"
   fi
