@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from harness import ROOT, TESTDATA, convert, corpus_files, expected, info, parse_folded, run, run_program
+from made_traces import slice_event, write_json
 from oracles import nettrace_events, nettrace_folded, nettrace_summary, pprof_top
 
 RECORDING = TESTDATA / "nettrace/recorded-activities.nettrace"
@@ -176,3 +177,11 @@ def test_corpus_stacks_equal_traceevents_also_as_version_6(path, tmp_path):
     assert all_our_samples(source) == wanted
     convert(source, tmp_path / "out.nettrace")
     assert their_stacks(tmp_path / "out.nettrace", "--event", SAMPLES) == wanted
+
+
+def test_samples_that_come_long_after_the_slices_keep_self_time_apart(tmp_path):
+    slices = write_json(tmp_path / "slices.json", [slice_event(f"s{i % 999}", i, 1) for i in range(30_000)])
+    first, second = tmp_path / "first.nettrace", tmp_path / "second.nettrace"
+    convert([slices, TESTDATA / "perf/fp.data"], first, "--no-symbols")
+    convert(first, second, "--threads", 1)
+    assert b"Universal.Events\x03\x09self_time" in second.read_bytes()

@@ -4,6 +4,7 @@
 
 #include "converter/base/hash.h"
 #include "converter/base/text.h"
+#include "readers/nettrace/event_class.h"
 #include "readers/nettrace/runtime_events.h"
 #include "readers/nettrace/system_events.h"
 #include "readers/nettrace/walker.h"
@@ -82,7 +83,14 @@ class Surveyor final : public Walker {
     uint32_t event_id;
   };
 
+  // A writer that streams must know from the first slice on whether the trace has CPU samples too.
+  void announce_cpu_samples(const EventMetadata& metadata) {
+    EventClass samples(metadata, header_, false, workspace_.catalog);
+    if (samples.type().is_main) samples.exact_type(EventClass::Flavour::kUsual);
+  }
+
   void on_metadata(EventMetadata metadata) override {
+    if (metadata.provider == wire::kSampleProvider) announce_cpu_samples(metadata);
     const Meaning meaning = meaning_of(metadata, header_);
     if (meaning == Meaning::kThreadSample) survey_.thread_sample = metadata;
     const bool is_wanted = (meaning >= Meaning::kMethodLoad && meaning <= Meaning::kThreadSample) ||
