@@ -4,6 +4,7 @@ import shutil
 from functools import cache
 
 import pytest
+
 from harness import PERF_SYMBOLS, TESTDATA, run
 from made_traces import slice_event, write_json
 
