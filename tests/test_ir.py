@@ -147,3 +147,20 @@ def test_a_later_version_is_refused_and_later_fields_are_not():
     later_event = b"\x12\x09\x08\x01\x18\x01\x20\x01\xf8\x07\x05"  # With a field 127.
     report = info("-", stdin=data[:-2] + later_event + b"\xfa\x07\x00" + data[-2:])
     assert (report["events"], [loss["id"] for loss in report["losses"]]) == (2, ["ir.unknown_record"])
+
+
+def test_a_counters_other_numbers_are_no_series_in_json(tmp_path):
+    track = ("track", {"id": 2, "kind": "COUNTER", "process": 1, "name": "rss"})
+    point = {
+        "kind": "COUNTER",
+        "type": 1,
+        "track": 2,
+        "value": 7,
+        "attributes": [{"key": "mm", "value": {"int_value": 3}}],
+    }
+    convert("-", tmp_path / "out.json", stdin=stream([*DEFINITIONS, track, ("event", point)]))
+    (counter,) = (
+        event for event in json.loads((tmp_path / "out.json").read_bytes())["traceEvents"] if event["ph"] == "C"
+    )
+    assert (counter["args"], counter["details"]) == ({"value": 7}, {"mm": 3})
+    assert perfetto_summary(tmp_path / "out.json")["counter_points"] == 1

@@ -1,4 +1,4 @@
-// Events on disk, in zstd blocks, in a temporary file that has no name.
+// Events on disk, in blocks, in a temporary file that has no name.
 #pragma once
 
 #include <atomic>

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "converter/base/text.h"
+#include "writers/chrome_json/counter_attributes.h"
 #include "writers/chrome_json/pages.h"
 #include "writers/chrome_json/row_attributes.h"
 #include "writers/common/names.h"
@@ -78,6 +79,7 @@ class PageEncoder {
   }
 
   void read_attributes(const Line& line, const Event& row) {
+    if (row.kind == Kind::kCounter) return read_counter_attributes(row);
     if (!line.has_end_row && row.fields_size == 0) {
       attributes_.add(row.attributes());
     } else {
@@ -89,6 +91,14 @@ class PageEncoder {
     if (line.has_thread_end && attributes_.thread_time_ns) {
       attributes_.thread_duration_ns = saturating_sub(line.thread_end_ns, *attributes_.thread_time_ns);
     }
+  }
+
+  void read_counter_attributes(const Event& counter) {
+    if (counter.data_size == counter.name_size) return;
+    merged_.clear();
+    append_counter_attributes(catalog_, counter, merged_);
+    store(merged_.room(kSourcePadding), std::array<char, kSourcePadding>{});
+    attributes_.add(merged_.view());
   }
 
   void add_name_of_line(const Line& line) {
@@ -195,7 +205,7 @@ class PageEncoder {
     for (size_t i = first; i == first || (i < page_.lines.size() && page_.lines[i].phase == Line::kMoreSeries); ++i) {
       const Event& row = page_.rows.events[page_.lines[i].row];
       const std::string& series = catalog_[row.track].series;
-      if (i != first) attributes_.add(row.attributes());
+      if (i != first) read_counter_attributes(row);
       if (find_attribute(row.attributes(), AttributeKind::kArg, series)) continue;
       const ValueKind kind = row.has(Event::kValueIsDouble) ? ValueKind::kDouble : ValueKind::kInt;
       attributes_.add_arg(series.empty() ? std::string_view("value") : series, {kind, row.value}, WideIntegers::kBare);
