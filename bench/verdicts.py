@@ -88,8 +88,11 @@ def check_threads(speedup: float) -> Check:
 def check_count(name: str, conversion: Conversion) -> Check:
     least, most = conversion.expected
     expected = f"{least:,}" if least == most else f"{least:,} to {most:,}"
-    text = f"{conversion.events:,} events{'' if name == 'default' else f' ({name})'}; counted independently: {expected}"
-    return Check(text, least <= conversion.events <= most, correctness=True)
+    # Nothing can decode the packets that depend on those which the recorder lost, but they are in the file.
+    skipped = conversion.losses.get("perfetto.no_state", 0)
+    found = f"{conversion.events:,} events" + (f" and {skipped:,} reported as undecodable" if skipped else "")
+    text = f"{found}{'' if name == 'default' else f' ({name})'}; counted independently: {expected}"
+    return Check(text, least <= conversion.events + skipped <= most, correctness=True)
 
 
 def check_broken_files(batch: Conversion) -> Check:
