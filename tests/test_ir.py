@@ -7,6 +7,7 @@ import pytest
 
 import traceconv_plugin
 from harness import PERF_SYMBOLS, ROOT, TESTDATA, convert, expected, info, parse_folded, run, run_program
+from made_traces import slice_event, write_json
 from oracles import perfetto_summary
 
 EXTENSIONS = ["nettrace", "json", "pftrace", "pprof", "folded", "html", "tcir"]
@@ -39,6 +40,15 @@ def test_converting_through_it_gives_the_same_bytes(tmp_path, source):
         assert (tmp_path / f"through.{extension}").read_bytes() == (tmp_path / f"direct.{extension}").read_bytes(), (
             extension
         )
+
+
+def test_samples_long_after_the_slices_give_the_same_bytes(tmp_path):
+    slices = write_json(tmp_path / "slices.json", [slice_event("s", i, 1) for i in range(30_000)])
+    run(slices, TESTDATA / "perf/fp.data", "-o", "both.tcir", "-o", "direct.nettrace", cwd=tmp_path)
+    run("both.tcir", "-o", "through.nettrace", "--threads", 1, cwd=tmp_path)
+    assert (tmp_path / "through.nettrace").read_bytes() == (tmp_path / "direct.nettrace").read_bytes()
+    late = stream([*DEFINITIONS, GOOD, ("watermark", {}), ("type", {"id": 2, "is_main": True})])
+    assert "defined after a watermark" in info("-", stdin=late, code=3)["losses"][0]["message"]
 
 
 def test_version_1_samples_still_open():

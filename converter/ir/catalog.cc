@@ -130,6 +130,7 @@ struct Catalog::Indexes {
         modules(budget, "modules"),
         mappings(budget, "mappings"),
         symbols(budget, "symbols"),
+        frame_entries(budget, "distinct code addresses"),
         tracks(budget, "processes and tracks") {
     for (auto& shard : frames) shard = std::make_unique<FrameShard>(budget);
   }
@@ -141,6 +142,7 @@ struct Catalog::Indexes {
   InternIndex symbols;
   std::array<std::unique_ptr<FrameShard>, kFrameShards> frames;
   std::mutex frame_append;
+  MemoryCharge frame_entries;
   Arena<char> text;
   Arena<Line> lines;
   MemoryCharge tracks;
@@ -218,6 +220,13 @@ SymbolId Catalog::intern_symbol(std::string_view function) {
   return intern_symbol({&line, 1});
 }
 
+FrameId Catalog::add_frame(const Frame& frame) {
+  const std::lock_guard lock(indexes_->frame_append);
+  if (frames_.size() == INT32_MAX) throw MachineError("the trace has more than 2^31 distinct code addresses");
+  indexes_->frame_entries.add(sizeof frame);
+  return static_cast<FrameId>(frames_.push(frame));
+}
+
 FrameId Catalog::intern_frame(MappingId mapping, uint64_t address, bool is_return, SymbolId symbol) {
   const Frame frame{address, mapping, index_of(symbol), is_return ? 1U : 0U};
   const uint64_t hash = hash_pair(address, uint64_t{index_of(mapping)} << 32 | index_of(symbol) << 1 | frame.is_return);
@@ -227,15 +236,10 @@ FrameId Catalog::intern_frame(MappingId mapping, uint64_t address, bool is_retur
   IndexTable& table = shard.tables[mapping];
   uint32_t index = table.find(hash, equals);
   if (index != IndexTable::kAbsent) return static_cast<FrameId>(index);
-  {
-    const std::lock_guard append_lock(indexes_->frame_append);
-    if (frames_.size() == INT32_MAX) throw MachineError("the trace has more than 2^31 distinct code addresses");
-    index = frames_.push(frame);
-  }
+  index = index_of(add_frame(frame));
   const size_t before = table.memory();
   table.insert(hash, index);
-  shard.charge.add(
-      static_cast<int64_t>(sizeof frame + table.memory() - before + (before == 0 ? FrameShard::kTableBytes : 0)));
+  shard.charge.add(static_cast<int64_t>(table.memory() - before + (before == 0 ? FrameShard::kTableBytes : 0)));
   return static_cast<FrameId>(index);
 }
 

@@ -31,6 +31,9 @@ class Catalog {
   // A frame that is only a name.
   FrameId intern_frame(std::string_view function, MappingId mapping = MappingId::kNone);
 
+  // For a source whose frames are distinct already. It saves the index, so intern_frame() will not find the frame.
+  FrameId add_frame(const Frame& frame);
+
   // For names that arrive late. Not while another thread uses that frame or interns frames.
   void name_frame(FrameId frame, SymbolId symbol) { frames_[index_of(frame)].symbol_index = index_of(symbol); }
 

@@ -128,6 +128,8 @@ TypeId Definitions::add_type(const Wire& body) {
       .opcode = byte(T::kOpcodeFieldNumber, "a type's opcode"),
       .level = byte(T::kLevelFieldNumber, "a type's level"),
   };
+  if (type.is_main && main_type_is_late_) body.fail("the first main type is defined after a watermark");
+  has_main_type_ |= type.is_main;
   if (body.has(T::kEventIdFieldNumber))
     type.event_id = body.up_to(T::kEventIdFieldNumber, UINT32_MAX, "a type's event id");
   if (body.has(T::kProviderGuidFieldNumber)) {
@@ -174,8 +176,9 @@ SymbolId Definitions::add_symbol(const Wire& body) {
 
 FrameId Definitions::add_frame(const Wire& body) {
   using F = ir::Frame;
-  return catalog_.intern_frame(mappings_.named_by(body, F::kMappingFieldNumber), body.number(F::kAddressFieldNumber),
-                               body.flag(F::kIsReturnFieldNumber), symbols_.named_by(body, F::kSymbolFieldNumber));
+  return catalog_.add_frame({body.number(F::kAddressFieldNumber), mappings_.named_by(body, F::kMappingFieldNumber),
+                             index_of(symbols_.named_by(body, F::kSymbolFieldNumber)),
+                             body.flag(F::kIsReturnFieldNumber) ? 1U : 0U});
 }
 
 void Definitions::define_info(const Wire& body) {

@@ -78,6 +78,7 @@ class StreamReader {
       case ir::Record::kWatermarkFieldNumber:
         job.watermark_ns = record.wire().signed_number(ir::Watermark::kTimeNsFieldNumber);
         info_allowed_ = false;
+        definitions_.note_watermark();
         break;
       case ir::Record::kInfoFieldNumber:
         if (!std::exchange(info_allowed_, false)) record.wire().fail("info comes twice, or after a watermark");
