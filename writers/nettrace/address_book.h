@@ -93,7 +93,7 @@ class AddressBook {
     uint64_t next_free = 0;
   };
 
-  static uint64_t index_hash(const Frame& frame) { return hash_pair(frame.address, 0); }
+  static uint64_t index_hash(const Frame& frame) { return hash_pair(frame.address, index_of(frame.mapping)); }
   static bool is_invented(uint64_t address);
   size_t invented_count(FrameId frame) const { return std::clamp<size_t>(lines_of(frame).size(), 1, kMaxFrames); }
   uint64_t find_or_add(FrameId id, SpaceId space);
