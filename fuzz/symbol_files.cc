@@ -78,7 +78,7 @@ std::string raw_struct(const T& value) {
 }
 
 std::string elf_around(uint16_t machine, const std::string& table) {
-  const std::string names("\0.eh_frame", 11);
+  const std::string names = std::string(1, '\0') + ".eh_frame" + '\0';
   constexpr size_t kSectionsAt = sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr);
   constexpr size_t kDataAt = kSectionsAt + 3 * sizeof(Elf64_Shdr);
   const Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
