@@ -97,8 +97,10 @@ def test_traceevent_reads_the_fields_that_trace_cmd_prints(name, tmp_path):
     for event in nettrace_events(tmp_path / "out.nettrace"):
         ours.setdefault((event["ticks"], event["cpu"], event["name"]), []).append(event)
 
+    # trace-cmd has been seen to print no event for a file that it reads on the next try.
+    reports = (REPORT_LINE.findall(trace_cmd(path, "-N")) for _ in range(5))
     lines, compared = 0, 0
-    for tid, cpu, seconds, nanoseconds, event_name, body in REPORT_LINE.findall(trace_cmd(path, "-N")):
+    for tid, cpu, seconds, nanoseconds, event_name, body in next(filter(None, reports), []):
         if event_name == "kernel_stack" or re.match(r"\w+: ([BCSF]\||E$|E\|)", body):
             continue
         event = ours[int(seconds + nanoseconds), int(cpu), event_name].pop(0)

@@ -176,9 +176,13 @@ SymbolId Definitions::add_symbol(const Wire& body) {
 
 FrameId Definitions::add_frame(const Wire& body) {
   using F = ir::Frame;
-  return catalog_.add_frame({body.number(F::kAddressFieldNumber), mappings_.named_by(body, F::kMappingFieldNumber),
-                             index_of(symbols_.named_by(body, F::kSymbolFieldNumber)),
-                             body.flag(F::kIsReturnFieldNumber) ? 1U : 0U});
+  const uint64_t address = body.number(F::kAddressFieldNumber);
+  const MappingId mapping = mappings_.named_by(body, F::kMappingFieldNumber);
+  const SymbolId symbol = symbols_.named_by(body, F::kSymbolFieldNumber);
+  const bool is_return = body.flag(F::kIsReturnFieldNumber);
+  // Writers intern the names of slices as frames, and must find those that are only a name.
+  if (address == 0) return catalog_.intern_frame(mapping, address, is_return, symbol);
+  return catalog_.add_frame({address, mapping, index_of(symbol), is_return ? 1U : 0U});
 }
 
 void Definitions::define_info(const Wire& body) {
