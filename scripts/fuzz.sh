@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-## fuzz [OPTION...] [TARGET...]  fuzz the parsers, each for --seconds N (600), --jobs N at once (one a core)
+## fuzz [OPTION...] [TARGET...]  fuzz the parsers, each for --seconds N (600) of CPU, --jobs N at once
 source scripts/sanitizers.sh
 
 seconds=600 jobs=$(nproc) targets=()
@@ -32,22 +32,40 @@ mkdir -p "$work"/{tmp,logs,findings}
 # For speed. Leaks are looked for once, at the end; libFuzzer's entropic schedule would take most of the time.
 export ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=32:allocator_release_to_os_interval_ms=-1:${ASAN_OPTIONS:-}
 
-# Prints one line, and leaves LOG.failed if there is a finding.
+# run_fuzzer TARGET ARGUMENT...: adds to the target's log, and to the list of its runs' CPU times.
+run_fuzzer() {
+  TMPDIR=$work/tmp /usr/bin/time -q -a -f '%U %S' -o "$work/logs/$1.time" "$fuzzer" "--target=$1" -timeout=60 \
+    -rss_limit_mb=2048 -malloc_limit_mb=512 -detect_leaks=0 "${@:2}" &>>"$work/logs/$1.log"
+}
+
+cpu_seconds() { awk '{ sum += $1 + $2 } END { print int(sum) }' "$work/logs/$1.time"; }
+
+# libFuzzer's limits are in wall time, so on a busy machine an input can time out that is quick when tried again.
+was_only_starved() {
+  local input
+  input=$(compgen -G "$work/findings/$1-timeout-*") && run_fuzzer "$1" "$input" && rm "$input"
+}
+
+# Prints one line, and leaves TARGET.failed if there is a finding.
 fuzz_target() {
-  local log=$work/logs/$1.log folders=("$work/corpus/$1") verdict=clean
+  local log=$work/logs/$1.log folders=("$work/corpus/$1") verdict=clean left=$seconds
   [[ -d testdata/fuzz/$1 ]] && folders+=("testdata/fuzz/$1")
-  if ! TMPDIR=$work/tmp /usr/bin/time -q -f '%e %U %S' -o "$log.time" "$fuzzer" "--target=$1" \
-    -max_total_time="$seconds" -timeout=60 -rss_limit_mb=2048 -malloc_limit_mb=512 -print_final_stats=1 \
-    -entropic=0 -detect_leaks=0 -artifact_prefix="$work/findings/$1-" "${folders[@]}" &>"$log"; then
-    verdict="FAILED: see $log"
-    touch "$log.failed"
-  fi
-  awk -v name="$1" -v verdict="$verdict" -v runs="$(sed -n 's/^stat::number_of_executed_units: *//p' "$log")" \
-    '{ printf "%-14s %6.0f %6.0f %11d  %s\n", name, $1, $2 + $3, runs, verdict }' "$log.time"
+  rm -f "$log" "$work/logs/$1.time"
+  while ((left > 0)); do
+    if ! run_fuzzer "$1" -max_total_time="$left" -print_final_stats=1 -entropic=0 \
+      -artifact_prefix="$work/findings/$1-" "${folders[@]}" && ! was_only_starved "$1"; then
+      verdict="FAILED: see $log"
+      touch "$work/logs/$1.failed"
+      break
+    fi
+    left=$((seconds - $(cpu_seconds "$1")))
+  done
+  printf '%-14s %6d %11d  %s\n' "$1" "$(cpu_seconds "$1")" \
+    "$(awk '/^stat::number_of_executed_units/ { sum += $2 } END { print sum + 0 }' "$log")" "$verdict"
 }
 
 rm -f "$work"/logs/*.failed
-printf '%-14s %6s %6s %11s\n' target "wall s" "CPU s" executions
+printf '%-14s %6s %11s\n' target "CPU s" executions
 for target in "${targets[@]}"; do
   while (($(jobs -pr | wc -l) >= jobs)); do wait -n; done
   fuzz_target "$target" &
