@@ -5,12 +5,10 @@
 #include "readers/chrome_json/losses.h"
 #include "readers/chrome_json/system_trace.h"
 #include "readers/chrome_json/token_index.h"
-#include "readers/chrome_json/utf16_source.h"
+#include "readers/common/text_encoding.h"
 
 namespace traceconv::chrome_json {
 namespace {
-
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 // Whether the object that `text` starts with is an event, as far as `text` shows it.
 bool is_bare_event(std::string_view text) {
@@ -111,23 +109,12 @@ class FileReader {
 };
 
 void read_json(Input& input, TraceBuilder& trace) {
-  const std::optional<ByteOrder> order = utf16_order(input.head());
-  if (!order) return FileReader(input, trace).read();
-  const std::unique_ptr<Input> utf8 =
-      Input::from_source(input.name(), std::make_unique<Utf16Source>(input, *order), trace.options.temp_dir);
-  FileReader(*utf8, trace).read();
+  read_as_utf8(input, trace, [](Input& text, TraceBuilder& to) { FileReader(text, to).read(); });
 }
 
 Match sniff_json(const Input& input, const FormatOptions& /*options*/) {
-  std::string_view head = input.head();
-  Buffer units, text;
-  if (const std::optional<ByteOrder> order = utf16_order(head)) {
-    units.append(head);
-    drain_utf16(units, *order, text);
-    head = text.view();
-  }
-  if (head.starts_with(kByteOrderMark)) head.remove_prefix(kByteOrderMark.size());
-  head = trim(head);
+  Buffer storage;
+  const std::string_view head = trim(text_head(input, storage));
   if (head.empty() || (head.front() != '[' && head.front() != '{')) return Match::kNo;
   const std::string_view inside = trim(head.substr(1));
   const std::string_view may_follow = head.front() == '[' ? "{,]" : "\"}";

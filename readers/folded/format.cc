@@ -6,6 +6,7 @@
 #include "converter/base/string_index.h"
 #include "converter/base/text.h"
 #include "readers/common/holes.h"
+#include "readers/common/text_encoding.h"
 #include "readers/folded/line.h"
 
 namespace traceconv::folded {
@@ -116,9 +117,14 @@ class FoldedReader {
   std::string first_fault_;
 };
 
+void read_folded(Input& input, TraceBuilder& trace) {
+  read_as_utf8(input, trace, [](Input& text, TraceBuilder& to) { FoldedReader(text, to).read(); });
+}
+
 // Many kinds of text have lines that end in numbers, so only semicolons in them make a likely match.
 Match sniff_folded(const Input& input, const FormatOptions& /*options*/) {
-  std::string_view rest = without_byte_order_mark(input.head());
+  Buffer storage;
+  std::string_view rest = text_head(input, storage);
   const size_t hole = rest.find(kHole);
   rest = rest.substr(0, hole);
   if (rest.find('\0') != std::string_view::npos) return Match::kNo;
@@ -152,7 +158,7 @@ ReaderFormat reader_format() {
       .aliases = {"collapsed"},
       .summary = "folded stacks, one a line",
       .sniff = sniff_folded,
-      .read = [](Input& input, TraceBuilder& trace) { FoldedReader(input, trace).read(); },
+      .read = read_folded,
   };
 }
 

@@ -29,9 +29,4 @@ std::optional<StackLine> parse_line(std::string_view text) {
 
 bool is_blank_or_comment(std::string_view text) { return text.starts_with('#') || trim(text).empty(); }
 
-std::string_view without_byte_order_mark(std::string_view text) {
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
-}
-
 }  // namespace traceconv::folded

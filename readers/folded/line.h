@@ -16,6 +16,5 @@ struct StackLine {
 std::optional<StackLine> parse_line(std::string_view text);
 
 bool is_blank_or_comment(std::string_view text);
-std::string_view without_byte_order_mark(std::string_view text);
 
 }  // namespace traceconv::folded

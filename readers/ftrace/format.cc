@@ -2,6 +2,7 @@
 
 #include "converter/base/text.h"
 #include "readers/common/scan.h"
+#include "readers/common/text_encoding.h"
 #include "readers/common/tracing_data.h"
 #include "readers/ftrace/dat_reader.h"
 #include "readers/ftrace/line_header.h"
@@ -18,7 +19,6 @@ bool looks_like_ftrace(std::string_view line) {
 }
 
 Match sniff_text(std::string_view text) {
-  scan::take_prefix(text, "\xef\xbb\xbf");
   text = trim(until_nul(text));
   if (is_systrace_page(text)) return Match::kLikely;
   // JSON may quote a line of ftrace.
@@ -34,19 +34,21 @@ Match sniff(const Input& input, const FormatOptions&) {
   const std::string_view head = input.head();
   if (head.starts_with(kTracingMagic)) return Match::kSure;
   if (atrace_stream_start(head)) return head.starts_with("TRACE:") ? Match::kSure : Match::kLikely;
-  if (!is_utf16(head)) return sniff_text(head);
-  Buffer text;
-  append_utf8_from_utf16(text, head.substr(0, head.size() / 2 * 2));
-  return sniff_text(text.view());
+  Buffer storage;
+  return sniff_text(text_head(input, storage));
 }
 
-void read_ftrace(Input& input, TraceBuilder& trace) {
-  if (input.head().starts_with(kTracingMagic)) return read_dat(input, trace);
+void read_text(Input& input, TraceBuilder& trace) {
   const std::unique_ptr<ByteSource> source = open_text(input, trace.losses);
   if (is_html(input.head())) return read_systrace_page(input, *source, trace);
   TextReader text(trace);
   text.read(*source, {.place = input.place(0)});
   text.finish();
+}
+
+void read_ftrace(Input& input, TraceBuilder& trace) {
+  if (input.head().starts_with(kTracingMagic)) return read_dat(input, trace);
+  read_as_utf8(input, trace, read_text);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "converter/base/text.h"
 #include "readers/common/scan.h"
+#include "readers/common/text_encoding.h"
 #include "readers/ftrace/loss_kinds.h"
 #include "readers/ftrace/text_reader.h"
 
@@ -148,8 +149,7 @@ void read_json_block(const Input& input, PageScanner& scanner, const TextReader:
 }  // namespace
 
 bool is_html(std::string_view head) {
-  scan::take_prefix(head, "\xef\xbb\xbf");
-  const std::string start = to_lower(trim(head).substr(0, 16));
+  const std::string start = to_lower(trim(without_byte_order_mark(head)).substr(0, 16));
   return start.starts_with("<!doctype html") || start.starts_with("<html") || scan::contains(head, kDataTag) ||
          scan::contains(head, kOldDataStart);
 }

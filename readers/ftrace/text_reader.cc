@@ -5,6 +5,7 @@
 #include "converter/base/text.h"
 #include "readers/common/holes.h"
 #include "readers/common/scan.h"
+#include "readers/common/text_encoding.h"
 #include "readers/ftrace/loss_kinds.h"
 
 namespace traceconv::ftrace {
@@ -12,7 +13,6 @@ namespace {
 
 constexpr size_t kTextBlockSize = 128 << 10;
 constexpr size_t kLongestLine = 1 << 20;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 // Appends kTextBlockSize bytes. False if the source had fewer.
 bool read_text_block(ByteSource& source, Buffer& to) {
@@ -100,7 +100,7 @@ void TextReader::parse(Block& block) {
       continue;
     }
     const bool is_too_long = text.size() > kLongestLine;
-    scan::take_prefix(text, kByteOrderMark);
+    text = without_byte_order_mark(text);
     if (origin_.is_script_string) text = without_script_escapes(text);
     const bool is_repaired = needs_repair && !is_too_long && !is_utf8(text);
     if (is_repaired) text = block.repaired.emplace_back(repair_utf8(text));

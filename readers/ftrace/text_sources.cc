@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <string>
 
-#include "converter/base/text.h"
 #include "readers/common/scan.h"
 #include "readers/ftrace/loss_kinds.h"
 
@@ -27,34 +26,6 @@ class PlainSource final : public ByteSource {
  private:
   Input& input_;
   const char line_end_;
-};
-
-class Utf16Source final : public ByteSource {
- public:
-  explicit Utf16Source(Input& input) : input_(input) {}
-
-  size_t read(char* to, size_t size) override {
-    if (ready_.empty()) convert_more();
-    const size_t copied = ready_.copy(to, size);
-    ready_.remove_prefix(copied);
-    return copied;
-  }
-
- private:
-  void convert_more() {
-    units_.clear();
-    input_.read(units_, kSourceStep);
-    const bool ends_in_pair = units_.size() == kSourceStep && (units_.view().back() & 0xfc) == 0xd8;
-    if (ends_in_pair) input_.read(units_, 2);
-    text_.clear();
-    append_utf8_from_utf16(text_, units_.view().substr(0, units_.size() / 2 * 2));
-    ready_ = text_.view();
-  }
-
-  Input& input_;
-  Buffer units_;
-  Buffer text_;
-  std::string_view ready_;
 };
 
 // Unlike a gzip file, this holds exactly one stream, whatever follows it.
@@ -138,7 +109,6 @@ std::unique_ptr<ByteSource> open_text(Input& input, Losses& losses) {
   if (const std::optional<size_t> start = atrace_stream_start(input.head())) {
     return std::make_unique<AtraceSource>(input, *start, losses);
   }
-  if (is_utf16(input.head())) return std::make_unique<Utf16Source>(input);
   return std::make_unique<PlainSource>(input);
 }
 

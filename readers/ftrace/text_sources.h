@@ -13,13 +13,10 @@ namespace traceconv::ftrace {
 // Where the zlib stream starts, if this is what `atrace -z` writes.
 std::optional<size_t> atrace_stream_start(std::string_view head);
 
-// Windows PowerShell redirects text as UTF-16.
-inline bool is_utf16(std::string_view head) { return head.starts_with("\xff\xfe"); }
-
 // LF, unless the lines end with a bare CR.
 char line_end_in(std::string_view head);
 
-// The input's text: inflated if it is atrace's, as UTF-8, and with an LF after each line.
+// The input's text: inflated if it is atrace's, and with an LF after each line.
 std::unique_ptr<ByteSource> open_text(Input& input, Losses& losses);
 
 }  // namespace traceconv::ftrace
