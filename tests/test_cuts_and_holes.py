@@ -9,7 +9,7 @@ import struct
 import pytest
 
 from every_format import options_for, write_all
-from harness import TESTDATA, run
+from harness import TESTDATA, run, run_program
 
 
 class Sample:
@@ -186,6 +186,22 @@ def test_a_hole_is_placed_and_reading_resumes(sample, distance, seed, tmp_path):
     for start, report, report_of_cut in zip(starts, reports, reports[len(starts) :]):
         assert start - distance <= first_damage(report) <= start + distance
         assert report_of_cut["events"] < report["events"] <= whole["events"], start
+
+
+@pytest.mark.parametrize("compression", ["none", "zstd"])
+def test_a_block_of_zeros_anywhere_in_the_pages_of_a_trace_dat_is_placed(compression, tmp_path):
+    source, path, size = TESTDATA / "ftrace/rec-events.dat", tmp_path / "whole.dat", 4096
+    run_program("trace-cmd", "convert", "--file-version", 7, "--compression", compression, "-i", source, "-o", path)
+    data = path.read_bytes()
+    dump = run_program("trace-cmd", "dump", "--flyrecord", "-i", path).text
+    streams = [(int(at), int(at) + int(length)) for at, length in re.findall(r"(\d+)\s+(\d+)\s+\[id, data", dump)]
+    holes = [(start, min(start + size, end)) for at, end in streams for start in range(at, end, size)]
+    holed = [data[:start] + bytes(end - start) + data[end:] for start, end in holes]
+    whole, *reports = convert_each([data, *holed], (), tmp_path, "pprof")
+    assert len(reports) > 1
+    for (start, _), report in zip(holes, reports):
+        assert first_damage(report) == start
+        assert 0 < report["events"] < whole["events"]
 
 
 @pytest.mark.parametrize("writer", ["pprof", "ir"])

@@ -59,11 +59,11 @@ def test_time_options_give_the_times_of_trace_cmd(options, tmp_path):
 
 def test_zlib_chunks_hold_the_same_events_as_plain_pages():
     trace = TraceDat([ticks(5000), ticks(3000, step=1700)])
-    assert events_of(trace.version_7_zlib()) == events_of(trace.version_6())
+    assert events_of(trace.version_7()) == events_of(trace.version_6())
     assert len(events_of(trace.version_6())) == 8000
 
 
-@pytest.mark.parametrize("version", [TraceDat.version_6, TraceDat.version_7_zlib])
+@pytest.mark.parametrize("version", [TraceDat.version_6, TraceDat.version_7])
 def test_stacks_join_their_events_across_pages_and_runs(version):
     records = []
     for n in range(30000):
@@ -124,10 +124,32 @@ def test_reading_resumes_after_a_damaged_page():
 
 
 def test_reading_resumes_after_a_damaged_chunk():
-    data = bytearray(TraceDat([ticks(5000)]).version_7_zlib())
+    data = bytearray(TraceDat([ticks(5000)]).version_7())
     data[PAGE + 100] ^= 0xFF
     report = info("-", stdin=bytes(data), code=3)
     assert (report["events"], losses(report)) == (5000 - 10 * PER_PAGE, {"ftrace.damaged_block": 1})
+
+
+def test_pages_of_zeros_are_a_hole():
+    data = TraceDat([ticks(1000)]).version_6()
+    report = info("-", stdin=data[: 2 * PAGE] + bytes(2 * PAGE) + data[4 * PAGE :], code=3)
+    assert (report["events"], losses(report)) == (1000 - 2 * PER_PAGE, {"ftrace.hole": 2})
+    assert report["losses"][0]["first_offset"] == 2 * PAGE
+
+
+@pytest.mark.parametrize("chunk", [0, 1, 2])
+@pytest.mark.parametrize("compression", ["zlib", "zstd"])
+def test_reading_resumes_after_a_hole_in_the_chain_of_chunks(compression, chunk):
+    data = bytearray(TraceDat([ticks(5000), ticks(7)]).version_7(compression))
+    start = PAGE + 4
+    for _ in range(chunk):
+        start += 8 + struct.unpack_from("<I", data, start)[0]
+    start -= 4 * (chunk == 0)  # With the count of chunks.
+    data[start : start + 100] = bytes(100)
+    report = info("-", stdin=bytes(data), code=3)
+    lost = min(10 * PER_PAGE, 5000 - chunk * 10 * PER_PAGE)
+    assert (report["events"], losses(report)) == (5007 - lost, {"ftrace.damaged_block": 1})
+    assert report["losses"][0]["first_offset"] == start
 
 
 @pytest.mark.parametrize("compression", ["zstd", "none"])

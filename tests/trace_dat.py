@@ -4,6 +4,8 @@ import struct
 import zlib
 from dataclasses import dataclass, field
 
+from harness import run_program
+
 PAGE = 4096
 COMMON = (
     "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
@@ -89,13 +91,13 @@ def option(number, data):
     return struct.pack("<H", number) + sized("<I", data)
 
 
-def packed(data):
-    small = zlib.compress(data)
+def packed(data, codec):
+    small = zlib.compress(data) if codec == "zlib" else run_program(codec, stdin=data).stdout
     return struct.pack("<II", len(small), len(data)) + small
 
 
-def section(number, data, compress=True):
-    return struct.pack("<HHI", number, compress, 0) + sized("<Q", packed(data) if compress else data)
+def section(number, data, codec=None):
+    return struct.pack("<HHI", number, bool(codec), 0) + sized("<Q", packed(data, codec) if codec else data)
 
 
 @dataclass
@@ -132,19 +134,19 @@ class TraceDat:
             offset += len(cpu)
         return data.ljust(data_at, b"\0") + b"".join(self.cpus)
 
-    def version_7_zlib(self):
-        start = self.start(b"7") + b"zlib\x001.2\0"
+    def version_7(self, codec="zlib"):
+        start = self.start(b"7") + codec.encode() + b"\x001.2\0"
         data, options = start + bytes(8), [option(*pair) for pair in self.options]
         for number, part in enumerate(self.kernel_parts(), 16):
             options.append(option(number, struct.pack("<Q", len(data))))
-            data += section(number, part)
+            data += section(number, part, codec)
         table = struct.pack("<Q", len(data)) + b"\0local\0" + struct.pack("<II", PAGE, len(self.cpus))
         body = b""
         for number, cpu in enumerate(self.cpus):
             body += bytes(-(len(data) + 16 + len(body)) % PAGE)
-            chunks = [packed(cpu[at : at + 10 * PAGE]) for at in range(0, len(cpu), 10 * PAGE)]
+            chunks = [packed(cpu[at : at + 10 * PAGE], codec) for at in range(0, len(cpu), 10 * PAGE)]
             table += struct.pack("<IQQ", number, len(data) + 16 + len(body), sum(map(len, chunks)))
             body += struct.pack("<I", len(chunks)) + b"".join(chunks)
         data += struct.pack("<HHI", BUFFER, 1, 0) + sized("<Q", body)
-        last = section(0, b"".join(options) + option(BUFFER, table) + option(0, bytes(8)), compress=False)
+        last = section(0, b"".join(options) + option(BUFFER, table) + option(0, bytes(8)))
         return start + struct.pack("<Q", len(data)) + data[len(start) + 8 :] + last

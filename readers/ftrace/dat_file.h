@@ -18,7 +18,7 @@ namespace traceconv::ftrace {
 // The pages of one CPU in one instance, or the text of a latency tracer.
 struct Stream {
   uint64_t offset = 0;
-  uint64_t size = 0;  // Means nothing when compressed.
+  uint64_t size = 0;  // When compressed, it may leave out the count of chunks.
   uint32_t page_size = 0;
   uint16_t cpu = 0;
   std::optional<Codec> codec{};

@@ -14,7 +14,8 @@ inline constexpr LossKind kUnknownBlock{"ftrace.unknown_block", "skipped JSON in
 inline constexpr LossKind kUnknownLine{"ftrace.unknown_line", "skipped lines that are not understood"};
 
 inline constexpr LossKind kCutShort{"ftrace.cut_short", "the trace is cut short", Severity::kDamage};
-inline constexpr LossKind kHoleInText{"ftrace.hole", "skipped lines with a hole of zero bytes", Severity::kDamage};
+inline constexpr LossKind kZeroBytes{"ftrace.hole", "skipped lines or pages with a hole of zero bytes",
+                                     Severity::kDamage};
 inline constexpr LossKind kDamagedPage{"ftrace.damaged_page", "skipped the rest of damaged pages", Severity::kDamage};
 inline constexpr LossKind kDamagedBlock{"ftrace.damaged_block", "skipped damaged parts of the file", Severity::kDamage};
 inline constexpr LossKind kLostIndex{"ftrace.lost_index",

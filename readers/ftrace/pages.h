@@ -19,6 +19,7 @@ class PageCursor {
     timestamp_ = load<uint64_t>(page.data(), order_);
     const uint64_t commit = load_number(page.data() + sizeof(uint64_t), abi.long_size, order_);
     const size_t end = header_size + (commit & kLengthMask);
+    is_hole_ = timestamp_ == 0 && commit == 0;
     is_damaged_ = end > page_size;
     if (is_damaged_) return;
     is_cut_ = end > page.size();
@@ -61,6 +62,8 @@ class PageCursor {
   bool follows_gap() const { return follows_gap_; }
   std::optional<uint64_t> lost_events() const { return lost_events_; }
   bool is_damaged() const { return is_damaged_; }
+  // Zeros would pass for a page without events, but the kernel gives even that a time.
+  bool is_hole() const { return is_hole_; }
 
  private:
   static constexpr int kDeltaBits = 27;
@@ -101,6 +104,7 @@ class PageCursor {
   bool follows_gap_ = false;
   bool is_cut_ = false;
   bool is_damaged_ = false;
+  bool is_hole_ = false;
 };
 
 }  // namespace traceconv::ftrace

@@ -68,6 +68,8 @@ void RunDecoder::decode_pages(const Run& run, size_t skip, size_t limit) {
       if (number == limit) return;
     }
     if (page.is_damaged()) losses.add(kDamagedPage, place_, 1, "a length goes beyond the end of the page");
+    if (page.is_hole()) losses.add(kZeroBytes, place_);
+    if (page.is_damaged() || page.is_hole()) last_role_ = Role::kUserStack;  // No stack joins an event across it.
   }
 }
 

@@ -96,7 +96,7 @@ void TextReader::parse(Block& block) {
     const auto offset = static_cast<uint32_t>(block.text.size() - rest.size());
     std::string_view text = scan::take_until(rest, '\n');
     if (has_hole && scan::contains(text, kHole)) {
-      trace_.losses.add(kHoleInText, {origin_.place.file, block.offset + offset + text.find(kHole)});
+      trace_.losses.add(kZeroBytes, {origin_.place.file, block.offset + offset + text.find(kHole)});
       continue;
     }
     const bool is_too_long = text.size() > kLongestLine;
