@@ -122,6 +122,16 @@ def test_a_ring_that_covers_more_than_half_a_period(step, witness, read):
     assert own_losses(result) == {}
 
 
+def test_a_hole_is_placed_and_the_spans_behind_it_find_their_thread(read):
+    records = [switch(1, 0, A), begin(2, 1), switch(3, A, B), begin(4, 2), begin(5, 3), end(7), switch(8, B, A)]
+    ring = made_ring(records)
+    result = read(ring[:32] + bytes(32) + ring[64:], code=3)
+    assert result.spans == [("app/a", "work 1", 2, None), ("app/b", "work 3", 5, 2)]
+    assert own_losses(result) == {"hole": 2}
+    assert [loss["first_offset"] for loss in result.report["losses"] if loss["id"] == "pw-kernel.hole"] == [32]
+    assert own_losses(read(ring[:48] + bytes(16) + ring[64:])) == {}
+
+
 def test_an_order_that_nothing_settles_is_a_warning(read):
     ring = made_ring([begin(n * PERIOD // 5, n) for n in range(8)], oldest=3)
     assert own_losses(read(ring)) == {"unsure_order": 1, "no_thread": 8}

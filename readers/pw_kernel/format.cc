@@ -31,6 +31,7 @@ void check_records(const Input& input, const Ring& ring, const Firmware& firmwar
                     ring.undefined, ring.undefined + ring.records.size(), firmware.path));
   }
   losses.add(kUnknownRecord, first_undefined, ring.undefined);
+  losses.add(kZeroSlots, input.place(ring.first_hole_offset), ring.hole_slots);
   if (ring.records.empty()) losses.add(kEmptyRing);
   if (!ring.is_order_sure) losses.add(kUnsureOrder, input.place(ring.records.front().offset()));
 }

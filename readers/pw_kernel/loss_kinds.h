@@ -5,6 +5,7 @@
 namespace traceconv::pw_kernel {
 
 constexpr LossKind kCutShort{"pw-kernel.cut_short", "the dump is shorter than the ring", Severity::kDamage};
+constexpr LossKind kZeroSlots{"pw-kernel.hole", "slots before the last used one are zero bytes", Severity::kDamage};
 constexpr LossKind kExtraBytes{"pw-kernel.extra_bytes", "skipped bytes after the ring"};
 constexpr LossKind kEmptyRing{"pw-kernel.empty_ring", "the ring is empty: the kernel has not traced anything yet",
                               Severity::kNote};

@@ -29,7 +29,7 @@ class SeamFinder {
  public:
   explicit SeamFinder(const Ring& ring) : records_(ring.records) {
     weigh_stamps();
-    if (!ring.is_cut) find_chain_break();
+    if (!ring.is_cut && ring.hole_slots == 0) find_chain_break();
   }
 
   Seam find(std::optional<size_t> by_index) const {
@@ -136,18 +136,27 @@ Ring read_ring(std::string_view dump, const Firmware& firmware) {
   ring.is_cut = dump.size() < firmware.ring_size;
   const uint64_t slot_count = std::min<uint64_t>(dump.size(), firmware.ring_size) / kSlotSize;
   ring.records.reserve(slot_count);
-  bool is_full = false;
+  uint64_t unused = 0;  // Since the last used slot.
   for (uint32_t slot = 0; slot < slot_count; ++slot) {
-    const Record record = Record::at(dump, slot, firmware.order);
-    is_full = record.is_used();
-    if (!record.is_used()) continue;
+    Record record = Record::at(dump, slot, firmware.order);
+    if (!record.is_used()) {
+      ++unused;
+      continue;
+    }
+    // One slot may have been claimed, and not yet written, by code that an interrupt stopped.
+    record.follows_hole = unused > 1;
+    if (record.follows_hole) {
+      if (ring.hole_slots == 0) ring.first_hole_offset = record.offset() - unused * kSlotSize;
+      ring.hole_slots += unused;
+    }
+    unused = 0;
     if (record.is_defined()) {
       ring.records.push_back(record);
     } else if (ring.undefined++ == 0) {
       ring.first_undefined_offset = record.offset();
     }
   }
-  if (!is_full || ring.records.empty()) return ring;
+  if (unused != 0 || ring.records.empty()) return ring;
 
   const SeamFinder finder(ring);
   const Seam seam = finder.find(oldest_by_index(dump, firmware, ring));

@@ -22,6 +22,7 @@ struct Record {
   uint32_t slot = 0;
   uint32_t header = 0;
   std::array<uint32_t, 3> words{};  // A span's are its message: the token, then the arguments, low byte first.
+  bool follows_hole = false;
 
   static Record at(std::string_view slots, uint32_t slot, ByteOrder order);
 
@@ -44,6 +45,8 @@ struct Ring {
   bool is_cut = false;       // Records are then missing before the one in the lowest slot.
   uint64_t undefined = 0;    // Records of an undefined type, which are left out.
   uint64_t first_undefined_offset = 0;
+  uint64_t hole_slots = 0;  // Unused ones before a used one, which the kernel does not leave.
+  uint64_t first_hole_offset = 0;
 };
 
 Ring read_ring(std::string_view dump, const Firmware& firmware);

@@ -57,9 +57,12 @@ class Timeline {
 
   void add(const Ring& ring) {
     const std::span<const Record> records = ring.records;
+    bool has_looked_ahead = false;  // To the next switch.
     for (size_t i = 0; i < records.size(); ++i) {
       const Record& record = records[i];
-      if (i == 0 || (ring.is_cut && record.slot < records[i - 1].slot)) running_ = first_to_leave(records.subspan(i));
+      const bool follows_gap = i == 0 || record.follows_hole || (ring.is_cut && record.slot < records[i - 1].slot);
+      if (follows_gap && !std::exchange(has_looked_ahead, true)) running_ = first_to_leave(records.subspan(i));
+      if (record.kind() == RecordKind::kSwitch) has_looked_ahead = false;
       advance(record, i == 0 ? record.stamp() : stamps_before(records, i));
       record.kind() == RecordKind::kSwitch ? add_switch(record) : add_span(record);
     }
