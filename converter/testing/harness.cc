@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "converter/formats/builtin.h"
+#include "converter/pipeline/batcher.h"
 #include "converter/symbols/binaries.h"
 
 namespace traceconv::test {
@@ -86,16 +87,9 @@ const std::vector<Event>& Trace::events() {
 std::string Trace::write(const WriterFormat& format) {
   StringOutput output;
   const std::unique_ptr<Writer> writer = format.open(workspace, output);
-  std::shared_ptr<Chunk> batch = Chunk::create();
-  size_t bytes = 0;
-  for (const Event& event : events()) {
-    batch->add(event, data_of(event));
-    bytes += event.data_size;
-    if (batch->events.size() < Writer::kBatchEvents && bytes < Writer::kBatchBytes) continue;
-    writer->write(std::exchange(batch, Chunk::create()));
-    bytes = 0;
-  }
-  if (!batch->events.empty()) writer->write(batch);
+  Batcher batcher([&](const ChunkPtr& batch) { writer->write(batch); });
+  for (const Event& event : events()) batcher.add(event);
+  batcher.finish();
   writer->finish();
   return output.text;
 }
