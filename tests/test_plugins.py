@@ -194,6 +194,13 @@ def test_a_faulty_reader_is_named_and_leaves_no_output(tmp_path, body, cause):
     assert not (tmp_path / "out.json").exists()
 
 
+def test_a_failure_is_seen_under_a_parent_that_ignores_its_children(tmp_path):
+    plugin = python_plugin(tmp_path, "sys.stdin.buffer.read(); exit(7)")
+    command = (TRACECONV, FP, "--plugin", plugin, "--to", "odd", "-o", tmp_path / "out")
+    assert "it failed with exit code 7" in run_program("env", "--ignore-signal=CHLD", *command, code=1).stderr
+    assert not (tmp_path / "out").exists()
+
+
 @pytest.mark.parametrize("side", [["--from", "odd", "--to", "json"], ["--to", "odd"]])
 def test_a_plugin_that_stalls_is_ended(tmp_path, side):
     plugin = python_plugin(tmp_path, f"open({str(tmp_path / 'pid')!r}, 'w').write(str(os.getpid())); time.sleep(999)")

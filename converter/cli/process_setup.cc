@@ -63,6 +63,8 @@ void set_up_process() {
   // A closed pipe and a file size limit then fail the write, and get a message and exit code 4.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  // If our parent left it ignored, a plugin's exit code would be lost.
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   handle_ending_signals();
 #ifdef __GLIBC__
   // Buffers of up to a few megabytes come and go all the time. Giving each back to the kernel costs a fault a page.
