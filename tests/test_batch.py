@@ -78,6 +78,12 @@ def test_the_exit_code_is_the_gravest(tmp_path):
     batch(tmp_path, "in", "in/missing", code=4)
 
 
+def test_an_option_that_does_not_fit_a_file_names_that_file(tmp_path):
+    make_traces(tmp_path, 1)
+    error = batch(tmp_path, "in", "--weight", "size", code=1)["in/0.json"]["error"]
+    assert error.startswith("in/0.json: --weight size: ")
+
+
 @pytest.mark.parametrize("separator", ["\n", "\r\n", "\0", "\n\n"])
 def test_files_of_one_name_in_a_list_get_their_own_outputs(tmp_path, separator):
     paths = ["x/day 1/t.json", "x/day 2/t.json"]
@@ -100,6 +106,17 @@ def test_an_input_is_never_replaced(tmp_path):
     before = [write_json(tmp_path / name, [slice_event("a", 0, 1)]).read_text() for name in ("out/t", "out/t.json")]
     assert "is also an input" in batch(tmp_path, "out/t", "out/t.json", to="json", code=1)["out/t"]["error"]
     assert (tmp_path / "out/t.json").read_text() == before[1]
+
+
+@pytest.mark.parametrize("flag", ["--files-from", "--kallsyms"])
+def test_the_report_replaces_no_file_that_a_flag_names(tmp_path, flag):
+    make_traces(tmp_path, 1)
+    (tmp_path / "list").write_text("in/0.json\n")
+    result = run(
+        "batch", "in", "--out-dir", "out", "--to", "json", flag, "list", "--report", "list", code=2, cwd=tmp_path
+    )
+    assert "list: the output is also an input" in result.stderr
+    assert (tmp_path / "list").read_text() == "in/0.json\n"
 
 
 def test_resume_redoes_only_what_is_missing_or_changed(tmp_path):

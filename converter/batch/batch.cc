@@ -98,6 +98,7 @@ class Batch {
     }
     // The options were checked before the first file, so this is about the file.
     if (report.exit_code == ExitCode::kUsage) report.exit_code = ExitCode::kBadInput;
+    if (report.failed() && !report.error.starts_with(item.path)) report.error.insert(0, item.path + ": ");
     if (report.inputs.empty()) report.inputs = {{item.path, "", item.size}};
 
     const std::lock_guard lock(mutex_);

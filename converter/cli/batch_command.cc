@@ -125,10 +125,17 @@ void say_batch_summary(const batch::Result& result, size_t with_losses) {
   say(text);
 }
 
+// The batch itself checks the traces that it finds.
+void check_batch_report(const std::string& path, const Arguments& arguments, Request each) {
+  each.inputs = arguments.operands();
+  each.inputs.push_back(arguments.value("files-from"));
+  refuse_input_as_output(path, files_read_by(each));
+}
+
 ExitCode run_batch(const Arguments& arguments, const FormatList& formats) {
   batch::Plan plan = plan_from(arguments, formats);
   const std::string report_path = plan.report_path = arguments.value("report");
-  if (!report_path.empty()) refuse_input_as_output(report_path, arguments.operands());
+  if (!report_path.empty()) check_batch_report(report_path, arguments, plan.each);
   std::optional<OutputFile> report_file;
   // The report may be inside the output folder, so it waits for that to exist.
   plan.on_start = [&] {

@@ -1,8 +1,7 @@
 // Reads the ring of a live pw_kernel target, and saves it, converts it, or both.
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "converter/base/output_file.h"
 #include "converter/base/text.h"
 #include "converter/capture/target.h"
 #include "converter/cli/command.h"
@@ -10,8 +9,7 @@
 #include "converter/cli/process_setup.h"
 #include "converter/cli/quantities.h"
 #include "converter/cli/request_flags.h"
-#include "converter/pipeline/convert.h"
-#include "converter/pipeline/destination.h"
+#include "converter/cli/run_request.h"
 #include "readers/pw_kernel/flags.h"
 #include "readers/pw_kernel/format.h"
 #include "readers/pw_kernel/ring.h"
@@ -48,17 +46,6 @@ int64_t timeout_ms_from(const Arguments& arguments) {
   return timeout_ms;
 }
 
-void check_capture_outputs(const Arguments& arguments) {
-  std::vector<std::string> paths = arguments.values("output");
-  if (paths.empty()) throw UsageError("no output is given; add one, such as -o out.pftrace or -o ring.bin");
-  if (arguments.has("report")) paths.push_back(arguments.value("report"));
-  for (auto path = paths.begin(); path != paths.end(); ++path) {
-    refuse_input_as_output(*path, {arguments.value("elf")});
-    if (std::any_of(paths.begin(), path, [&](const std::string& other) { return is_same_output(*path, other); }))
-      throw UsageError(*path + ": the output is named twice");
-  }
-}
-
 class Capture {
  public:
   Capture(const Arguments& arguments, FormatList formats)
@@ -69,6 +56,16 @@ class Capture {
     pw_kernel::tick_hz_from(request_.options);  // A typing error should not cost a halt of the target.
     for (const std::string& path : arguments.values("output"))
       (to_lower(path).ends_with(".bin") ? dump_paths_ : request_.outputs).push_back(path);
+  }
+
+  // The request with the dumps among its outputs. Throws UsageError if one would replace another file of it.
+  Request with_dumps() const {
+    Request whole = request_;
+    for (const std::string& path : dump_paths_) {
+      check_extra_output(path, whole, "the output is named twice");
+      whole.outputs.push_back(path);
+    }
+    return whole;
   }
 
   Report run() {
@@ -127,7 +124,8 @@ class Capture {
     request_.from = live.name;
     request_.inputs = {firmware_.path};
     Report report = convert(request_, formats_);
-    if (report.error.starts_with(firmware_.path + ": ")) report.error.replace(0, firmware_.path.size(), address_);
+    if (report.exit_code != ExitCode::kUsage && report.error.starts_with(firmware_.path + ": "))
+      report.error.replace(0, firmware_.path.size(), address_);
     return report;
   }
 
@@ -148,15 +146,9 @@ ExitCode run_capture(const Arguments& arguments, const FormatList& formats) {
         fmt::format("capture reads a target, and takes no input such as '{}'", arguments.operands().front()));
   if (!arguments.has("gdb")) throw UsageError("no target is given; add --gdb HOST:PORT");
   if (!arguments.has("elf")) throw UsageError("no firmware is given; add --elf FILE");
-  check_capture_outputs(arguments);
+  if (!arguments.has("output")) throw UsageError("no output is given; add one, such as -o out.pftrace or -o ring.bin");
   Capture session(arguments, formats);
-  std::optional<OutputFile> report_file;
-  if (arguments.has("report")) report_file.emplace(arguments.value("report"));
-  const Report report = session.run();
-  if (report_file) {
-    report_file->write(to_json(report) + "\n");
-    report_file->commit();
-  }
+  const Report report = with_report_file(session.with_dumps(), arguments, [&] { return session.run(); });
   say_outcome(report, arguments.has("quiet"));
   return report.exit_code;
 }

@@ -1,5 +1,6 @@
 #include "converter/cli/run_request.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,23 +9,20 @@
 #include "converter/pipeline/destination.h"
 
 namespace traceconv::cli {
-namespace {
 
-void check_report_path(const std::string& path, const Request& request) {
+void check_extra_output(const std::string& path, const Request& request, std::string_view clash) {
   refuse_input_as_output(path, files_read_by(request));
   for (const std::string& output : request.outputs) {
-    if (is_same_output(path, output)) throw UsageError(path + ": the report and an output are the same file");
+    if (is_same_output(path, output)) throw UsageError(fmt::format("{}: {}", path, clash));
   }
 }
 
-}  // namespace
-
-Report convert_and_report(const Request& request, const Arguments& arguments, const FormatList& formats) {
-  if (!arguments.has("report")) return convert(request, formats);
-  check_report_path(arguments.value("report"), request);
+Report with_report_file(const Request& request, const Arguments& arguments, const std::function<Report()>& run) {
+  if (!arguments.has("report")) return run();
+  check_extra_output(arguments.value("report"), request, "the report and an output are the same file");
   // Created first, so that a report that cannot be written fails the run before an output is replaced.
   OutputFile file(arguments.value("report"));
-  Report report = convert(request, formats);
+  Report report = run();
   file.write(to_json(report, !request.outputs.empty()) + "\n");
   file.commit();
   return report;
@@ -40,7 +38,7 @@ Report run_request(Request request, const Arguments& arguments, const FormatList
     bar.show(kActivities[static_cast<size_t>(progress.phase)], progress.fraction, progress.events, "events");
     return true;
   };
-  return convert_and_report(request, arguments, formats);
+  return with_report_file(request, arguments, [&] { return convert(request, formats); });
 }
 
 ExitCode run_and_say(Request request, const Arguments& arguments, const FormatList& formats) {

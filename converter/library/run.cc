@@ -23,7 +23,7 @@ Report run_flags(const std::vector<std::string>& flags, std::function<bool(const
   request.outputs = arguments.values("output");
   request.count_frames = true;
   request.on_progress = std::move(on_progress);
-  return cli::convert_and_report(request, arguments, formats);
+  return cli::with_report_file(request, arguments, [&] { return convert(request, formats); });
 }
 
 }  // namespace
