@@ -126,7 +126,12 @@ def test_several_outputs_equal_separate_runs(tmp_path):
         ([FP, "-o", FP, "--to", "json"], "the output is also an input"),
         ([FP, "-o", "a.json", "--report", FP], "the output is also an input"),
         ([FP, "-o", ".", "--to", "json"], "the output is a folder"),
-        ([FP, "-o", "a.json", "--thread", "2"], "unrecognised option '--thread'"),
+        ([FP, "-o", "a.json", "--thread", "2"], "unrecognised option '--thread'; did you mean --threads?"),
+        ([FP, "--ouptut=a.json"], "did you mean --output?"),
+        ([FP, "-o", "a.json", "--colour"], "unrecognised option '--colour'\ntraceconv: see 'traceconv --help'"),
+        ([FP, "-o", "a.json", "--report", "--strict"], "--report needs a value, but --strict follows it"),
+        (["bach", "in", "--out-dir", "out"], "did you mean 'traceconv batch'?"),
+        (["info"], "no input is given\ntraceconv: see 'traceconv info --help'"),
         ([FP, "-o", "a.json", "--threads", "0"], "--threads needs a whole number from 1 to 1024, not '0'"),
         ([FP, "-o", "a.json", "--memory", "1M"], "--memory must be at least 32M"),
         ([FP, "-o", "a.json", "--start", "5"], "--start needs a time with a unit"),
@@ -140,6 +145,11 @@ def test_several_outputs_equal_separate_runs(tmp_path):
 def test_usage_errors_say_why_and_write_nothing(tmp_path, args, message):
     assert message in run(*args, code=2, cwd=tmp_path).stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", [[], ["batch"]])
+def test_help_is_a_command_too(tmp_path, command):
+    assert run("help", *command, cwd=tmp_path).text == run(*command, "--help").text
 
 
 def test_strict_fails_on_a_loss_and_keeps_the_old_output(tmp_path):

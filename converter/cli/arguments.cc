@@ -7,11 +7,23 @@
 #include <set>
 
 #include "converter/base/errors.h"
+#include "converter/cli/spelling.h"
 
 namespace traceconv::cli {
 namespace {
 
 namespace po = boost::program_options;
+
+// `typed` has its dashes, and may have a value.
+std::string flag_hint(std::string_view typed, std::span<const FlagGroup> groups) {
+  if (!typed.starts_with("--")) return "";
+  std::vector<std::string> names;
+  for (const FlagGroup& group : groups) {
+    for (const Flag& flag : group.flags) names.push_back(flag.name);
+  }
+  const std::optional<std::string> meant = likely_meant(typed.substr(0, typed.find('=')).substr(2), names);
+  return meant ? fmt::format("; did you mean --{}?", *meant) : "";
+}
 
 std::vector<po::option> parse_words(const std::vector<std::string>& words, std::span<const FlagGroup> groups) {
   po::options_description known;
@@ -24,8 +36,22 @@ std::vector<po::option> parse_words(const std::vector<std::string>& words, std::
   constexpr int kStyle = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
   try {
     return po::command_line_parser(words).options(known).style(kStyle).run().options;
+  } catch (const po::unknown_option& error) {
+    throw UsageError(error.what() + flag_hint(error.get_option_name(), groups));
   } catch (const po::error& error) {
     throw UsageError(error.what());
+  }
+}
+
+// In `--report $UNSET --strict`, the next flag would pass for the value, and have no effect.
+void refuse_flag_as_value(const po::option& option, std::span<const FlagGroup> groups) {
+  if (option.original_tokens.size() < 2) return;
+  const std::string& word = option.original_tokens.back();
+  for (const FlagGroup& group : groups) {
+    for (const Flag& flag : group.flags) {
+      if (word.substr(0, word.find('=')) == "--" + flag.name)
+        throw UsageError(fmt::format("--{} needs a value, but {} follows it", option.string_key, word));
+    }
   }
 }
 
@@ -50,6 +76,7 @@ Arguments::Arguments(const std::vector<std::string>& words, std::span<const Flag
     }
   }
   for (const po::option& option : parse_words(words, groups)) {
+    refuse_flag_as_value(option, groups);
     const std::string& flag = option.string_key;
     if (once.contains(flag) && has(flag)) throw UsageError(fmt::format("--{} is given more than once", flag));
     std::vector<std::string>& given = flag.empty() || flag == "input" ? operands_ : values_[flag];

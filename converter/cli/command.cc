@@ -7,6 +7,7 @@
 
 #include "converter/cli/console.h"
 #include "converter/cli/plugin_flags.h"
+#include "converter/cli/spelling.h"
 #include "converter/cli/version.h"
 #include "converter/formats/builtin.h"
 
@@ -37,37 +38,56 @@ std::string help_text(const Command& command, const std::vector<Command>& comman
   return text + describe_flags(flags_of(command, formats)) + std::string(kExitCodeHelp);
 }
 
+bool names_a_file(const std::string& word) { return ::access(word.c_str(), F_OK) == 0; }
+
 // Perfetto used to ship a tool of our name.
 void refuse_perfetto_mode(const std::string& word) {
   constexpr std::string_view kModes[] = {"systrace",          "ctrace", "text",    "binary", "symbolize",
                                          "deobfuscate",       "bundle", "firefox", "hprof",  "java_heap_profile",
                                          "decompress_packets"};
-  if (std::count(std::begin(kModes), std::end(kModes), word) == 0 || ::access(word.c_str(), F_OK) == 0) return;
+  if (std::count(std::begin(kModes), std::end(kModes), word) == 0 || names_a_file(word)) return;
   throw UsageError(fmt::format(
       "'{}' is a mode of Perfetto's former tool of this name; Perfetto's trace_processor_shell has it now", word));
 }
 
-ExitCode dispatch(std::vector<std::string>& words, std::string& command_name) {
-  const std::vector<Command> commands = all_commands();
+// The converting command, unless the first word names another.
+const Command& command_in(const std::vector<std::string>& words, const std::vector<Command>& commands) {
+  const auto named = std::find_if(commands.begin() + 1, commands.end(), [&](const Command& command) {
+    return !words.empty() && command.name == words.front();
+  });
+  return named != commands.end() ? *named : commands.front();
+}
+
+// What follows the message of a usage error. A mistyped command passes for an input.
+std::string usage_advice(const std::vector<std::string>& words, const std::vector<Command>& commands) {
+  const std::string& name = command_in(words, commands).name;
+  if (!name.empty()) return fmt::format("see 'traceconv {} --help'", name);
+  std::vector<std::string> names;
+  for (size_t i = 1; i < commands.size(); ++i) names.push_back(commands[i].name);
+  const bool may_be_command =
+      !words.empty() && words.front().find_first_of("-./") == std::string::npos && !names_a_file(words.front());
+  const std::optional<std::string> meant = may_be_command ? likely_meant(words.front(), names) : std::nullopt;
+  return meant ? fmt::format("did you mean 'traceconv {}'?", *meant) : "see 'traceconv --help'";
+}
+
+ExitCode dispatch(std::vector<std::string> words, const std::vector<Command>& commands) {
   if (words.empty()) throw UsageError("usage: " + usage_line(commands.front()));
   refuse_perfetto_mode(words.front());
-  auto command =
-      std::find_if(commands.begin() + 1, commands.end(), [&](const Command& c) { return c.name == words.front(); });
-  if (command == commands.end()) {
-    command = commands.begin();
-  } else {
-    command_name = " " + command->name;
+  if (words.front() == "help" && !names_a_file(words.front())) {
     words.erase(words.begin());
+    words.emplace_back("--help");
   }
+  const Command& command = command_in(words, commands);
+  if (!command.name.empty()) words.erase(words.begin());
   FormatList formats = builtin_formats();
-  const Arguments arguments(words, flags_of(*command, formats));
+  const Arguments arguments(words, flags_of(command, formats));
   if (arguments.has("help")) {
-    print(help_text(*command, commands, formats));
+    print(help_text(command, commands, formats));
   } else if (arguments.has("version")) {
     print(fmt::format("traceconv {}\n", version()));
   } else {
     add_plugins(arguments, formats);
-    return command->run(arguments, formats);
+    return command.run(arguments, formats);
   }
   return ExitCode::kOk;
 }
@@ -87,16 +107,16 @@ std::vector<FlagGroup> flags_of(const Command& command, const FormatList& format
   return groups;
 }
 
-ExitCode run_command_line(std::vector<std::string> words) {
-  std::string command_name;
+ExitCode run_command_line(const std::vector<std::string>& words) {
+  const std::vector<Command> commands = all_commands();
   Report failure;
   try {
-    failure.exit_code = dispatch(words, command_name);
+    failure.exit_code = dispatch(words, commands);
   } catch (const std::exception&) {
     failure.fail_with_current_exception();
     say(failure.error);
   }
-  if (failure.exit_code == ExitCode::kUsage) say(fmt::format("see 'traceconv{} --help'", command_name));
+  if (failure.exit_code == ExitCode::kUsage) say(usage_advice(words, commands));
   return failure.exit_code;
 }
 

@@ -35,6 +35,6 @@ std::vector<Command> all_commands();
 std::vector<FlagGroup> flags_of(const Command& command, const FormatList& formats);
 
 // Runs a command line, without the program's name.
-ExitCode run_command_line(std::vector<std::string> words);
+ExitCode run_command_line(const std::vector<std::string>& words);
 
 }  // namespace traceconv::cli
