@@ -174,10 +174,7 @@ def test_a_timeline_survives(trace, writer):
 
 
 @pytest.mark.parametrize("writer", TIMELINES)
-def test_flows_survive(trace, writer, request):
-    points = Counter((item.key, item.time) for item in trace.of_kind("FLOW_START", "FLOW_STEP", "FLOW_END"))
-    if any(count > 1 for count in points.values()):
-        request.applymarker(pytest.mark.xfail(reason="a flow's points at one nanosecond on different threads may swap"))
+def test_flows_survive(trace, writer):
     check_flows(trace, writer, trace.read_back(writer))
 
 

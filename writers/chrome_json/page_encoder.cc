@@ -6,7 +6,7 @@
 #include "writers/chrome_json/pages.h"
 #include "writers/chrome_json/row_attributes.h"
 #include "writers/common/names.h"
-#include "writers/common/slice_folder.h"
+#include "writers/common/folded_slice.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {

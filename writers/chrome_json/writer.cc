@@ -42,7 +42,7 @@ char phase_of(const FoldedSlice& slice) {
   }
 }
 
-class JsonWriter final : public Writer, private SliceFolder::Sink {
+class JsonWriter final : public Writer, private FoldedSliceSink {
  public:
   JsonWriter(const Workspace& workspace, Output& output)
       : catalog_(workspace.catalog),

@@ -2,7 +2,7 @@
 
 #include "converter/base/string_index.h"
 #include "converter/ir/attributes.h"
-#include "writers/common/slice_folder.h"
+#include "writers/common/folded_slice.h"
 
 namespace traceconv {
 namespace {

@@ -15,11 +15,10 @@ constexpr LossKind kTooManyOpen{"slices.too_many_open",
 constexpr LossKind kMovedToLane{"slices.moved_to_lane", "slices that overlap without nesting went to extra lanes",
                                 Severity::kNote};
 constexpr LossKind kOutOfLanes{"slices.out_of_lanes", "slices overlap because their track ran out of lanes"};
+constexpr LossKind kSwappedFlow{"slices.swapped_flow", "points of a flow that share a nanosecond changed places, so that slices nest"};
 
 // More events than this at one time are ordered in parts.
 constexpr int32_t kMaxEventsAtOnce = 1 << 15;
-
-bool is_flow_point(Kind kind) { return kind == Kind::kFlowStart || kind == Kind::kFlowStep || kind == Kind::kFlowEnd; }
 
 // Returns the change in the bytes that `copy` holds.
 int64_t keep_copy(const Event*& event, OwnedEvent& copy) {
@@ -40,12 +39,13 @@ int64_t drop_large_copy(OwnedEvent& copy) {
 
 }  // namespace
 
-SliceFolder::SliceFolder(const Workspace& workspace, Sink& sink, uint32_t max_lanes)
+SliceFolder::SliceFolder(const Workspace& workspace, FoldedSliceSink& sink, uint32_t max_lanes)
     : catalog_(workspace.catalog),
       losses_(workspace.losses),
       sink_(sink),
       max_lanes_(max_lanes),
-      charge_(workspace.budget, "open slices") {}
+      charge_(workspace.budget, "open slices"),
+ ties_(workspace.budget, sink) {}
 
 void SliceFolder::add(const Event& event) {
   if (event.time_ns != now_ns_ || events_now_ == kMaxEventsAtOnce) {
@@ -83,7 +83,8 @@ SliceFolder::Node* SliceFolder::hold(TrackState& track, const Event& event) {
   (track.first == nullptr ? track.first : track.last->next) = node;
   track.last = node;
   ++track.held;
-  ++events_now_;
+  node->arrival = events_now_++;
+  flow_points_now_ += is_flow_point(event.kind) ? 1 : 0;
   return node;
 }
 
@@ -115,9 +116,21 @@ void SliceFolder::close(TrackState& track, const Event& end) {
 }
 
 void SliceFolder::end_moment() {
+  if (active_.size() > 1 || flow_points_now_ > 1) tie_groups();
   for (const TrackId id : active_) settle_group(tracks_[id]);
   active_.clear();
-  events_now_ = 0;
+  events_now_ = flow_points_now_ = 0;
+}
+
+void SliceFolder::tie_groups() {
+  for (const TrackId id : active_) {
+    for (const Node* node = tracks_[id].first; node != nullptr; node = node->next)
+      ties_.note(*node->slice.event, node->arrival);
+  }
+  FlowTies::Tie* const tie = ties_.end_moment();
+  for (const TrackId id : active_) {
+    if (tie != nullptr && FlowTies::involves(*tie, id)) tracks_[id].first->tie = tie;
+  }
 }
 
 // Nothing more starts at this time, so the group's complete slices can be placed, longest first.
@@ -240,7 +253,11 @@ void SliceFolder::rank_group(Node* leader) {
 }
 
 void SliceFolder::release_group(TrackState& track, Node* leader) {
-  if (leader->next == nullptr && track.extra.empty()) return release(track, leader);
+  FlowTies::Tie* const tie = std::exchange(leader->tie, nullptr);
+  if (leader->next == nullptr && track.extra.empty() && tie == nullptr) {
+    sink_.on_slice(leader->slice);
+    return recycle(track, leader);
+  }
   rank_group(leader);
   // A flow point goes to the lane of the slice before it, or else of the latest one that is still running.
   uint32_t lane = 0;
@@ -259,12 +276,13 @@ void SliceFolder::release_group(TrackState& track, Node* leader) {
     FoldedSlice& slice = ranked.node->slice;
     if (is_flow_point(slice.event->kind)) slice.lane = lane;
     lane = slice.lane;
-    release(track, ranked.node);
+    tie != nullptr ? ties_.hold(*tie, slice, ranked.node->arrival) : sink_.on_slice(slice);
+    recycle(track, ranked.node);
   }
+  if (tie != nullptr) ties_.end_track(*tie);
 }
 
-void SliceFolder::release(TrackState& track, Node* node) {
-  sink_.on_slice(node->slice);
+void SliceFolder::recycle(TrackState& track, Node* node) {
   node->slice = {};
   charge_.add(drop_large_copy(node->event_copy) + drop_large_copy(node->end_copy));
   node->next = std::exchange(free_, node);
@@ -279,6 +297,7 @@ void SliceFolder::finish() {
   }
   losses_.add(kStrayEnd, std::exchange(stray_ends_, 0));
   losses_.add(kMovedToLane, std::exchange(moved_, 0));
+  losses_.add(kSwappedFlow, ties_.swapped());
   losses_.add(kOutOfLanes, std::exchange(overlapping_, 0));
 }
 

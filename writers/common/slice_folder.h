@@ -8,44 +8,23 @@
 #include "converter/ir/chunk.h"
 #include "converter/ir/open_slices.h"
 #include "converter/ir/workspace.h"
+#include "writers/common/flow_ties.h"
 
 namespace traceconv {
 
-// A slice, or a point that keeps its place among the slices. The pointers are valid during the sink's call.
-struct FoldedSlice {
-  const Event* event = nullptr;  // The kBegin or kComplete, or the point.
-  const Event* end = nullptr;    // The kEnd of a kBegin.
-  int64_t end_ns = 0;            // A point ends where it starts.
-  uint32_t lane = 0;             // 0 is the track itself. A slice that would overlap another there gets a higher one.
-
-  bool unfinished() const { return event->kind == Kind::kBegin && end == nullptr; }
-};
-
-// Appends all that a slice carries as attributes: fields become args, the end's args replace the begin's of the same
-// key, and two thread times become a time and a duration. `end` may be null. Safe on any thread.
-void append_merged_attributes(const Catalog& catalog, const Event& event, const Event* end, Buffer& to);
-
 // Slices do not come out in time order: one is held until it has ended, and so are those that start with it on its
-// track. Those of one track and start come out together, parents first; a flow point follows the slice it belongs to.
+// track. Those of one track and start come out together, parents first; a flow point follows the slice it belongs to,
+// and the points of its flow that have the same time.
 // Ends that close nothing are dropped and counted; slices that never end come out last and are counted by name.
 class SliceFolder {
  public:
-  class Sink {
-   public:
-    virtual ~Sink() = default;
-    virtual void on_slice(const FoldedSlice& slice) = 0;
-    // Called before on_slice() for each slice that has a length, and before on_slice() of any slice that starts at or
-    // after its end. A format in which ends must precede the begins of the same time writes the end here.
-    virtual void on_placed(const FoldedSlice& /*slice*/) {}
-  };
-
   // Beyond this many held events on one track, the outer half of its open slices come out as unfinished.
   static constexpr uint32_t kMaxHeld = 1 << 17;
   // Beyond this many lanes on one track, slices overlap on the last.
   static constexpr uint32_t kMaxLanes = 512;
 
   // With `max_lanes` of 1, every slice stays on its track.
-  SliceFolder(const Workspace& workspace, Sink& sink, uint32_t max_lanes = kMaxLanes);
+  SliceFolder(const Workspace& workspace, FoldedSliceSink& sink, uint32_t max_lanes = kMaxLanes);
 
   // Takes events in time order; any kind but kBegin, kEnd and kComplete is a point. `event` must stay valid until the
   // next end_batch().
@@ -60,6 +39,8 @@ class SliceFolder {
     FoldedSlice slice;
     Node* next = nullptr;
     Node* leader = nullptr;      // Null until the group's time has passed.
+    FlowTies::Tie* tie = nullptr;  // Of a leader.
+    int32_t arrival = 0;  // Among the events of its time.
     int64_t limit_ns = 0;        // If it is open and ends after this, it overlaps a slice of lane 0.
     uint32_t open_in_group = 0;  // Of a leader.
     bool is_enclosed = false;    // Of a leader: an earlier slice reaches its time.
@@ -97,6 +78,7 @@ class SliceFolder {
   void borrow(Node* node);
   void close(TrackState& track, const Event& end);
   void end_moment();
+  void tie_groups();
   void settle_group(TrackState& track);
   void place_complete(TrackState& track, FoldedSlice& slice);
   void place_ended(TrackState& track, Node& node);
@@ -105,17 +87,19 @@ class SliceFolder {
   void leave_group(TrackState& track, Node& node);
   void rank_group(Node* leader);
   void release_group(TrackState& track, Node* leader);
-  void release(TrackState& track, Node* node);
+  void recycle(TrackState& track, Node* node);
 
   const Catalog& catalog_;
   Losses& losses_;
-  Sink& sink_;
+  FoldedSliceSink& sink_;
   const uint32_t max_lanes_;
   MemoryCharge charge_;
+  FlowTies ties_;
 
   IdMap<TrackId, TrackState> tracks_;
   int64_t now_ns_ = kInt64Min;
   int32_t events_now_ = 0;
+  int32_t flow_points_now_ = 0;
   std::vector<TrackId> used_;    // The tracks that have had a begin, by first use.
   std::vector<TrackId> active_;  // The tracks that have a group at `now_ns_`.
 

@@ -26,7 +26,7 @@ constexpr size_t kMaxPageBytes = 1 << 20;
 bool wants_inlines(const FormatOptions& options) { return options.inlines.value_or(false); }
 
 // The ordered thread decides where each event goes; workers encode the track events and compress.
-class PerfettoWriter final : public Writer, PageSink, SliceFolder::Sink {
+class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
  public:
   PerfettoWriter(const Workspace& workspace, Output& output) : workspace_(workspace), output_(output) {}
 
@@ -171,8 +171,7 @@ void PerfettoWriter::on_placed(const FoldedSlice& slice) {
 void PerfettoWriter::on_slice(const FoldedSlice& slice) {
   const Event& event = *slice.event;
   if (event.kind != Kind::kBegin && event.kind != Kind::kComplete) {
-    const bool is_flow = event.kind >= Kind::kFlowStart && event.kind <= Kind::kFlowEnd;
-    return add(step_of(slice, is_flow ? Form::kFlowPoint : Form::kInstant, event.time_ns));
+    return add(step_of(slice, is_flow_point(event.kind) ? Form::kFlowPoint : Form::kInstant, event.time_ns));
   }
   if (is_one_packet(slice)) return add(step_of(slice, Form::kComplete, event.time_ns));
   add(step_of(slice, Form::kBegin, event.time_ns));

@@ -2,7 +2,7 @@
 
 #include "converter/base/text.h"
 #include "writers/common/names.h"
-#include "writers/common/slice_folder.h"
+#include "writers/common/folded_slice.h"
 
 namespace traceconv::perfetto_writer {
 namespace {
