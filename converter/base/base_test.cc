@@ -1,6 +1,9 @@
 #include <gtest/gtest.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "converter/base/compression.h"
+#include "converter/base/output_file.h"
 #include "converter/base/text.h"
 #include "converter/base/worker_pool.h"
 #include "converter/testing/harness.h"
@@ -58,6 +61,23 @@ TEST(Compression, StopsAtTheLimitAndAtACut) {
     EXPECT_EQ(error_of(packed.size(), plain.size()), "no error");
     EXPECT_TRUE(out.view() == plain);
   }
+}
+
+TEST(OutputFile, HoldsTheBytesOfWritesOfAnySizeAndNoSpareBlocks) {
+  const std::string path = testing::TempDir() + "output-" + std::to_string(::getpid());
+  std::string wanted;
+  OutputFile output(path);
+  for (const size_t size : {0, 1, 131071, 131072, 5, 131073, 3'000'000, 70'000, 70'000, 1}) {
+    const std::string piece(size, static_cast<char>('a' + wanted.size() % 23));
+    output.write(piece);
+    wanted += piece;
+  }
+  output.commit();
+  struct stat status {};
+  ASSERT_EQ(::stat(path.c_str(), &status), 0);
+  EXPECT_LT(status.st_blocks * 512, wanted.size() * 5 / 4);
+  EXPECT_TRUE(File::open_regular(path).value_or(File()).read_rest(SIZE_MAX) == wanted);
+  ::unlink(path.c_str());
 }
 
 TEST(OrderedJobs, CommitInOrderAndStopAtTheEarliestError) {

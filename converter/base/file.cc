@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <utility>
@@ -102,6 +105,17 @@ std::optional<std::string> File::read_rest(size_t limit) const {
 void File::write(std::string_view bytes) const {
   write_all(*this, bytes.size(),
             [&](size_t done) { return ::write(descriptor_, bytes.data() + done, bytes.size() - done); });
+}
+
+void File::write(std::string_view first, std::string_view second) const {
+  write_all(*this, first.size() + second.size(), [&](size_t done) {
+    const auto rest = [](std::string_view bytes, size_t from) {
+      return iovec{const_cast<char*>(bytes.data()) + from, bytes.size() - from};
+    };
+    const size_t of_first = std::min(done, first.size());
+    const std::array pieces{rest(first, of_first), rest(second, done - of_first)};
+    return ::writev(descriptor_, pieces.data(), pieces.size());
+  });
 }
 
 void File::write_at(uint64_t offset, std::string_view bytes) const {

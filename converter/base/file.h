@@ -33,6 +33,8 @@ class File {
   std::optional<std::string> read_rest(size_t limit) const;
 
   void write(std::string_view bytes) const;
+  // Both, in one call if the kernel takes them.
+  void write(std::string_view first, std::string_view second) const;
   void write_at(uint64_t offset, std::string_view bytes) const;
   // Reports the write errors that some file systems hold back until now.
   void close();

@@ -7,7 +7,7 @@
 namespace traceconv {
 
 // Where a writer's bytes go. It buffers, and may be a pipe, so it never seeks. How the bytes are divided between
-// calls has no effect on the result. For the ordered thread only.
+// calls has no effect on the result. For one thread at a time, and for workers only if it is an OutputFile.
 class Output {
  public:
   virtual ~Output() = default;

@@ -18,7 +18,6 @@
 namespace traceconv {
 namespace {
 
-constexpr size_t kOutputBufferSize = 128 << 10;
 constexpr mode_t kNewFileMode = 0666;
 
 struct Temporaries {
@@ -72,6 +71,8 @@ OutputFile::OutputFile(const std::string& path) : path_(path == "-" ? "<stdout>"
   target_ = follow_links(path);
   create_temporary();
   if (exists) ::fchmod(file_.descriptor(), existing.st_mode & 0777);
+  // ext4 keeps a replaced file safe from a power cut only if the new one's blocks were not allocated ahead.
+  if (!exists) reserve_ = DiskReserve(file_);
 }
 
 void OutputFile::create_temporary() {
@@ -96,23 +97,21 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(std::string_view bytes) {
   size_ += bytes.size();
-  if (pending_.size() + bytes.size() > kOutputBufferSize) flush();
-  if (bytes.size() > kOutputBufferSize) {
-    file_.write(bytes);
-  } else {
-    pending_.append(bytes);
+  const size_t left_over = size_ % DiskReserve::kWriteSize;
+  if (left_over < bytes.size()) {
+    reserve_.cover(file_, size_);
+    file_.write(pending_.view(), bytes.substr(0, bytes.size() - left_over));
+    pending_.clear();
+    bytes.remove_prefix(bytes.size() - left_over);
   }
-}
-
-void OutputFile::flush() {
-  file_.write(pending_.view());
-  pending_.clear();
+  pending_.append(bytes);
 }
 
 void OutputFile::close() {
   if (!file_.is_open()) return;
-  flush();
+  file_.write(pending_.view());
   pending_ = Buffer();
+  reserve_.trim(file_);
   if (!target_.empty() && temporary_.empty()) {
     std::string name = temporary_name_beside(target_);
     const std::lock_guard lock(temporaries().mutex);

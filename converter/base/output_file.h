@@ -4,6 +4,7 @@
 #include <string>
 
 #include "converter/base/buffer.h"
+#include "converter/base/disk_reserve.h"
 #include "converter/base/file.h"
 #include "converter/base/output.h"
 
@@ -26,14 +27,14 @@ class OutputFile final : public Output {
   void commit();
 
  private:
-  void flush();
   void create_temporary();
 
   std::string path_;
   std::string target_;     // With symbolic links followed; empty when written directly.
   std::string temporary_;  // Empty while the file has no name at all.
   File file_;
-  Buffer pending_;
+  DiskReserve reserve_;
+  Buffer pending_;  // What follows the last multiple of the size of a write.
   uint64_t size_ = 0;
 };
 

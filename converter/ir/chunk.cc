@@ -41,7 +41,7 @@ class SpareChunks {
   }
 
  private:
-  static constexpr size_t kMaxMemory = size_t{8} << 20;
+  static constexpr size_t kMaxMemory = size_t{12} << 20;
   static constexpr size_t kMaxCount = 64;
 
   SpareChunks() { chunks_.reserve(kMaxCount); }

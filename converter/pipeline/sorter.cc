@@ -40,7 +40,7 @@ void Sorter::spill_oldest(size_t bytes) {
 
 // Keeps the number of runs, each of which needs buffers in the last merge, logarithmic in the size of the trace.
 void Sorter::merge_spilled_runs() {
-  const size_t fan_in = std::max<size_t>(8, budget_.sorter_bytes() / (4 * SpillWriter::kBlockSize));
+  const size_t fan_in = std::max<size_t>(8, budget_.sorter_bytes() / (3 * SpillWriter::kBlockSize));
   const Slot& last = *slots_[on_disk_ - 1];
   size_t first = on_disk_ - 1;
   while (first > 0 && slots_[first - 1]->level <= last.level && slots_[first - 1]->input == last.input) --first;
@@ -89,7 +89,7 @@ void Sorter::release(int64_t time_ns) {
 
 void Sorter::finish(std::span<const int64_t> offsets_ns) {
   // The last merge holds two unpacked blocks of each run on disk. Chunks make room for them.
-  constexpr size_t kBytesPerRun = 4 * SpillWriter::kBlockSize;
+  constexpr size_t kBytesPerRun = 3 * SpillWriter::kBlockSize;
   const size_t limit = budget_.sorter_bytes();
   while (held_ != 0 && held_ + on_disk_ * kBytesPerRun > limit) spill_oldest(limit / 4);
   for (const std::unique_ptr<Slot>& slot : slots_) {
@@ -98,6 +98,8 @@ void Sorter::finish(std::span<const int64_t> offsets_ns) {
   }
   pool_.for_each(slots_.size() - on_disk_, [this](size_t i) { slots_[on_disk_ + i]->run->events(nullptr); });
   pass_on(kInt64Max);
+  // The kernel takes a while to free a large file.
+  if (file_.is_open()) closing_ = pool_.start([this] { file_.close(); }, WorkerPool::Length::kLong);
   batcher_.finish();
 }
 

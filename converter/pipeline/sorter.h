@@ -49,6 +49,7 @@ class Sorter {
   size_t on_disk_ = 0;                       // How many of the slots.
   size_t held_ = 0;                          // Bytes in the slots that are in memory.
   size_t spilling_ = 0;                      // Bytes on their way to disk.
+  Task closing_;
 };
 
 }  // namespace traceconv

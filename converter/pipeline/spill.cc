@@ -4,10 +4,12 @@
 #include <sys/vfs.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <cstddef>
 
 #include "converter/base/compression.h"
 #include "converter/base/errors.h"
+#include "converter/base/memory_budget.h"
 
 namespace traceconv {
 namespace {
@@ -17,13 +19,14 @@ namespace {
 constexpr size_t kStoredRowSize = offsetof(Event, data);
 constexpr int kSpillLevel = -5;
 constexpr size_t kSpillWriteSize = 256 << 10;
-// Blocks before this offset are not compressed, which would cost several times what the page cache does. Such a block
-// has the same size packed and plain.
-constexpr uint64_t kPlainPartSize = 256 << 20;
 
-bool is_in_memory(const File& file) {
+// A small share of the disk's free space, and of the memory in which the page cache can keep it.
+uint64_t plain_limit_of(const File& file) {
+  constexpr uint64_t kShare = 8;
+  constexpr uint64_t kMost = uint64_t{2} << 30;
   struct statfs system {};
-  return ::fstatfs(file.descriptor(), &system) == 0 && system.f_type == TMPFS_MAGIC;
+  if (::fstatfs(file.descriptor(), &system) != 0 || system.f_type == TMPFS_MAGIC) return 0;
+  return std::min<uint64_t>({system.f_bavail * system.f_bsize / kShare, machine_memory() / kShare, kMost});
 }
 
 bool unpack_block(const File& file, const SpillBlock& block, char* to) {
@@ -38,13 +41,23 @@ bool unpack_block(const File& file, const SpillBlock& block, char* to) {
 
 }  // namespace
 
+void SpillFile::create() {
+  file_ = File::temporary(temp_dir_);
+  reserve_ = DiskReserve(file_);
+  plain_limit_ = plain_limit_of(file_);
+}
+
+bool SpillFile::wants_compression() {
+  const std::lock_guard lock(mutex_);
+  if (!file_.is_open()) create();
+  return size_ >= plain_limit_;
+}
+
 uint64_t SpillFile::append(std::string_view bytes) {
   std::unique_lock lock(mutex_);
-  if (!file_.is_open()) {
-    file_ = File::temporary(temp_dir_);
-    if (is_in_memory(file_)) size_ = kPlainPartSize;  // There every byte counts, and a hole is free.
-  }
+  if (!file_.is_open()) create();
   const uint64_t offset = std::exchange(size_, size_ + bytes.size());
+  reserve_.cover(file_, size_);
   lock.unlock();
   file_.write_at(offset, bytes);
   return offset;
@@ -56,8 +69,9 @@ std::shared_ptr<Chunk> SpillFile::read(const SpillBlock& block) const {
   if (!unpack_block(file_, block, data)) throw MachineError(file_.name() + " was damaged");
   const char* row = data + block.plain_size - block.events * kStoredRowSize;
   uint64_t time = 0;
-  chunk->events.resize(block.events);
-  for (Event& event : chunk->events) {
+  chunk->events.reserve(block.events);
+  while (chunk->events.size() < block.events) {
+    Event& event = chunk->events.emplace_back();
     std::memcpy(static_cast<void*>(&event), row, kStoredRowSize);
     row += kStoredRowSize;
     time += static_cast<uint64_t>(event.time_ns);
@@ -70,16 +84,17 @@ std::shared_ptr<Chunk> SpillFile::read(const SpillBlock& block) const {
 
 void SpillWriter::add(std::span<const Event> events) {
   for (const Event& event : events) {
+    const size_t size = Chunk::padded_size(event.data_size);
+    if (rows_.size() + data_.size() + kStoredRowSize + size > kBlockSize && !rows_.empty()) pack_block();
     char* row = rows_.extend(kStoredRowSize);
     std::memcpy(row, &event, kStoredRowSize);
     store(row,
           static_cast<uint64_t>(event.time_ns) - static_cast<uint64_t>(std::exchange(previous_ns_, event.time_ns)));
-    if (const size_t size = Chunk::padded_size(event.data_size); size != 0) {
+    if (size != 0) {
       char* data = data_.extend(size);
       store(data + size - sizeof(uint32_t), uint32_t{0});
       std::memcpy(data, event.data, event.data_size);
     }
-    if (rows_.size() + data_.size() >= kBlockSize) pack_block();
   }
 }
 
@@ -94,7 +109,9 @@ void SpillWriter::pack_block() {
   const auto plain_size = static_cast<uint32_t>(data_.size());
   SpillBlock& block = blocks_.emplace_back(
       SpillBlock{packed_.size(), plain_size, plain_size, static_cast<uint32_t>(rows_.size() / kStoredRowSize)});
-  if (const uint64_t file_size = file_.append({}); file_size < kPlainPartSize) {
+  if (!file_.wants_compression()) {
+    const size_t padding = (kBlockSize - data_.size() % kBlockSize) % kBlockSize;
+    std::fill_n(data_.extend(padding), padding, '\0');
     block.offset = file_.append(data_.view());
     ++blocks_written_;
   } else {
