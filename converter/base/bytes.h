@@ -70,6 +70,19 @@ inline uint64_t load_trusted_varint(const char*& from) {
   }
 }
 
+// Takes a varint of up to 8 bytes without a branch on its size; 8 bytes must be readable. False if it is longer.
+[[gnu::always_inline]] inline bool load_short_varint(const char*& from, uint64_t& value) {
+  const auto word = load<uint64_t>(from);
+  const uint64_t last_bytes = ~word & 0x8080808080808080;
+  if (last_bytes == 0) return false;
+  from += std::countr_zero(last_bytes) / 8U + 1;
+  value = word & (last_bytes ^ (last_bytes - 1));
+  value = (value & 0x007f007f007f007f) | (value & 0x7f007f007f007f00) >> 1;
+  value = (value & 0x00003fff00003fff) | (value & 0x3fff00003fff0000) >> 2;
+  value = (value & 0x000000000fffffff) | (value & 0x0fffffff00000000) >> 4;
+  return true;
+}
+
 constexpr uint64_t zigzag(int64_t n) { return (static_cast<uint64_t>(n) << 1) ^ static_cast<uint64_t>(n >> 63); }
 constexpr int64_t unzigzag(uint64_t n) { return static_cast<int64_t>((n >> 1) ^ (0 - (n & 1))); }
 

@@ -75,6 +75,7 @@ std::string testdata(std::string_view path) {
 void Trace::read(const ReaderFormat& format, std::string bytes, std::string name) {
   symbols::Binaries binaries(options.symbols);
   CheckingBuilder builder(*this, binaries);
+  builder.wants_args = wants_args;
   format.read(*Input::from_bytes(std::move(name), std::move(bytes)), builder);
   builder.flush();
 }

@@ -60,6 +60,7 @@ class Trace {
   std::string loss_counts() const;           // "a.b=1 c.d=2"
 
   FormatOptions options;
+  bool wants_args = true;
   MemoryBudget budget;
   WorkerPool pool;
   Catalog catalog{budget};

@@ -13,13 +13,14 @@ namespace traceconv::perfetto {
 
 // What the decoders of all payloads share.
 struct Context {
-  Context(const Input& source, TraceBuilder& builder)
-      : input(source), trace(builder), packets(source, builder.losses), clocks(builder.budget) {}
+  Context(const Input& source, TraceBuilder& builder) : input(source), trace(builder), clocks(builder.budget) {}
+
+  Place place() const { return input.place(packet_offset); }
 
   // Both count a loss at the current packet.
-  void lose(const LossKind& kind, uint64_t count = 1) { trace.losses.add(kind, packets.place(), count); }
+  void lose(const LossKind& kind, uint64_t count = 1) { trace.losses.add(kind, place(), count); }
   void lose(const LossKind& kind, std::string_view name, uint64_t count = 1) {
-    trace.losses.add_named(kind, name, count, packets.place());
+    trace.losses.add_named(kind, name, count, place());
   }
   // Counts it as "WHAT NUMBER".
   void lose_numbered(const LossKind& kind, std::string_view what, uint64_t number) {
@@ -37,7 +38,7 @@ struct Context {
 
   const Input& input;
   TraceBuilder& trace;
-  PacketStream packets;
+  uint64_t packet_offset = 0;  // Of the current packet, or of the compressed one around it.
   Clocks clocks;
 };
 

@@ -28,16 +28,19 @@ struct Packet {
   std::string_view payload;
 };
 
+// Packets that follow one another.
+struct Run {
+  uint64_t offset = 0;
+  Buffer bytes;
+  Outlines outlines;
+};
+
 class Reader {
  public:
   Reader(Input& input, TraceBuilder& trace) : input_(input), trace_(trace), context_(input, trace) {}
 
   void read() {
-    uint64_t count = 0;
-    for (std::string_view packet; context_.packets.next(packet);) {
-      guarded([&] { read_packet(packet); });
-      if (++count % 256 == 0) input_.set_progress(context_.packets.place().offset);
-    }
+    read_runs();
     for (Sequence& sequence : sequences_) guarded([&] { profiles_.finish_heap_profile(sequence); });
     ftrace_.finish();
     stacks_.apply_symbols();
@@ -51,12 +54,16 @@ class Reader {
     try {
       step();
     } catch (const MalformedPacket& error) {
-      trace_.losses.add(kBadPacket, context_.packets.place(), 1, error.cause);
+      trace_.losses.add(kBadPacket, context_.place(), 1, error.cause);
     } catch (const protozero::exception&) {
-      trace_.losses.add(kBadPacket, context_.packets.place(), 1, "a number is cut short or too long");
+      trace_.losses.add(kBadPacket, context_.place(), 1, "a number is cut short or too long");
     }
   }
 
+  void read_runs();
+  void read_run(const Run& run);
+  void read_outlined(const Outline& outline, std::string_view rest);
+  void read_framed(std::string_view framed, uint64_t offset);
   void parse(std::string_view bytes, Packet& packet);
   void parse_rare_field(const WireField& field, Packet& packet);
   void read_packet(std::string_view bytes);
@@ -73,6 +80,7 @@ class Reader {
   Input& input_;
   TraceBuilder& trace_;
   Context context_;
+  UnpackedPackets unpacked_{trace_.losses};
   Tracks tracks_{context_};
   Stacks stacks_{context_};
   TrackEvents track_events_{context_, tracks_, stacks_};
@@ -86,6 +94,69 @@ class Reader {
   Sequence* last_sequence_ = nullptr;
   MemoryCharge charge_{trace_.budget, "interned names and stacks"};
 };
+
+void Reader::read_runs() {
+  std::vector<std::optional<Outliner>> outliners(trace_.pool.threads());
+  const auto outline = [&outliners, wants_args = trace_.wants_args](Run& run) {
+    std::optional<Outliner>& outliner = outliners[WorkerPool::thread_index()];
+    if (!outliner) outliner.emplace(wants_args);
+    outliner->outline(run.bytes.view(), run.outlines);
+  };
+  OrderedJobs<Run> jobs(trace_.pool, trace_.budget, outline, [this](const Run& run) { read_run(run); });
+  PacketStream packets(input_, trace_.losses);
+  for (std::string_view bytes; !(bytes = packets.next_run()).empty();) {
+    if (bytes.size() > PacketStream::kMaxRunSize) {
+      jobs.drain();
+      read_framed(bytes, packets.place().offset);
+      continue;
+    }
+    Run& run = jobs.next();
+    run.offset = packets.place().offset;
+    run.bytes.clear();
+    run.bytes.append(bytes);
+    jobs.submit();
+  }
+  jobs.drain();
+}
+
+void Reader::read_run(const Run& run) {
+  input_.set_progress(run.offset);
+  const char* rest = run.outlines.rest.data();
+  const std::vector<Outline>& outlines = run.outlines.packets;
+  for (size_t i = 0; i < outlines.size(); ++i) {
+    constexpr size_t kAhead = 8;
+    if (i + kAhead < outlines.size()) tracks_.prefetch(outlines[i + kAhead].track_uuid);
+    const Outline& outline = outlines[i];
+    if (!outline.has(Outline::kIsEvent)) {
+      read_framed(run.bytes.view().substr(outline.packet_start), run.offset + outline.packet_start);
+      continue;
+    }
+    context_.packet_offset = run.offset + outline.packet_start;
+    guarded([&] { read_outlined(outline, {rest, outline.rest_size}); });
+    rest += outline.rest_size;
+  }
+}
+
+// What read_packet() comes to for such a packet.
+void Reader::read_outlined(const Outline& outline, std::string_view rest) {
+  Sequence& sequence = sequence_of(outline.sequence_id);
+  sequence.is_new = false;
+  if (outline.has(Outline::kNeedsState) && !sequence.has_state) return context_.lose(kNoState);
+  const uint32_t clock = outline.clock != 0 ? outline.clock : sequence.state.clock;
+  const int64_t time_ns = outline.has(Outline::kHasTimestamp)
+                              ? context_.clocks.resolve(clock, outline.timestamp, sequence.clocks)
+                              : kNoTime;
+  track_events_.read(outline, rest, time_ns, sequence);
+}
+
+// Reads the packet whose header starts `framed`, and any that are compressed inside it.
+void Reader::read_framed(std::string_view framed, uint64_t offset) {
+  context_.packet_offset = offset;
+  std::string_view packet = WireReader(framed).next().bytes;
+  do {
+    guarded([&] { read_packet(packet); });
+  } while (unpacked_.next(packet));
+}
 
 // Not inlined, so that its cursor stays in a register.
 [[gnu::noinline]] void Reader::parse(std::string_view bytes, Packet& packet) {
@@ -199,9 +270,9 @@ void Reader::add_definitions(std::string_view packet, Sequence& sequence) {
 void Reader::read_payload(const WireField& payload, int64_t time_ns, Sequence& sequence) {
   switch (payload.number) {
     case TracePacket::kZlibPackets:
-      return context_.packets.unpack(Codec::kZlib, payload.bytes);
+      return unpacked_.unpack(Codec::kZlib, payload.bytes, context_.place());
     case TracePacket::kZstdPackets:
-      return context_.packets.unpack(Codec::kZstd, payload.bytes);
+      return unpacked_.unpack(Codec::kZstd, payload.bytes, context_.place());
     case TracePacket::kClockSnapshot:
       return context_.clocks.add_snapshot(payload.bytes, sequence.clocks);
     case TracePacket::kTrackDescriptor:

@@ -79,7 +79,6 @@ PacketRun count_run(std::string_view bytes, size_t limit, bool must_tell) {
 PacketRun count_packets(std::string_view bytes, size_t limit) { return count_run(bytes, limit, false); }
 
 std::optional<std::string_view> PacketStream::next_slowly() {
-  if (const auto packet = next_unpacked()) return packet;
   for (fill(kMaxHeaderSize); !rest_.empty(); fill(kMaxHeaderSize)) {
     std::string_view body = rest_.substr(1);
     const std::optional<uint64_t> size = try_varint(body);
@@ -98,34 +97,20 @@ std::optional<std::string_view> PacketStream::next_slowly() {
   return std::nullopt;
 }
 
-std::optional<std::string_view> PacketStream::next_unpacked() {
-  for (; depth_ > 0; --depth_) {
-    WireReader& packets = unpacked_[depth_ - 1].packets;
-    if (!packets.more()) continue;
-    try {
-      const WireField field = packets.next();
-      if (field.number == pftrace::Trace::kPacket && field.type == WireType::kSized) return field.bytes;
-    } catch (const protozero::exception&) {  // Reported below.
-    }
-    losses_.add(kBadPacket, place(), 1, "a compressed packet holds something other than whole packets");
+std::string_view PacketStream::next_run() {
+  std::string_view packet;
+  if (!next(packet)) return {};
+  const char* const start = rest_.data() - (offset() - packet_offset_);
+  const char* at = rest_.data();
+  const char* const end = at + std::min(rest_.size(), kMaxRunSize - std::min<size_t>(kMaxRunSize, at - start));
+  while (end - at > 8 && *at == kPacketTag) {
+    const char* body = at + 2;
+    uint64_t size = static_cast<uint8_t>(at[1]);
+    if ((size >= 0x80 && !load_short_varint(--body, size)) || size > static_cast<uint64_t>(end - body)) break;
+    at = body + size;
   }
-  unpacked_size_ = 0;
-  return std::nullopt;
-}
-
-void PacketStream::unpack(Codec codec, std::string_view packed) {
-  if (depth_ == kMaxCompressionDepth) throw MalformedPacket("compressed packets are nested more than 2 deep");
-  Unpacked& level = unpacked_[depth_];
-  level.bytes.clear();
-  try {
-    decompress(codec, packed, kMaxRecordSize - unpacked_size_, place(), level.bytes);
-  } catch (const InputError& error) {
-    unpacked_size_ = kMaxRecordSize;
-    return losses_.add(kBadPacket, place(), 1, error.cause());
-  }
-  unpacked_size_ += level.bytes.size();
-  level.packets = WireReader(level.bytes.view());
-  ++depth_;
+  rest_.remove_prefix(at - rest_.data());
+  return {start, at};
 }
 
 // Makes rest_ at least `size` bytes long, unless the input ends first.
@@ -149,8 +134,40 @@ void PacketStream::skip_damage(bool looks_cut, std::string_view cause) {
   losses_.add(kHole, input_.place(start), 1, fmt::format("{}{} bytes were skipped", cause, offset() - start));
 }
 
+void UnpackedPackets::unpack(Codec codec, std::string_view packed, Place place) {
+  if (depth_ == kMaxDepth) throw MalformedPacket("compressed packets are nested more than 2 deep");
+  if (depth_ == 0) size_ = 0;
+  place_ = place;
+  Level& level = levels_[depth_];
+  level.bytes.clear();
+  try {
+    decompress(codec, packed, kMaxRecordSize - size_, place, level.bytes);
+  } catch (const InputError& error) {
+    size_ = kMaxRecordSize;
+    return losses_.add(kBadPacket, place, 1, error.cause());
+  }
+  size_ += level.bytes.size();
+  level.packets = WireReader(level.bytes.view());
+  ++depth_;
+}
+
+bool UnpackedPackets::next_slowly(std::string_view& packet) {
+  for (; depth_ > 0; --depth_) {
+    WireReader& packets = levels_[depth_ - 1].packets;
+    if (!packets.more()) continue;
+    try {
+      const WireField field = packets.next();
+      packet = field.bytes;
+      if (field.number == pftrace::Trace::kPacket && field.type == WireType::kSized) return true;
+    } catch (const protozero::exception&) {  // Reported below.
+    }
+    losses_.add(kBadPacket, place_, 1, "a compressed packet holds something other than whole packets");
+  }
+  return false;
+}
+
 std::optional<std::string_view> Lookahead::next() {
-  for (std::string_view packet; packets_.next(packet);) {
+  for (std::string_view packet; unpacked_.next(packet) || packets_.next(packet);) {
     if (packet.size() < min_size_) continue;
     if (const std::optional<std::string_view> payload = search(packet)) return payload;
   }
@@ -162,9 +179,10 @@ std::optional<std::string_view> Lookahead::search(std::string_view packet) {
     for (WireReader in(packet); in.more();) {
       const WireField field = in.next();
       if (field.number == payload_) return field.bytes;
+      if (field.number == TracePacket::kTrackEvent) break;  // A packet has one payload.
       const bool is_zlib = field.number == TracePacket::kZlibPackets;
       if (is_zlib || field.number == TracePacket::kZstdPackets) {
-        packets_.unpack(is_zlib ? Codec::kZlib : Codec::kZstd, field.bytes);
+        unpacked_.unpack(is_zlib ? Codec::kZlib : Codec::kZstd, field.bytes, packets_.place());
         break;
       }
     }

@@ -22,14 +22,14 @@ PacketRun count_packets(std::string_view bytes, size_t limit);
 // The packets of a seekable input, in order. It reports damage, and goes on at the next packet that it can find.
 class PacketStream {
  public:
-  static constexpr size_t kMaxCompressionDepth = 2;
+  static constexpr size_t kMaxRunSize = 256 << 10;  // Unless it is a single packet.
 
   PacketStream(const Input& input, Losses& losses) : input_(input), losses_(losses) {}
 
   // False at the end. The packet is valid until the next call.
   bool next(std::string_view& packet) {
     // Most packets are short enough for a length of one byte.
-    if (depth_ == 0 && rest_.size() >= 2 + 0x80 && rest_[0] == kPacketTag && (rest_[1] & 0x80) == 0) {
+    if (rest_.size() >= 2 + 0x80 && rest_[0] == kPacketTag && (rest_[1] & 0x80) == 0) {
       packet = take(2, static_cast<uint8_t>(rest_[1]));
       return true;
     }
@@ -38,19 +38,14 @@ class PacketStream {
     return found.has_value();
   }
 
-  // Makes the packets in `packed`, a field of the current packet, the next ones. Throws MalformedPacket.
-  void unpack(Codec codec, std::string_view packed);
+  // The next packets that follow one another, with their headers; empty at the end. Valid until the next call.
+  std::string_view next_run();
 
-  // Of the current packet, or of the compressed one around it.
+  // Of the current packet, or of the first of a run.
   Place place() const { return input_.place(packet_offset_); }
 
  private:
   static constexpr char kPacketTag = 0x0a;
-
-  struct Unpacked {
-    Buffer bytes;
-    WireReader packets{{}};
-  };
 
   uint64_t offset() const { return window_end_ - rest_.size(); }
   std::string_view take(size_t header_size, size_t size) {
@@ -60,7 +55,6 @@ class PacketStream {
     return packet;
   }
   std::optional<std::string_view> next_slowly();
-  std::optional<std::string_view> next_unpacked();
   void fill(size_t size);
   void skip_damage(bool looks_cut, std::string_view cause = {});
 
@@ -70,10 +64,33 @@ class PacketStream {
   std::string_view rest_;  // The part of the window that is not yet read.
   uint64_t window_end_ = 0;
   uint64_t packet_offset_ = 0;
+};
 
-  std::array<Unpacked, kMaxCompressionDepth> unpacked_;
+// The packets inside compressed ones.
+class UnpackedPackets {
+ public:
+  explicit UnpackedPackets(Losses& losses) : losses_(losses) {}
+
+  // Makes the packets in `packed` the next ones. `place` is that of the outermost packet. Throws MalformedPacket.
+  void unpack(Codec codec, std::string_view packed, Place place);
+  // False when all are read. The packet is valid until the next call.
+  bool next(std::string_view& packet) { return depth_ != 0 && next_slowly(packet); }
+
+ private:
+  static constexpr size_t kMaxDepth = 2;
+
+  struct Level {
+    Buffer bytes;
+    WireReader packets{{}};
+  };
+
+  bool next_slowly(std::string_view& packet);
+
+  Losses& losses_;
+  Place place_;
+  std::array<Level, kMaxDepth> levels_;
   size_t depth_ = 0;
-  size_t unpacked_size_ = 0;  // Of all that came out of the current outermost packet.
+  size_t size_ = 0;  // Of all that came out of the outermost packet.
 };
 
 // A second reader of the same input, for definitions that a trace gives after the events that need them.
@@ -102,6 +119,7 @@ class Lookahead {
 
   Losses ignored_;
   PacketStream packets_;
+  UnpackedPackets unpacked_{ignored_};
   uint32_t payload_;
   size_t min_size_;
 };

@@ -78,6 +78,49 @@ TEST(PerfettoReader, KeepsStateForEachSequence) {
   });
 }
 
+// Workers outline plain packets, but not those inside a compressed one.
+TEST(PerfettoReader, ReadsAnOutlinedEventAsItReadsAnyOther) {
+  const auto interned = [](uint32_t table, const string& text) { return msg(table, num(1, 1) + msg(2, text)); };
+  const string definitions =
+      packet(kClear + msg(12, interned(1, "cat") + interned(2, "name") + interned(3, "key") + interned(29, "text")));
+  const string fields[] = {
+      num(9, 3),                                                  // An instant.
+      num(3, 1),                                                  // An interned category,
+      msg(22, "other"),                                           // and a plain one.
+      num(10, 1),                                                 // Names likewise.
+      msg(23, "plain"),                                           //
+      num(10, (uint64_t{1} << 32) + 1),                           // An id that only looks defined in 32 bits.
+      num(12, 7),                                                 // An extra counter value.
+      msg(4, num(1, 1) + num(4, 5)),                              // Arguments: with an interned key,
+      msg(4, msg(10, "own") + msg(9, "[1]")),                     // with JSON,
+      msg(4, num(1, 1) + num(17, 1)),                             // with an interned value,
+      msg(4, msg(10, "outer") + msg(11, num(1, 1) + num(2, 1))),  // with an interned key inside,
+      msg(4, "\x0a\x05"),                                         // and one that is cut short.
+  };
+  const auto read = [](const string& bytes, bool wants_args) {
+    test::Trace trace;
+    trace.wants_args = wants_args;
+    trace.read(reader_format(), bytes);
+    string text;
+    for (const Event& event : trace.events()) {
+      text.append(trace.catalog[event.type].category).append("/").append(event.name()).append(":");
+      text.append(event.attributes()).append(" ");
+    }
+    return text + trace.loss_counts();
+  };
+  EXPECT_EQ(read(definitions + packet(num(8, 1) + msg(11, fields[0] + fields[1] + fields[3] + fields[7])), true),
+            "cat/name:" + string("\0\3key\2\x0a ", 8));
+  for (const string& first : fields) {
+    for (const string& second : fields) {
+      string packets = definitions;
+      packets += packet(num(8, 1) + msg(11, string(fields[0]).append(first).append(second)));
+      packets += packet(num(8, 2) + msg(11, string(first).append(second).append(fields[0])));
+      for (const bool wants_args : {true, false})
+        EXPECT_EQ(read(packets, wants_args), read(packed(Codec::kZstd, packets), wants_args));
+    }
+  }
+}
+
 TEST(PerfettoReader, ResolvesClocks) {
   const string monotonic = num(58, 3);
   const string incremental =

@@ -12,21 +12,57 @@ constexpr size_t kMaxMetadataSize = 4 << 20;
 
 }  // namespace
 
-[[gnu::flatten]] void TrackEvents::read(std::string_view track_event, int64_t packet_time_ns, Sequence& sequence) {
+void TrackEvents::read(std::string_view track_event, int64_t packet_time_ns, Sequence& sequence) {
+  start_event(sequence);
+  Draft draft(packet_time_ns);
+  read_fields(track_event, draft);
+  finish_event(draft);
+}
+
+void TrackEvents::read(const Outline& outline, std::string_view rest, int64_t packet_time_ns, Sequence& sequence) {
+  start_event(sequence);
+  Draft draft(packet_time_ns);
+  draft.type = outline.type;
+  if (outline.has(Outline::kHasCategory)) add_interned_category(draft, outline.category_iid);
+  if (outline.has(Outline::kHasName)) draft.name = context_.look_up(sequence, Table::kEventNames, outline.name_iid);
+  if (outline.has(Outline::kHasTrack)) draft.track_uuid = outline.track_uuid;
+  if (outline.has(Outline::kHasExtraValue)) integers_.values.push_back(outline.extra_value);
+  read_rest(rest, draft);
+  finish_event(draft);
+}
+
+[[gnu::always_inline]] inline void TrackEvents::read_rest(std::string_view rest, Draft& draft) {
+  while (!rest.empty()) {
+    const auto item = load<RestItem>(rest.data());
+    const std::string_view bytes(rest.data() + sizeof item, item.size);
+    rest.remove_prefix(sizeof item + item.size);
+    if (item.form == RestItem::Form::kField) {
+      read_fields(bytes, draft);
+      continue;
+    }
+    if (item.form == RestItem::Form::kValue)
+      add_arg(attributes_, context_.look_up(*sequence_, Table::kAnnotationNames, item.name_iid));
+    attributes_.append(bytes);
+    check_size(attributes_);
+  }
+}
+
+[[gnu::always_inline]] inline void TrackEvents::start_event(Sequence& sequence) {
   sequence_ = &sequence;
   attributes_.clear();
   for (Extras* extras : {&integers_, &doubles_}) {
     extras->uuids.clear();
     extras->values.clear();
   }
-  Draft draft(packet_time_ns);
-  read_fields(track_event, draft);
-  if (draft.row.time_ns == kNoTime) return context_.lose(kNoClock);
+}
 
+[[gnu::always_inline]] inline void TrackEvents::finish_event(Draft& draft) {
+  if (draft.row.time_ns == kNoTime) return context_.lose(kNoClock);
+  const IncrementalState& state = sequence_->state;
   draft.row.type = type_of(draft);
   TrackEntry* track = track_of(draft);
-  if (!integers_.values.empty()) add_extras(integers_, sequence.state.extra_uuids, false, draft.row);
-  if (!doubles_.values.empty()) add_extras(doubles_, sequence.state.extra_double_uuids, true, draft.row);
+  if (!integers_.values.empty()) add_extras(integers_, state.extra_uuids, false, draft.row);
+  if (!doubles_.values.empty()) add_extras(doubles_, state.extra_double_uuids, true, draft.row);
   if (draft.legacy) return read_legacy(draft, track);
   switch (draft.type) {
     case TrackEvent::BEGIN:
@@ -44,7 +80,7 @@ constexpr size_t kMaxMetadataSize = 4 << 20;
   }
 }
 
-void TrackEvents::read_fields(std::string_view track_event, Draft& draft) {
+[[gnu::noinline]] void TrackEvents::read_fields(std::string_view track_event, Draft& draft) {
   for (WireReader in(track_event); in.more();) {
     const uint64_t tag = in.varint();
     if (tag == varint_tag(TrackEvent::kType)) {
@@ -66,7 +102,7 @@ void TrackEvents::read_fields(std::string_view track_event, Draft& draft) {
   }
 }
 
-void TrackEvents::add_interned_category(Draft& draft, uint64_t iid) {
+[[gnu::always_inline]] inline void TrackEvents::add_interned_category(Draft& draft, uint64_t iid) {
   InternedData& interned = sequence_->state.interned;
   draft.category_entry = interned.find(Table::kCategories, iid);
   if (draft.category_entry == nullptr) context_.lose(kMissingDefinition, "interned data");
@@ -135,7 +171,7 @@ void TrackEvents::add_interned_category(Draft& draft, uint64_t iid) {
   }
 }
 
-void TrackEvents::add_category(Draft& draft, std::string_view category) {
+[[gnu::always_inline]] inline void TrackEvents::add_category(Draft& draft, std::string_view category) {
   if (++draft.category_count == 1) {
     draft.category = category;
     return;
@@ -146,7 +182,7 @@ void TrackEvents::add_category(Draft& draft, std::string_view category) {
 }
 
 // There is a type for each list of categories.
-TypeId TrackEvents::type_of(const Draft& draft) {
+[[gnu::always_inline]] inline TypeId TrackEvents::type_of(const Draft& draft) {
   InternedData::Entry* entry = draft.category_count == 1 ? draft.category_entry : nullptr;
   if (entry != nullptr && entry->resolved != 0) return static_cast<TypeId>(entry->resolved);
   if (draft.category_count == 0 && plain_type_ != TypeId::kNone) return plain_type_;
@@ -166,7 +202,7 @@ TypeId TrackEvents::type_of(const Draft& draft) {
 }
 
 // Null if neither the event nor its sequence names a track.
-TrackEntry* TrackEvents::track_of(const Draft& draft) {
+[[gnu::always_inline]] inline TrackEntry* TrackEvents::track_of(const Draft& draft) {
   if (draft.track_uuid) return &tracks_.find(*draft.track_uuid);
   IncrementalState& state = sequence_->state;
   if (state.track == nullptr && state.track_uuid != 0) state.track = &tracks_.find(state.track_uuid);
@@ -174,8 +210,9 @@ TrackEntry* TrackEvents::track_of(const Draft& draft) {
 }
 
 // Thread time becomes an attribute of the event, and any other counter a row of its own.
-void TrackEvents::add_extras(const Extras& extras, const std::vector<uint64_t>& default_uuids, bool are_doubles,
-                             const Event& carrier) {
+[[gnu::always_inline]] inline void TrackEvents::add_extras(const Extras& extras,
+                                                           const std::vector<uint64_t>& default_uuids, bool are_doubles,
+                                                           const Event& carrier) {
   const std::vector<uint64_t>& uuids = extras.uuids.empty() ? default_uuids : extras.uuids;
   if (extras.values.size() > uuids.size()) return context_.lose(kMissingDefinition, "counter track");
   for (size_t i = 0; i < extras.values.size(); ++i) {
@@ -197,7 +234,8 @@ void TrackEvents::add_extras(const Extras& extras, const std::vector<uint64_t>& 
 
 // Scales a counter's value, and adds it up if the counter is incremental. A total that has once taken a double stays
 // one.
-uint64_t TrackEvents::counter_bits(const TrackEntry& counter, uint64_t bits, bool& is_double) {
+[[gnu::always_inline]] inline uint64_t TrackEvents::counter_bits(const TrackEntry& counter, uint64_t bits,
+                                                                 bool& is_double) {
   CounterTotal alone;
   CounterTotal& total = counter.is_incremental ? sequence_->state.total_of(counter.uuid) : alone;
   if (is_double) {
@@ -264,7 +302,7 @@ void TrackEvents::read_metadata(const Message& entry) {
   } else if (entry.has(ChromeMetadata::kIntValue)) {
     out.integer(entry.as_int(ChromeMetadata::kIntValue));
   } else if (entry.has(ChromeMetadata::kJsonValue)) {
-    args_.write_json(entry.bytes(ChromeMetadata::kJsonValue), 0);
+    args_.write_json(entry.bytes(ChromeMetadata::kJsonValue));
   } else {
     write_text(out, entry.bytes(ChromeMetadata::kStringValue));
   }

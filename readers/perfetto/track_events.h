@@ -2,6 +2,7 @@
 #pragma once
 
 #include "readers/perfetto/event_args.h"
+#include "readers/perfetto/outlines.h"
 #include "readers/perfetto/stacks.h"
 #include "readers/perfetto/tracks.h"
 
@@ -13,6 +14,7 @@ class TrackEvents {
       : context_(context), trace_(context.trace), tracks_(tracks), stacks_(stacks), args_(context, attributes_) {}
 
   void read(std::string_view track_event, int64_t packet_time_ns, Sequence& sequence);
+  void read(const Outline& outline, std::string_view rest, int64_t packet_time_ns, Sequence& sequence);
   // Adds Chrome's facts about the recording to the trace's attributes.
   void read_metadata(const Message& entry);
 
@@ -42,6 +44,9 @@ class TrackEvents {
 
   // A legacy event's arguments may be its counter values or its metadata.
   bool wants_args(const Draft& draft) const { return trace_.wants_args || draft.type == 0; }
+  void start_event(Sequence& sequence);
+  void read_rest(std::string_view rest, Draft& draft);
+  void finish_event(Draft& draft);
   void read_fields(std::string_view track_event, Draft& draft);
   void read_rare_field(const WireField& field, Draft& draft);
   void add_interned_category(Draft& draft, uint64_t iid);

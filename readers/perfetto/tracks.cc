@@ -53,12 +53,12 @@ Tracks::Tracks(Context& context)
       charge_(context.trace.budget, "tracks") {}
 
 TrackEntry& Tracks::entry_of(uint64_t uuid) {
-  TrackEntry*& entry = by_uuid_[uuid];
-  if (entry == nullptr) {
-    entry = &entries_.emplace_back(TrackEntry{.uuid = uuid});
-    charge_.add(2 * sizeof(TrackEntry));
-  }
-  return *entry;
+  const uint64_t hash = hash_pair(uuid, 0);
+  const uint32_t found = by_uuid_.find(hash, [&](uint32_t index) { return entries_[index].uuid == uuid; });
+  if (found != IndexTable::kAbsent) return entries_[found];
+  by_uuid_.insert(hash, entries_.size());
+  charge_.add(2 * sizeof(TrackEntry));
+  return entries_[entries_.push({.uuid = uuid})];
 }
 
 const TrackEntry& Tracks::describe(std::string_view track_descriptor, int64_t time_ns) {

@@ -1,7 +1,6 @@
 // Turns descriptors and process trees into the catalog's processes and tracks.
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <string>
 
@@ -47,6 +46,7 @@ class Tracks {
 
   // The descriptor may come anywhere in the input, or nowhere. The result stays where it is.
   TrackEntry& find(uint64_t uuid);
+  [[gnu::always_inline]] void prefetch(uint64_t uuid) const { by_uuid_.prefetch(hash_pair(uuid, 0)); }
   // Gives the entry its place in the catalog. For one that is not described, `as_counter` decides what it is.
   TrackId use(TrackEntry& entry, bool as_counter = false) {
     if (entry.track == TrackId::kNone) place(entry, as_counter);
@@ -76,8 +76,8 @@ class Tracks {
   uint32_t first_track_;  // Those before it belong to other inputs.
   Catalog& catalog_;
   ThreadTable& threads_;
-  std::deque<TrackEntry> entries_;
-  NumberMap<TrackEntry*> by_uuid_;
+  StableVector<TrackEntry> entries_;
+  IndexTable by_uuid_;                    // Into `entries_`.
   IdMap<TrackId, uint8_t> is_claimed_;    // Whether a uuid stands for the thread or the process.
   NumberMap<ProcessId> later_processes_;  // By pid: those that came after the one that the thread table has.
   NumberMap<TrackId> later_threads_;      // Likewise, by a hash of process and tid.

@@ -45,10 +45,6 @@ constexpr struct {
 
 }  // namespace
 
-void write_text(ValueWriter out, std::string_view text) {
-  is_utf8(text) ? out.string(text) : out.string(repair_utf8(text));
-}
-
 TypedArgs::TypedArgs(Context& context, Buffer& attributes, AnnotationWriter write_annotation)
     : context_(context),
       attributes_(attributes),
@@ -86,7 +82,7 @@ void TypedArgs::add_schemas(std::string_view extension_descriptor) {
   if (descriptor.has(pftrace::ExtensionDescriptor::kGzippedSchemas)) {
     try {
       decompress(Codec::kGzip, descriptor.bytes(pftrace::ExtensionDescriptor::kGzippedSchemas), kMaxRecordSize,
-                 context_.packets.place(), unpacked);
+                 context_.place(), unpacked);
     } catch (const InputError&) {
       throw MalformedPacket("the compressed schemas are damaged or too large");
     }

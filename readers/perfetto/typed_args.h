@@ -5,18 +5,10 @@
 #include <map>
 #include <string>
 
-#include "converter/ir/attributes.h"
+#include "readers/perfetto/annotations.h"
 #include "readers/perfetto/context.h"
 
 namespace traceconv::perfetto {
-
-// Writes text from the input, which may not be UTF-8.
-void write_text(ValueWriter out, std::string_view text);
-
-// A short reference can stand for a long text, so arguments can outgrow their packet.
-inline void check_size(const Buffer& attributes) {
-  if (attributes.size() > kMaxRecordSize) throw MalformedPacket("an event's arguments take more than 64 MiB");
-}
 
 class TypedArgs {
  public:

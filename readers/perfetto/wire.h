@@ -62,6 +62,7 @@ class WireReader {
   explicit WireReader(std::string_view message) : at_(message.data()), end_(at_ + message.size()) {}
 
   bool more() const { return at_ != end_; }
+  const char* position() const { return at_; }
 
   [[gnu::always_inline]] WireField next() { return field_of(varint()); }
 
@@ -72,13 +73,7 @@ class WireReader {
       at_ += 2;
       return (at_[-2] & 0x7fU) | static_cast<uint64_t>(at_[-1]) << 7;
     }
-    if (end_ - at_ >= 8) {
-      const auto word = load<uint64_t>(at_);
-      if (const uint64_t last_bytes = ~word & 0x8080808080808080; last_bytes != 0) {
-        at_ += std::countr_zero(last_bytes) / 8U + 1;
-        return join_sevens(word & (last_bytes ^ (last_bytes - 1)));
-      }
-    }
+    if (uint64_t value = 0; end_ - at_ >= 8 && load_short_varint(at_, value)) return value;
     const char* at = at_;  // A copy, so that at_ can stay in a register.
     const uint64_t value = protozero::decode_varint(&at, end_);
     at_ = at;
@@ -106,13 +101,6 @@ class WireReader {
 
  private:
   [[noreturn, gnu::cold, gnu::noinline]] static void fail(const char* cause) { throw MalformedPacket(cause); }
-
-  // The low seven bits of each byte, side by side.
-  static uint64_t join_sevens(uint64_t word) {
-    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
-  }
 
   [[gnu::always_inline]] std::string_view take(uint64_t size) {
     if (size > static_cast<uint64_t>(end_ - at_)) fail("a field is longer than its message");
