@@ -27,6 +27,7 @@ std::string_view ByteCursor::c_string(const char* what) {
 
 uint64_t ByteCursor::long_varint(const char* what) {
   uint64_t value = 0;
+  if (remaining() >= sizeof(uint64_t) && load_short_varint(at_, value)) return value;
   for (size_t i = 0; i < kMaxVarintSize; ++i) {
     if (i == remaining()) fail_short(what, i + 1);
     const auto byte = static_cast<uint8_t>(at_[i]);

@@ -57,12 +57,15 @@ std::span<const FrameId> EventDecoder::decode_stack(const Wire& in, uint32_t fra
   constexpr int kStack = ir::Event::kStackFieldNumber;
   if (!in.has(kStack)) return {};
   leaves_.clear();
-  const auto add = [&](uint64_t frame) {
+  const auto add = [&](uint64_t frame) __attribute__((always_inline)) {
     if (frame == 0) in.fail("frame 0 is not defined");
     leaves_.push_back(definitions_.frames.at(frame, frame_limit, in));
   };
   const std::string_view packed = in.repeats(kStack) ? std::string_view() : in.bytes(kStack);
-  for (ByteCursor ids(keep_shared_root(packed), in.place()); !ids.empty();) add(ids.varint("a frame"));
+  const std::string_view own = keep_shared_root(packed);
+  const char* at = own.data();
+  for (uint64_t frame = 0; at < own.end() && packed.end() - at >= 8 && load_short_varint(at, frame);) add(frame);
+  for (ByteCursor ids(own.substr(at - own.data()), in.place()); !ids.empty();) add(ids.varint("a frame"));
   if (packed.empty()) in.for_each_number(kStack, add);
   depth_ += leaves_.size();
   if (frames_.size() < depth_) frames_.insert(frames_.begin(), 2 * depth_ - frames_.size(), FrameId::kNone);

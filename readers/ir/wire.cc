@@ -8,7 +8,7 @@
 
 namespace traceconv::ir_reader {
 
-Wire::Wire(std::string_view bytes, Place place) : bytes_(bytes), place_(place) {
+[[gnu::flatten]] Wire::Wire(std::string_view bytes, Place place) : bytes_(bytes), place_(place) {
   Item item{};
   for (ByteCursor in(bytes, place); !in.empty();) {
     const uint64_t field = read_item(in, item);
