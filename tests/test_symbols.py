@@ -322,12 +322,12 @@ def test_perf_map_next_to_the_recording(tmp_path):
     perf_map = tmp_path / f"perf-{PID}.map"
     perf_map.write_bytes(
         b"1000 100 overwritten\n1000 80 JS:*first a.js:1\r\nnot a line\n\n0x1080 0x80 void [App] App::Run()[Tier1]\n"
-        b"ffffffffffffff00 200 wraps around\n2000 10 no line end"
+        b"1000 10 two lines\r1010 10 in one\nffffffffffffff00 200 wraps around\n2000 10 no line end "
     )
     recording = Recording().map("//anon", 0x1000, 0x1000).map("/memfd:doublemapper (deleted)", 0x2000, 0x1000, 0x5000)
     stacks, result = stacks_of(recording.sample(0x1000, 0x107F, 0x1080, 0x200F).save(tmp_path / "in.data"))
     assert stacks == {"JS:*first a.js:1": 2, "void [App] App::Run()[Tier1]": 1, "no line end": 1}
-    assert loss_names(result, "symbols.bad_map_line") == {str(perf_map): 1}
+    assert loss_names(result, "symbols.bad_map_line") == {str(perf_map): 2}
 
 
 def test_an_option_that_names_nothing_is_a_usage_error(tmp_path):

@@ -9,6 +9,7 @@
 #include "converter/base/errors.h"
 #include "converter/base/hash.h"
 #include "converter/base/index_table.h"
+#include "converter/base/spin_mutex.h"
 #include "converter/base/string_index.h"
 #include "converter/base/text.h"
 
@@ -50,7 +51,7 @@ struct InternIndex {
     return index;
   }
 
-  std::mutex mutex;
+  SpinMutex mutex;
   IndexTable table;
   size_t entry_bytes = 0;
   MemoryCharge charge;
@@ -63,7 +64,7 @@ struct FrameShard {
 
   explicit FrameShard(MemoryBudget& budget) : charge(budget, "distinct code addresses") {}
 
-  std::mutex mutex;
+  SpinMutex mutex;
   tsl::robin_map<MappingId, IndexTable, NumberHash> tables;
   MemoryCharge charge;
 };
@@ -83,7 +84,7 @@ struct KeyedIndex {
     return found.index + 1;
   }
 
-  std::mutex mutex;
+  SpinMutex mutex;
   StringIndex keys;
   MemoryCharge charge;
 };
@@ -141,7 +142,7 @@ struct Catalog::Indexes {
   InternIndex mappings;
   InternIndex symbols;
   std::array<std::unique_ptr<FrameShard>, kFrameShards> frames;
-  std::mutex frame_append;
+  SpinMutex frame_append;
   MemoryCharge frame_entries;
   Arena<char> text;
   Arena<Line> lines;
@@ -241,6 +242,16 @@ FrameId Catalog::intern_frame(MappingId mapping, uint64_t address, bool is_retur
   table.insert(hash, index);
   shard.charge.add(static_cast<int64_t>(table.memory() - before + (before == 0 ? FrameShard::kTableBytes : 0)));
   return static_cast<FrameId>(index);
+}
+
+void Catalog::close_frames_of(MappingId mapping) {
+  for (const std::unique_ptr<FrameShard>& shard : indexes_->frames) {
+    const std::lock_guard lock(shard->mutex);
+    const auto table = shard->tables.find(mapping);
+    if (table == shard->tables.end()) continue;
+    shard->charge.add(-static_cast<int64_t>(table->second.memory() + FrameShard::kTableBytes));
+    shard->tables.erase(table);
+  }
 }
 
 FrameId Catalog::intern_frame(std::string_view function, MappingId mapping) {

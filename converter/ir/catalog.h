@@ -33,6 +33,8 @@ class Catalog {
 
   // For a source whose frames are distinct already. It saves the index, so intern_frame() will not find the frame.
   FrameId add_frame(const Frame& frame);
+  // Frees the index of a mapping whose frames will not be interned again.
+  void close_frames_of(MappingId mapping);
 
   // For names that arrive late. Not while another thread uses that frame or interns frames.
   void name_frame(FrameId frame, SymbolId symbol) { frames_[index_of(frame)].symbol_index = index_of(symbol); }
@@ -53,11 +55,9 @@ class Catalog {
   const Track& operator[](TrackId id) const { return tracks_[index_of(id)]; }
 
   // One more than the highest id.
-  uint32_t string_limit() const { return strings_.size(); }
   uint32_t type_limit() const { return types_.size(); }
   uint32_t module_limit() const { return modules_.size(); }
   uint32_t mapping_limit() const { return mappings_.size(); }
-  uint32_t symbol_limit() const { return symbols_.size(); }
   uint32_t frame_limit() const { return frames_.size(); }
   uint32_t process_limit() const { return processes_.size(); }
   uint32_t track_limit() const { return tracks_.size(); }

@@ -102,7 +102,7 @@ std::string describe(const Loss& loss) {
   std::stable_sort(names.begin(), names.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
   for (size_t i = 0; i < std::min(names.size(), kNamesShown); ++i) {
     text += fmt::format("{}{}", i == 0 ? ": " : ", ", names[i].first);
-    if (names.size() > 1) text += fmt::format(" ({})", names[i].second);
+    if (names.size() > 1 && names.front().second > 1) text += fmt::format(" ({})", names[i].second);
   }
   if (names.size() > kNamesShown) text += ", and more";
   return text;

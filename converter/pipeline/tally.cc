@@ -32,7 +32,7 @@ TimeSpan Tally::add(const Chunk& chunk) {
     constexpr size_t kAhead = 16;
     if (i + 2 * kAhead < events.size() && events[i + kAhead].depth != 0) {
       __builtin_prefetch(events[i + 2 * kAhead].data);
-      __builtin_prefetch(leaves_.find(events[i + kAhead].stack().front()));
+      leaves_.prefetch(events[i + kAhead].stack().front());
     }
     const Event& event = events[i];
     span.include({event.time_ns, event.kind == Kind::kComplete ? event.end_ns() : event.time_ns});
@@ -43,12 +43,12 @@ TimeSpan Tally::add(const Chunk& chunk) {
       ++by_track_[event.track];
     }
     if (event.depth == 0) continue;
-    ++leaves_[event.stack().front()];
+    leaves_.add(event.stack().front());
     if (!count_frames_) continue;
-    for (const FrameId frame : event.stack()) ++frames_[frame];
+    for (const FrameId frame : event.stack()) frames_.add(frame);
   }
   rows_ += chunk.events.size();
-  charge_.set((uint64_t{leaves_.size()} + frames_.size()) * sizeof(uint64_t));
+  charge_.set(leaves_.memory() + frames_.memory());
   return span;
 }
 
@@ -66,7 +66,7 @@ void Tally::fill(const Catalog& catalog, Report& report) const {
   report.events = report.frames = report.named_frames = 0;
   for (const auto& type : report.by_type) report.events += type.second;
   for (uint32_t i = 1; i < frames_.size(); ++i) {
-    const uint64_t count = *frames_.find(FrameId{i});
+    const uint64_t count = frames_[FrameId{i}];
     report.frames += count;
     if (catalog[FrameId{i}].symbol() != SymbolId::kNone) report.named_frames += count;
   }

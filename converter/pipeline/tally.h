@@ -5,6 +5,7 @@
 
 #include "converter/ir/catalog.h"
 #include "converter/ir/chunk.h"
+#include "converter/ir/frame_counts.h"
 #include "converter/pipeline/report.h"
 
 namespace traceconv {
@@ -34,7 +35,7 @@ class Tally {
   void add_without_row(std::string_view source_name, uint64_t events);
 
   uint64_t rows() const { return rows_; }
-  const IdMap<FrameId, uint64_t>& leaves() const { return leaves_; }
+  const FrameCounts& leaves() const { return leaves_; }
   void forget_leaves() { leaves_ = {}; }
 
   // Sets the report's counts. Frames must have their names by now.
@@ -46,8 +47,8 @@ class Tally {
   IdMap<TypeId, uint64_t> by_type_;
   IdMap<TrackId, uint64_t> by_track_;
   std::map<std::string, uint64_t, std::less<>> without_row_;
-  IdMap<FrameId, uint64_t> leaves_;
-  IdMap<FrameId, uint64_t> frames_;
+  FrameCounts leaves_;
+  FrameCounts frames_;
   MemoryCharge charge_;
 };
 

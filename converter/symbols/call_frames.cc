@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "converter/base/errors.h"
+#include "converter/base/spin_mutex.h"
 #include "converter/symbols/dwarf_file.h"
 #include "converter/symbols/frame_limits.h"
 
@@ -138,7 +139,7 @@ class FrameTable {
   ElfHandle elf_;
   std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> own_table_{nullptr, dwarf_cfi_end};
   Dwarf_CFI* table_ = nullptr;
-  std::mutex mutex_;
+  SpinMutex mutex_;
 };
 
 namespace {

@@ -45,7 +45,7 @@ std::vector<MapHit> find_hits(const Naming& naming, const File& map) {
     if (rest.empty()) return true;
     const std::optional<uint64_t> start = take_hex_field(rest);
     const std::optional<uint64_t> size = start ? take_hex_field(rest) : std::nullopt;
-    if (!size) {
+    if (!size || rest.find('\r') != std::string_view::npos) {
       ++bad_lines;
       return true;
     }
@@ -55,7 +55,7 @@ std::vector<MapHit> find_hits(const Naming& naming, const File& map) {
     const auto last = std::partition_point(first, addresses.end(), inside);
     const size_t name_start = rest.data() - line.data();
     hits.push_back({static_cast<size_t>(first - addresses.begin()), static_cast<size_t>(last - addresses.begin()),
-                    offset + name_start, line.size() - name_start});
+                    offset + name_start, rest.size()});
     charge.set(hits.capacity() * sizeof(MapHit));
     return true;
   });

@@ -20,6 +20,7 @@ constexpr LossKind kUnnamedModule{"symbols.missing", "found no names for a modul
 // Modules that get their names from the same files: the anonymous mappings of one process, or a single module.
 struct ModuleGroup {
   const Module* module = nullptr;
+  size_t wanted = 0;  // How many of its frames lack a name.
   std::vector<Request> requests;
   Refusal refusal;
 };
@@ -49,34 +50,27 @@ std::vector<uint32_t> group_modules(const Catalog& catalog, std::vector<ModuleGr
   return by_mapping;
 }
 
-std::vector<ModuleGroup> collect_requests(const Catalog& catalog, MemoryCharge& charge) {
-  std::vector<ModuleGroup> groups;
-  const std::vector<uint32_t> group_of = group_modules(catalog, groups);
-  if (groups.empty()) return groups;
-  const auto for_each_wanted = [&](const auto& visit) {
-    for (uint32_t id = 1, limit = catalog.frame_limit(); id < limit; ++id) {
-      const Frame& frame = catalog[static_cast<FrameId>(id)];
-      const uint32_t group = group_of[index_of(frame.mapping)];
-      if (group != 0 && frame.symbol() == SymbolId::kNone) {
-        visit(group - 1, Request{frame.lookup_address(), static_cast<FrameId>(id)});
-      }
-    }
-  };
-  std::vector<uint32_t> counts(groups.size());
-  for_each_wanted([&](uint32_t group, const Request&) { ++counts[group]; });
-  for (size_t group = 0; group < groups.size(); ++group) {
-    charge.add(static_cast<int64_t>(counts[group] * sizeof(Request)));
-    groups[group].requests.reserve(counts[group]);
+// Calls `visit` with the index of the group and the request, for each frame that lacks a name.
+template <typename Visit>
+void for_each_wanted(const Catalog& catalog, const std::vector<uint32_t>& group_of, const Visit& visit) {
+  for (uint32_t id = 1, limit = catalog.frame_limit(); id < limit; ++id) {
+    const Frame& frame = catalog[static_cast<FrameId>(id)];
+    const uint32_t group = group_of[index_of(frame.mapping)];
+    if (group != 0 && frame.symbol() == SymbolId::kNone)
+      visit(group - 1, Request{frame.lookup_address(), static_cast<FrameId>(id)});
   }
-  for_each_wanted([&](uint32_t group, const Request& request) { groups[group].requests.push_back(request); });
+}
 
-  std::erase_if(groups, [](const ModuleGroup& group) { return group.requests.empty(); });
-  // The slowest first, so that the others fill the time.
-  std::sort(groups.begin(), groups.end(), [](const ModuleGroup& a, const ModuleGroup& b) {
-    return std::pair(is_kernel_code(*a.module), a.requests.size()) >
-           std::pair(is_kernel_code(*b.module), b.requests.size());
+// The groups that want names; the slowest first, so that the others fill the time.
+std::vector<ModuleGroup*> in_order_of_work(std::vector<ModuleGroup>& groups) {
+  std::vector<ModuleGroup*> order;
+  for (ModuleGroup& group : groups) {
+    if (group.wanted != 0) order.push_back(&group);
+  }
+  std::sort(order.begin(), order.end(), [](const ModuleGroup* a, const ModuleGroup* b) {
+    return std::pair(is_kernel_code(*a->module), a->wanted) > std::pair(is_kernel_code(*b->module), b->wanted);
   });
-  return groups;
+  return order;
 }
 
 void name_group(const Workspace& workspace, Finder& finder, bool debug_info, ModuleGroup& group) {
@@ -102,15 +96,15 @@ std::string label_of(const Module& module) {
 }
 
 // Stores the answers, and reports what is left.
-void finish_group(const Workspace& workspace, const ModuleGroup& group, const IdMap<FrameId, uint64_t>& leaf_samples) {
+void finish_group(const Workspace& workspace, const ModuleGroup& group, const FrameCounts& leaf_samples) {
   bool any_named = false;
   uint64_t unnamed_samples = 0;
   for (const Request& request : group.requests) {
     if (request.symbol != SymbolId::kNone) {
       workspace.catalog.name_frame(request.frame, request.symbol);
       any_named = true;
-    } else if (const uint64_t* samples = leaf_samples.find(request.frame)) {
-      unnamed_samples += *samples;
+    } else {
+      unnamed_samples += leaf_samples[request.frame];
     }
   }
   workspace.losses.add_named(kUnnamedSamples, label_of(*group.module), unnamed_samples);
@@ -125,19 +119,50 @@ void finish_group(const Workspace& workspace, const ModuleGroup& group, const Id
 
 }  // namespace
 
-void symbolize(const Workspace& workspace, Binaries& binaries, bool debug_info,
-               const IdMap<FrameId, uint64_t>& leaf_samples) {
+void symbolize(const Workspace& workspace, Binaries& binaries, bool debug_info, const FrameCounts& leaf_samples) {
   Finder& finder = binaries.finder();
   if (!finder.options().enabled) return;
-  MemoryCharge charge(workspace.budget, "frames that want names");
-  std::vector<ModuleGroup> groups = collect_requests(workspace.catalog, charge);
-  workspace.pool.for_each(groups.size(), [&](size_t index) {
-    name_group(workspace, finder, debug_info, groups[index]);
-    finish_group(workspace, groups[index], leaf_samples);
-  });
+  const Catalog& catalog = workspace.catalog;
+  std::vector<ModuleGroup> groups;
+  const std::vector<uint32_t> group_of = group_modules(catalog, groups);
+  if (groups.empty()) return;
+  for_each_wanted(catalog, group_of, [&](uint32_t group, const Request&) { ++groups[group].wanted; });
+
+  // A request is as large as its frame, so a few groups have theirs at a time.
+  const size_t wave_size = std::max<size_t>(256 << 10, catalog.frame_limit() / 16);
+  const std::vector<ModuleGroup*> order = in_order_of_work(groups);
+  for (size_t first = 0, end = 0; first < order.size(); first = end) {
+    MemoryCharge charge(workspace.budget, "frames that want names");
+    for (size_t size = 0; end < order.size() && size < wave_size; size += order[end++]->wanted) {
+      charge.add(static_cast<int64_t>(order[end]->wanted * sizeof(Request)));
+      order[end]->requests.reserve(order[end]->wanted);
+    }
+    for_each_wanted(catalog, group_of, [&](uint32_t group, const Request& request) {
+      if (groups[group].requests.capacity() != 0) groups[group].requests.push_back(request);
+    });
+    workspace.pool.for_each(end - first, [&](size_t index) {
+      ModuleGroup& group = *order[first + index];
+      name_group(workspace, finder, debug_info, group);
+      finish_group(workspace, group, leaf_samples);
+      group.requests = std::vector<Request>();
+    });
+  }
   if (const std::string failure = finder.debuginfod().failure(); !failure.empty()) {
     workspace.losses.add_named(kDownloadFailed, failure);
   }
+}
+
+Task preload_kernel(const Workspace& workspace, Binaries& binaries, const Module& kernel) {
+  Finder& finder = binaries.finder();
+  if (!finder.options().enabled || !finder.options().debuginfod_urls.empty() || workspace.pool.threads() == 1)
+    return {};
+  const auto name_nothing = [workspace, &finder, &kernel] {
+    Losses counted_later;
+    ModuleGroup group{.module = &kernel};
+    name_group({workspace.options, workspace.catalog, counted_later, workspace.pool, workspace.budget}, finder, false,
+               group);
+  };
+  return workspace.pool.start(name_nothing, WorkerPool::Length::kLong);
 }
 
 }  // namespace traceconv::symbols

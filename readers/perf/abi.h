@@ -144,7 +144,6 @@ constexpr uint64_t kAttrExcludeKernel = 1 << 5;
 constexpr uint64_t kAttrFrequency = 1 << 10;
 constexpr uint64_t kAttrSampleIdAll = 1 << 18;
 constexpr uint64_t kAttrUseClockId = 1 << 25;
-constexpr uint64_t kAttrWriteBackward = 1 << 27;
 
 enum class Pmu : uint32_t { kHardware, kSoftware, kTracepoint, kCache, kRaw, kBreakpoint };
 

@@ -1,9 +1,11 @@
 #include "readers/perf/format.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "converter/base/text.h"
 #include "converter/ir/attributes.h"
+#include "converter/symbols/symbolizer.h"
 #include "readers/perf/container.h"
 #include "readers/perf/event_names.h"
 #include "readers/perf/loss_kinds.h"
@@ -70,7 +72,20 @@ void note_what_was_not_recorded(const Recording& recording, const Survey& survey
 // Small recordings must not pay for clearing a large cache, and many threads must not break the budget.
 size_t frame_cache_size(const Survey& survey, const Workspace& workspace) {
   const size_t share = workspace.budget.sorter_bytes() / 4 / workspace.pool.threads() / sizeof(FrameCache::Entry);
-  return std::clamp<size_t>(std::bit_floor(std::min(survey.segments.size() << 11, share)), 1 << 11, 1 << 17);
+  return std::clamp<size_t>(std::bit_floor(std::min(survey.segments.size() << 11, share)), 1 << 11, 1 << 18);
+}
+
+// Only if decoding will take about as long, or the other symbol files would have to wait for it.
+Task preload_kernel_names(const Recording& recording, const Survey& survey, const Machine& machine,
+                          TraceBuilder& trace) {
+  constexpr uint64_t kManyBytes = 32 << 20;
+  uint64_t bytes = 0;
+  for (const Segment& segment : survey.segments) bytes += segment.size;
+  const bool sees_kernel = std::ranges::any_of(recording.events.all(), [&](const EventInfo& event) {
+    return survey.has_samples[event.index] && !event.attr.has(kAttrExcludeKernel);
+  });
+  if (bytes < kManyBytes || !sees_kernel || machine.kernel_image() == nullptr) return {};
+  return symbols::preload_kernel(trace, trace.binaries, *machine.kernel_image());
 }
 
 // The second pass. Segments are taken in order of their earliest time, so the sorter holds only those that overlap.
@@ -83,6 +98,8 @@ void decode_segments(const DecodeContext& context) {
   const std::vector<Segment>& segments = context.survey.segments;
   std::vector<std::unique_ptr<SegmentDecoder>> decoders(trace.pool.threads());
   Sequencer sequencer(trace);
+  const std::vector<Machine::LastUse> last_uses = context.machine.last_uses();
+  auto open_mapping = last_uses.begin();
 
   const auto decode = [&](Job& job) {
     std::unique_ptr<SegmentDecoder>& decoder = decoders[WorkerPool::thread_index()];
@@ -99,6 +116,9 @@ void decode_segments(const DecodeContext& context) {
     sequencer.add(job.decoded.unfinished, job.decoded.dependencies);
     const size_t next = job.index + 1;
     if (next < segments.size()) trace.watermark(sequencer.advance(static_cast<int64_t>(segments[next].earliest)));
+    const Moment undecoded = next < segments.size() ? segments[next].earliest : kNever;
+    for (; open_mapping != last_uses.end() && open_mapping->moment < undecoded; ++open_mapping)
+      trace.catalog.close_frames_of(open_mapping->mapping);
     Input& input = context.recording.input;
     input.set_progress(input.size() / segments.size() * next);
   };
@@ -127,6 +147,7 @@ void read_perf(Input& input, TraceBuilder& trace) {
 
   const EventTypes types = define_event_types(recording, survey, trace);
   const Machine machine(recording, log, trace);
+  const Task preloading = preload_kernel_names(recording, survey, machine, trace);
   decode_segments({recording, survey, machine, types, trace});
 }
 

@@ -17,30 +17,53 @@ FrameCache::FrameCache(const Machine& machine, Catalog& catalog, size_t size)
   std::uninitialized_default_construct_n(entries_.get(), size);
 }
 
-const RangeHistory::Found& FrameCache::region(const AddressSpace& space, uint64_t address, Moment moment) {
+void FrameCache::clear() {
+  std::fill_n(entries_.get(), size_t{1} << (64 - shift_), Entry());
+  views_.resize(1);
+  regions_.fill({});
+}
+
+FrameCache::RegionEntry& FrameCache::region_entry(const AddressSpace& space, uint64_t address, Moment moment) {
   RegionEntry& entry = regions_[((address >> 17) + space.number) * kMultiplier >> 40 & (regions_.size() - 1)];
   if (entry.space != &space || !entry.found.addresses.holds(address) || !entry.found.moments.holds(moment)) {
     entry = {&space, space.code.find(address, moment)};
   }
-  return entry.found;
+  return entry;
 }
 
-void FrameCache::fill(const AddressSpace& space, Moment moment, Entry& entry) {
-  const bool is_return = (entry.owner & 1) != 0 && entry.address != 0;
-  const uint64_t address = entry.address - (is_return ? 1 : 0);
-  const RangeHistory::Found& found = region(space, address, moment);
-  const MappingId mapping = found.region.mapping;
-  SymbolId symbol = found.region.symbol;
-  entry.moments = found.moments;
-
+uint32_t FrameCache::view_of(const AddressSpace& space, uint64_t address, Moment moment) {
+  RegionEntry& entry = region_entry(space, address, moment);
+  View view{&space, entry.found.moments, entry.found.region};
+  const MappingId mapping = view.region.mapping;
   if (!space.jit_symbols.empty() &&
       (mapping == MappingId::kNone || catalog_[catalog_[mapping].module].kind == ModuleKind::kJit)) {
     const RangeHistory::Found function = space.jit_symbols.find(address, moment);
-    symbol = function.region.symbol;
-    entry.moments.narrow(function.moments);
+    view.region.symbol = function.region.symbol;
+    view.moments.narrow(function.moments);
+  } else if (entry.view != 0) {
+    return entry.view;
+  } else {
+    entry.view = static_cast<uint32_t>(views_.size());
   }
-  if (symbol == SymbolId::kNone) symbol = embedded_symbol(mapping, address);
-  entry.frame = catalog_.intern_frame(mapping, entry.address, is_return, symbol);
+  views_.push_back(view);
+  return static_cast<uint32_t>(views_.size() - 1);
+}
+
+void FrameCache::fill(const AddressSpace& space, uint64_t address, bool is_return, Moment moment, Entry& entry) {
+  constexpr size_t kMaxViews = 1 << 16;
+  if (views_.size() == kMaxViews) clear();
+  const bool follows_call = is_return && address != 0;
+  const uint64_t code_address = address - (follows_call ? 1 : 0);
+  const uint32_t view = view_of(space, code_address, moment);
+  const auto [mapping, symbol] = views_[view].region;
+  const Region& before = views_[entry.view >> 1].region;
+  if (entry.frame == FrameId::kNone || entry.address != address || ((entry.view & 1) != 0) != is_return ||
+      before.mapping != mapping || before.symbol != symbol) {
+    entry.frame = catalog_.intern_frame(mapping, address, follows_call,
+                                        symbol != SymbolId::kNone ? symbol : embedded_symbol(mapping, code_address));
+  }
+  entry.address = address;
+  entry.view = view << 1 | (is_return ? 1 : 0);
 }
 
 SymbolId FrameCache::embedded_symbol(MappingId mapping, uint64_t address) {

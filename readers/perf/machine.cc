@@ -74,6 +74,21 @@ Machine::Thread Machine::thread(uint64_t key, Moment moment) const {
   return {track_ids_[found.thread->index], process_spaces_[found.thread->process->index], found.moments};
 }
 
+std::vector<Machine::LastUse> Machine::last_uses() const {
+  if (!tasks_.is_timed()) return {};
+  IdMap<MappingId, Moment> moments;
+  for (const ProcessLife& life : tasks_.processes) {
+    for (const MappingChange& change : trace_.catalog[process_ids_[life.index]].mappings)
+      moments[change.mapping] = std::max(moments[change.mapping], life.last_event);
+  }
+  std::vector<LastUse> uses;
+  for (uint32_t id = 1; id < moments.size(); ++id) {
+    if (moments[MappingId{id}] != 0) uses.push_back({moments[MappingId{id}], MappingId{id}});
+  }
+  std::ranges::sort(uses, {}, &LastUse::moment);
+  return uses;
+}
+
 AddressSpace& Machine::new_space() {
   spaces_.push_back({.number = static_cast<uint32_t>(spaces_.size())});
   return spaces_.back();
@@ -94,6 +109,7 @@ void Machine::add_kernel() {
     RangeHistory::Change change{.moment = is_image(record) ? 0 : tasks_.moment_of(*record)};
     change.region = modules_.of_kernel_record(*record, change.addresses);
     changes.push_back(change);
+    if (is_image(record)) kernel_image_ = &trace_.catalog[trace_.catalog[change.region.mapping].module];
   }
   new_space().code = RangeHistory(std::move(changes));
   charge_.add(static_cast<int64_t>(kernel().code.memory()));

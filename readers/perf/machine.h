@@ -26,12 +26,20 @@ class Machine {
     Interval moments{0, 0};  // For which its key means this thread.
   };
 
+  struct LastUse {
+    Moment moment;
+    MappingId mapping;
+  };
+
   Machine(const Recording& recording, const TaskLog& log, TraceBuilder& trace);
 
   Thread thread(uint64_t key, Moment moment) const;
   const TaskTree& tasks() const { return tasks_; }
   const Modules& modules() const { return modules_; }
   const AddressSpace& kernel() const { return spaces_.front(); }
+  const Module* kernel_image() const { return kernel_image_; }  // Null if it was not recorded.
+  // For the mappings of processes, earliest first. Empty if the events have no times.
+  std::vector<LastUse> last_uses() const;
 
  private:
   // The mappings that a process made itself, of which its children inherit a part.
@@ -55,6 +63,7 @@ class Machine {
   TaskTree tasks_;
   Modules modules_;
   std::deque<AddressSpace> spaces_;  // The kernel's, an empty one, then those of processes that have events.
+  const Module* kernel_image_ = nullptr;
   // By the index of the life.
   std::vector<ProcessId> process_ids_;
   std::vector<const AddressSpace*> process_spaces_;

@@ -95,7 +95,7 @@ void SegmentDecoder::decode_whole_records() {
 // Prefetching functions are forced inline, because GCC drops calls that it finds to have no effect.
 [[gnu::always_inline]] inline void SegmentDecoder::prefetch_next_leaf(const EventInfo& event, RecordHeader header) {
   const uint64_t ip_offset = offset_ + header.size + RecordHeader::kSize + event.fixed.ip;
-  if (ip_offset + sizeof(uint64_t) <= window_.end()) stacks_.prefetch(*space_, load<uint64_t>(window_.at(ip_offset)));
+  if (ip_offset + sizeof(uint64_t) <= window_.end()) stacks_.prefetch(load<uint64_t>(window_.at(ip_offset)));
 }
 
 void SegmentDecoder::decode_sample(RecordHeader header, ByteCursor& in) {

@@ -115,16 +115,16 @@ size_t StackBuilder::add_user_callers(ArrayView<uint64_t> chain, size_t from) {
     if (shared != 0) callers.moments = previous_callers_.moments;
   }
   const size_t end = chain.size() - shared;
-  for (size_t i = from; i < end; ++i) cache_.prefetch(*space_, chain[i], true);
+  for (size_t i = from; i < end; ++i) cache_.prefetch(chain[i], true);
   for (size_t i = from; i < end; ++i) {
     const uint64_t address = chain[i];
     if (address >= kFirstMarker) [[unlikely]] {
       previous_callers_ = {};
       return i;
     }
-    const FrameCache::Entry& entry = cache_.find(*space_, address, true, moment_);
-    frames_.push_back(entry.frame);
-    callers.moments.narrow(entry.moments);
+    const FrameCache::Found found = cache_.find(*space_, address, true, moment_);
+    frames_.push_back(found.frame);
+    callers.moments.narrow(found.moments);
   }
   frames_.insert(frames_.end(), previous_frames_.end() - static_cast<ptrdiff_t>(shared), previous_frames_.end());
   callers_ = callers;

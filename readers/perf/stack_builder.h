@@ -25,14 +25,15 @@ class StackBuilder {
       return build_any(attr, sample, space, moment);
     }
     cookie_.reset();
-    return {&cache_.find(is_in_kernel ? kernel_ : space, sample.ip, false, moment).frame, 1};
+    only_frame_ = cache_.find(is_in_kernel ? kernel_ : space, sample.ip, false, moment).frame;
+    return {&only_frame_, 1};
   }
   std::span<const FrameId> build_deferred(ArrayView<uint64_t> addresses, const AddressSpace& space, Moment moment);
 
   // If the last stack's user frames were deferred, what identifies the record that has them.
   std::optional<uint64_t> cookie() const { return cookie_; }
 
-  [[gnu::always_inline]] void prefetch(const AddressSpace& space, uint64_t leaf) const { cache_.prefetch(space, leaf); }
+  [[gnu::always_inline]] void prefetch(uint64_t leaf) const { cache_.prefetch(leaf); }
   // Call it before the bytes of earlier samples go away.
   void forget_samples() { callers_ = previous_callers_ = {}; }
   // Counts the unwinds that have stopped early since the last call.
@@ -61,6 +62,7 @@ class StackBuilder {
 
   const AddressSpace* space_ = nullptr;
   Moment moment_ = 0;
+  FrameId only_frame_ = FrameId::kNone;
   std::vector<FrameId> frames_;
   bool has_user_frames_ = false;
   std::optional<uint64_t> cookie_;

@@ -119,7 +119,11 @@ void TaskTree::add_sighting(uint64_t key, Sighting sighting) {
   if (threads_by_key_.count(key) == 0) new_thread(process_at(pid_in(key), sighting.first), tid_in(key), 0);
   const std::vector<ThreadLife*>& lives = threads_by_key_.at(key);
   const size_t last = life_at(lives, sighting.last);
-  for (size_t i = life_at(lives, sighting.first); i <= last; ++i) lives[i]->process->has_events = true;
+  for (size_t i = life_at(lives, sighting.first); i <= last; ++i) {
+    ProcessLife& process = *lives[i]->process;
+    process.has_events = true;
+    process.last_event = std::max(process.last_event, i < last ? lives[i + 1]->start : sighting.last);
+  }
   // A task is still sampled while it exits.
   std::optional<Moment>& end = lives[last]->process->end;
   if (end && sighting.last <= kInt64Max) end = std::max(*end, sighting.last);

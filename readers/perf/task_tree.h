@@ -21,6 +21,7 @@ struct ProcessLife {
   uint32_t live_threads = 0;
   bool main_thread_exited = false;
   bool has_events = false;
+  Moment last_event = 0;  // None is later.
 
   // A fork gives it the first `inherited_count` of `inherited_from->maps`, and what that process inherited.
   const ProcessLife* inherited_from = nullptr;
