@@ -19,8 +19,10 @@ add_library(traceconv_settings INTERFACE)
 target_include_directories(traceconv_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(traceconv_settings SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(traceconv_settings INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+  -Wall -Wextra -Wno-missing-field-initializers -fno-plt -ffunction-sections -fdata-sections
   $<$<BOOL:${TRACECONV_WERROR}>:-Werror>
   # GCC 12 reports these two inside std::string and std::optional.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+  # In a unity build it takes each source file for a header.
+  $<$<AND:$<CXX_COMPILER_ID:GNU>,$<BOOL:${CMAKE_UNITY_BUILD}>>:-Wno-subobject-linkage>)
 target_link_options(traceconv_settings INTERFACE -Wl,--gc-sections -Wl,--as-needed)

@@ -7,6 +7,7 @@ import pytest
 
 from harness import PERF_SYMBOLS, TESTDATA, run
 from made_traces import slice_event, write_json
+from many_programs import write_many_programs
 
 pytestmark = pytest.mark.full
 
@@ -22,15 +23,20 @@ def slices(count):
     return [slice_event(f"s{i % 999}", i * 7919 % count, 3, tid=i % 8, args={"i": i}) for i in range(count)]
 
 
+def write_tiled_recording(path, size):
+    recording = (TESTDATA / "perf/pipe.data").read_bytes()
+    half = next(at for at in range(len(recording)) if recording[at : at + 8] == b"D\0\0\0\0\0\x08\0")  # A round ends.
+    path.write_bytes(recording + recording[half:] * (size // len(recording[half:])))
+    return path
+
+
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     """By name: an input and its options. The made ones are large enough for several jobs at once."""
     folder = tmp_path_factory.mktemp("inputs")
     write_json(folder / "slices.json", slices(30_000))
     (folder / "tiled.txt").write_bytes((TESTDATA / "ftrace/rec-events.txt").read_bytes() * 50)
-    recording = (TESTDATA / "perf/pipe.data").read_bytes()
-    half = next(at for at in range(len(recording)) if recording[at : at + 8] == b"D\0\0\0\0\0\x08\0")  # A round ends.
-    (folder / "tiled.data").write_bytes(recording + recording[half:] * 40)
+    write_tiled_recording(folder / "tiled.data", 2 << 20)
     outputs = [word for name in CONVERTED for word in ("-o", folder / name)]
     run(folder / "slices.json", folder / "tiled.data", *outputs, *OPTIONS)
     ring = (TESTDATA / "pw-kernel/wrapped.bin", "--elf", TESTDATA / "pw-kernel/firmware.elf")
@@ -60,6 +66,20 @@ def test_a_sort_that_spills_feeds_compressed_outputs(tmp_path):
     run(source, "-o", tmp_path / "out.tcir.zst", "-o", tmp_path / "out.json.gz", *THREADED)
     for output in ("out.tcir.zst", "out.json.gz"):
         assert run(tmp_path / output, "-o", "-", "--to", "folded", *THREADED).text.endswith("s 40000000\n")
+
+
+@pytest.mark.parametrize("extension", ["nettrace", "pprof"])
+def test_programs_that_come_and_go(tmp_path, extension):
+    recording, _ = write_many_programs(tmp_path)
+    outputs = [run(recording, "-o", "-", "--to", extension, "--threads", threads).stdout for threads in (1, 4)]
+    assert outputs[0] == outputs[1]
+
+
+def test_kernel_names_load_beside_a_large_recording(tmp_path):
+    recording = write_tiled_recording(tmp_path / "large.data", 40 << 20)
+    outputs = [run(recording, "-o", "-", "--to", "folded", *OPTIONS, "--threads", threads).text for threads in (1, 4)]
+    assert outputs[0] == outputs[1]
+    assert "do_syscall_64" in outputs[0]
 
 
 def test_a_batch_shares_its_symbols(tmp_path):

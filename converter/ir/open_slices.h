@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "converter/base/hash.h"
+#include "converter/ir/ids.h"
 
 namespace traceconv {
 
@@ -21,17 +22,20 @@ class OpenSlices {
     T slice;
   };
 
-  T& begin_slice(std::string_view name, T slice) {
-    entries_.push_back({hash_bytes(name), std::move(slice)});
+  // Names are given as text, or else all as ids.
+  template <typename Name>
+  T& begin_slice(const Name& name, T slice) {
+    entries_.push_back({key_of(name), std::move(slice)});
     return entries_.back().slice;
   }
 
   // Nothing if no slice is open, which is normal after a ring buffer has wrapped.
-  std::optional<T> end_slice(std::string_view name) {
+  template <typename Name>
+  std::optional<T> end_slice(const Name& name) {
     if (entries_.empty()) return std::nullopt;
     auto closed = entries_.rbegin();
-    if (!name.empty() && entries_.size() > 1) {
-      const uint64_t hash = hash_bytes(name);
+    if (is_named(name) && entries_.size() > 1) {
+      const uint64_t hash = key_of(name);
       const auto last = closed + static_cast<ptrdiff_t>(std::min(entries_.size(), kSearchDepth));
       const auto named = std::find_if(closed, last, [hash](const Entry& entry) { return entry.name_hash == hash; });
       if (named != last) closed = named;
@@ -48,6 +52,11 @@ class OpenSlices {
  private:
   // Keeps a track with a million unfinished slices from costing a million steps an end.
   static constexpr size_t kSearchDepth = 1024;
+
+  static uint64_t key_of(std::string_view name) { return hash_bytes(name); }
+  static uint64_t key_of(StringId name) { return index_of(name); }
+  static bool is_named(std::string_view name) { return !name.empty(); }
+  static bool is_named(StringId name) { return name != StringId::kNone; }
 
   std::vector<Entry> entries_;
 };

@@ -62,6 +62,8 @@ class TraceBuilder : public Workspace {
   ThreadTable threads;
   // False when no output shows kArg and kProperty attributes, so the reader need not build them.
   bool wants_args = true;
+  // A reader sets it if no frame will get a name later, from itself or by `look_up`. More writers can then start early.
+  bool frames_have_names = false;
 
  private:
   virtual void accept(std::shared_ptr<Chunk> chunk) = 0;

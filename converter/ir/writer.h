@@ -31,9 +31,11 @@ class Writer {
 };
 
 struct WriterNeeds {
-  // If true, write() may be called while the input is still being read, so only finish() can count on frames having
-  // names. If false, the catalog is complete before the first write().
-  bool streams = false;
+  // What must be there before the first write(). The rest is only promised for finish(), and so the less it is, the
+  // less has to be held while the input is read.
+  enum class First : uint8_t { kNothing, kFrameNames, kWholeCatalog };
+
+  First first = First::kWholeCatalog;
   bool debug_info = false;  // Inlined functions, files and lines are to be looked up.
   bool args = true;         // It shows kArg attributes.
 };

@@ -74,7 +74,7 @@ class Conversion {
       throw InputError(path, "it is a folder");
 
     Intake intake(workspace_, binaries_, formats_,
-                  {tally_, outlet_.wants_events() ? &sorter_ : nullptr, sources_.size(), outlet_.needs().streams,
+                  {tally_, outlet_.wants_events() ? &sorter_ : nullptr, sources_.size(), outlet_.needs().first,
                    [&] { show_progress(input->fraction_done()); }});
     intake.wants_args = outlet_.needs().args;
     if (!sources_.empty()) catalog_.info = TraceInfo();

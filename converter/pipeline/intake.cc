@@ -46,7 +46,9 @@ void Intake::move_late_events(Chunk& chunk) {
 }
 
 void Intake::release(int64_t time_ns) {
-  if (!route_.streams || route_.sorter == nullptr || embedding_ != 0 || time_ns <= released_ns_) return;
+  using First = WriterNeeds::First;
+  const bool streams = route_.needed_first <= (frames_have_names ? First::kFrameNames : First::kNothing);
+  if (!streams || route_.sorter == nullptr || embedding_ != 0 || time_ns <= released_ns_) return;
   released_ns_ = time_ns;
   route_.sorter->release(time_ns);
 }

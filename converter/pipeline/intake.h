@@ -15,7 +15,7 @@ class Intake final : public TraceBuilder {
     Tally& tally;
     Sorter* sorter;  // Null when events are only counted.
     size_t input;
-    bool streams;  // Whether watermarks release events.
+    WriterNeeds::First needed_first;  // Decides whether watermarks release events.
     std::function<void()> on_chunk;
   };
 

@@ -29,10 +29,10 @@ Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatL
   std::vector<OutputName> names = name_outputs(formats);
   for (const OutputName& name : names) {
     const WriterNeeds needs = name.format->needs ? name.format->needs(workspace.options) : WriterNeeds();
-    needs_ = {needs_.streams && needs.streams, needs_.debug_info || needs.debug_info, needs_.args || needs.args};
+    needs_ = {std::max(needs_.first, needs.first), needs_.debug_info || needs.debug_info, needs_.args || needs.args};
   }
   if (request.inputs.size() > 1 || !request.offsets_ns.empty() || request.rebase || request.split.any())
-    needs_.streams = false;
+    needs_.first = WriterNeeds::First::kWholeCatalog;
 
   if (request.split.any()) {
     stages_.push_back(make_splitter(workspace, request, std::move(names), finished_));

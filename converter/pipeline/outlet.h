@@ -40,7 +40,7 @@ class Outlet {
 
   Workspace workspace_;
   const Request& request_;
-  WriterNeeds needs_{.streams = true, .debug_info = false, .args = false};
+  WriterNeeds needs_{.first = WriterNeeds::First::kNothing, .debug_info = false, .args = false};
   std::optional<int64_t> origin_ns_;
   uint64_t filtered_ = 0;
   std::vector<FinishedOutput> finished_;

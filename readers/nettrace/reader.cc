@@ -167,6 +167,7 @@ void read_nettrace(Input& input, TraceBuilder& trace) {
   const FileHeader header = read_file_header(input);
   Survey survey = survey_file(input, header, trace);
   describe_trace(header, survey, trace.catalog.info);
+  trace.frames_have_names = !survey.looks_up_names;
   Converter(input, header, survey, trace).run();
 }
 

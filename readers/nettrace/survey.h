@@ -49,6 +49,7 @@ struct Survey {
   int64_t sample_interval_ns = 0;  // As measured.
   uint64_t lost_events = 0;
   bool has_rundown = false;
+  bool looks_up_names = false;  // Some module is left to the symbolizer.
   bool is_linux = false;
   bool is_one_collect = false;  // That writer departs from the specification in small ways.
 };

@@ -91,7 +91,7 @@ void SystemEvents::add_mapping(uint32_t index, int64_t time_ns, ByteCursor in) {
     moved_by = in.varint("shift");
   } else if (!module.build_id.empty() && path.starts_with('/')) {
     module.kind = ModuleKind::kUser;
-    module.look_up = true;
+    module.look_up = survey_.looks_up_names = true;
   }
   holders_.emplace(id, index);
   survey_.charge.add(kMappingCost);

@@ -5,8 +5,8 @@
 #include "writers/chrome_json/counter_attributes.h"
 #include "writers/chrome_json/pages.h"
 #include "writers/chrome_json/row_attributes.h"
-#include "writers/common/names.h"
 #include "writers/common/folded_slice.h"
+#include "writers/common/names.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {
@@ -53,14 +53,34 @@ class PageEncoder {
   void encode() {
     out_.clear();
     for (size_t i = 0; i < page_.lines.size(); ++i) {
+      prefetch_rows(i);
       if (page_.lines[i].phase != Line::kMoreSeries) add_line(i);
     }
   }
 
  private:
+  [[gnu::always_inline]] void prefetch_rows(size_t index) const {
+    constexpr size_t kAhead = 4;
+    if (index + 2 * kAhead >= page_.lines.size()) return;
+    __builtin_prefetch(page_.lines[index + 2 * kAhead].row);
+    if (const Event* row = page_.lines[index + kAhead].row) {
+      __builtin_prefetch(row->data);
+      __builtin_prefetch(row->data + row->data_size);
+    }
+  }
+
+  // Valid until the next call.
+  const Event* with_padding(const Event& row) {
+    char* const data = padded_data_.room(row.data_size + kSourcePadding);
+    store(store_bytes(data, {row.data, row.data_size}), std::array<char, kSourcePadding>{});
+    padded_row_ = row;
+    padded_row_.data = data;
+    return &padded_row_;
+  }
+
   void add_line(size_t index) {
     const Line& line = page_.lines[index];
-    const Event* row = line.row == Line::kNoRow ? nullptr : &page_.rows.events[line.row];
+    const Event* row = line.row == nullptr ? nullptr : with_padding(*line.row);
     attributes_.reset(line.has_new_id);
     if (row != nullptr) read_attributes(line, *row);
 
@@ -80,11 +100,11 @@ class PageEncoder {
 
   void read_attributes(const Line& line, const Event& row) {
     if (row.kind == Kind::kCounter) return read_counter_attributes(row);
-    if (!line.has_end_row && row.fields_size == 0) {
+    if (line.end_row == nullptr && row.fields_size == 0) {
       attributes_.add(row.attributes());
     } else {
       merged_.clear();
-      append_merged_attributes(catalog_, row, line.has_end_row ? &row + 1 : nullptr, merged_);
+      append_merged_attributes(catalog_, row, line.end_row, merged_);
       store(merged_.room(kSourcePadding), std::array<char, kSourcePadding>{});
       attributes_.add(merged_.view());
     }
@@ -171,7 +191,7 @@ class PageEncoder {
       out_.advance_to(store_unsigned(store_bytes(out_.room(2 * kMaxNumberSize), ",\"cpu\":"), row.cpu));
     }
     if (line.phase == 'i' && row.has(Event::kHasValue)) add_metric(row);
-    const Event& with_stack = row.depth == 0 && line.has_end_row ? (&row)[1] : row;
+    const Event& with_stack = row.depth == 0 && line.end_row != nullptr ? *line.end_row : row;
     if (with_stack.depth != 0) add_stack(with_stack.stack());
   }
 
@@ -203,7 +223,7 @@ class PageEncoder {
   // A value that the source did not write as a number is there as an arg, which stands for it.
   void add_series(size_t first) {
     for (size_t i = first; i == first || (i < page_.lines.size() && page_.lines[i].phase == Line::kMoreSeries); ++i) {
-      const Event& row = page_.rows.events[page_.lines[i].row];
+      const Event& row = *page_.lines[i].row;
       const std::string& series = catalog_[row.track].series;
       if (i != first) read_counter_attributes(row);
       if (find_attribute(row.attributes(), AttributeKind::kArg, series)) continue;
@@ -217,6 +237,8 @@ class PageEncoder {
   const Page& page_;
   Buffer& out_;
   RowAttributes attributes_;
+  Event padded_row_;
+  Buffer padded_data_;
   Buffer merged_;
   TextCache<TypeId, 128> categories_;
   TextCache<FrameId, 256> frames_;
@@ -224,9 +246,6 @@ class PageEncoder {
 
 }  // namespace
 
-void encode_page(const Workspace& workspace, Page& page) {
-  store(page.rows.allocate(kSourcePadding), std::array<char, kSourcePadding>{});
-  PageEncoder(workspace, page).encode();
-}
+void encode_page(const Workspace& workspace, Page& page) { PageEncoder(workspace, page).encode(); }
 
 }  // namespace traceconv::chrome_json_writer

@@ -13,15 +13,37 @@ Pages::Pages(const Workspace& workspace, Output& output)
           [this](Page& page) {
             write_page(page);
             page.lines.clear();
-            page.rows.clear();
+            page.batches.clear();
+            page.copies.clear();
+            page.copied_data.release();
+            page.row_bytes = 0;
           }),
       page_(&jobs_.next()) {
   output_.write("{\"traceEvents\":[");
 }
 
+void Pages::start_batch(const ChunkPtr& batch) {
+  // A batch may give few lines, and must not stay in memory for long for their sake.
+  if (!std::exchange(uses_batch_, false) && !page_->batches.empty()) page_->batches.pop_back();
+  if (page_->batches.size() > 1) page_->row_bytes = kRowBytes;
+  batch_ = batch;
+  rows_ = batch->events;
+  page_->batches.push_back(batch);
+}
+
+const Event* Pages::copy(const Event& row) {
+  Event& copied = page_->copies.emplace_back(row);
+  char* data = static_cast<char*>(page_->copied_data.allocate(row.data_size + 1, alignof(FrameId)));
+  store_bytes(data, {row.data, row.data_size});
+  copied.data = data;
+  return &copied;
+}
+
 void Pages::turn() {
   jobs_.submit();
   page_ = &jobs_.next();
+  page_->batches.push_back(batch_);
+  uses_batch_ = false;
 }
 
 void Pages::flush() {

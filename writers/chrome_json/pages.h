@@ -1,6 +1,9 @@
 // The ordered thread decides what each line of the file is; workers turn pages of such lines into text.
 #pragma once
 
+#include <deque>
+#include <functional>
+#include <memory_resource>
 #include <vector>
 
 #include "converter/base/output.h"
@@ -17,7 +20,6 @@ struct Seat {
 
 // One JSON event.
 struct Line {
-  static constexpr uint32_t kNoRow = UINT32_MAX;
   // The phase of a counter's further series, which joins the line before it.
   static constexpr char kMoreSeries = '+';
 
@@ -25,11 +27,11 @@ struct Line {
 
   char phase = 'X';
   Category category = Category::kOfRow;
-  bool has_end_row = false;  // The row after `row` is its end.
   bool has_thread_end = false;
   bool has_new_id = false;  // `value` replaces an id that the row has kept.
   Seat seat{};
-  uint32_t row = kNoRow;    // The page's event that gives the args.
+  const Event* row = nullptr;  // The event that gives the args.
+  const Event* end_row = nullptr;
   std::string_view name{};  // In the catalog, or a constant. Used unless the category is the row's.
   int64_t time_ns = 0;
   uint64_t value = 0;         // The duration of an X; the id of an async or flow event.
@@ -38,7 +40,11 @@ struct Line {
 
 struct Page {
   std::vector<Line> lines;
-  Chunk rows;
+  // What the lines point to.
+  std::vector<ChunkPtr> batches;
+  std::deque<Event> copies;
+  std::pmr::monotonic_buffer_resource copied_data{16 << 10};
+  size_t row_bytes = 0;
   Buffer text;  // Each line starts with a comma and a line break.
 };
 
@@ -50,15 +56,15 @@ class Pages {
   // Starts the file.
   Pages(const Workspace& workspace, Output& output);
 
-  // `row` and `end_row` are copied. Inlined, so that the line is built in its place.
+  // Rows that lie in this batch will need no copy.
+  void start_batch(const ChunkPtr& batch);
+
+  // Inlined, so that the line is built in its place.
   [[gnu::always_inline]] void add(const Line& line, const Event* row = nullptr, const Event* end_row = nullptr) {
-    if (line.phase != Line::kMoreSeries && (page_->lines.size() >= kLines || page_->rows.bytes() >= kRowBytes)) turn();
+    if (line.phase != Line::kMoreSeries && (page_->lines.size() >= kLines || page_->row_bytes >= kRowBytes)) turn();
     Line& added = page_->lines.emplace_back(line);
-    if (row == nullptr) return;
-    added.row = static_cast<uint32_t>(page_->rows.events.size());
-    copy(*row);
-    added.has_end_row = end_row != nullptr;
-    if (added.has_end_row) copy(*end_row);
+    if (row != nullptr) added.row = keep(row);
+    if (end_row != nullptr) added.end_row = keep(end_row);
   }
 
   // Writes all that was added. After it, only write_events() may be called.
@@ -71,11 +77,13 @@ class Pages {
   static constexpr size_t kLines = 2048;
   static constexpr size_t kRowBytes = size_t{256} << 10;
 
-  void copy(const Event& row) {
-    char* data = page_->rows.allocate(row.data_size);
-    store_bytes(data, {row.data, row.data_size});
-    page_->rows.events.emplace_back(row).data = data;
+  const Event* keep(const Event* row) {
+    page_->row_bytes += sizeof(Event) + row->data_size;
+    const bool is_in_batch = !std::less()(row, rows_.data()) && std::less()(row, rows_.data() + rows_.size());
+    uses_batch_ |= is_in_batch;
+    return is_in_batch ? row : copy(*row);
   }
+  const Event* copy(const Event& row);
   void turn();
   void write_page(Page& page);
 
@@ -83,6 +91,9 @@ class Pages {
   Output& output_;
   const bool is_plain_file_;  // Which, unlike a compressor, a worker may write to.
   uint64_t bytes_written_ = 0;
+  ChunkPtr batch_;
+  std::span<const Event> rows_;  // Of `batch_`.
+  bool uses_batch_ = false;      // The open page has a row in it.
   Buffer being_written_;
   Task writing_;
   OrderedJobs<Page> jobs_;

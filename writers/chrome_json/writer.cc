@@ -57,6 +57,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
 
   void write(const ChunkPtr& batch) override {
     const std::vector<Event>& events = batch->events;
+    pages_.start_batch(batch);
     for (const Event& event : events) {
       if (event.kind == Kind::kBegin || event.kind == Kind::kComplete) {
         samples_.yield_seat(event.track, events.front().time_ns);
@@ -274,9 +275,12 @@ WriterFormat writer_format() {
       .aliases = {"json", "chromium"},
       .summary = "Chrome trace events, for Perfetto, DevTools and speedscope",
       .extensions = {".json"},
-      .flags = {{kNoLanesFlag, "", "in Chrome JSON, leave slices that overlap on their own thread"}},
+      .flags = {{kNoLanesFlag, "", "leave slices that overlap on their own thread"}},
       .carries = KindSet::all(),
-      .needs = [](const FormatOptions& options) { return WriterNeeds{.debug_info = options.inlines.value_or(false)}; },
+      .needs =
+          [](const FormatOptions& options) {
+            return WriterNeeds{.first = WriterNeeds::First::kFrameNames, .debug_info = options.inlines.value_or(false)};
+          },
       .open = [](const Workspace& workspace, Output& output) -> std::unique_ptr<Writer> {
         return std::make_unique<JsonWriter>(workspace, output);
       },

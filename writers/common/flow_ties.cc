@@ -74,8 +74,8 @@ void FlowTies::write(Tie& tie) {
     for (; first <= last; ++first) {
       Item& item = items[first];
       item.written_as = ++written;
-      sink_.on_slice({&*item.event, item.slice.end != nullptr ? &*item.end : nullptr, item.slice.end_ns,
-                      item.slice.lane});
+      sink_.on_slice(
+          {&*item.event, item.slice.end != nullptr ? &*item.end : nullptr, item.slice.end_ns, item.slice.lane});
     }
   };
 

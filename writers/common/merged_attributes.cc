@@ -39,14 +39,15 @@ void append_merged_attributes(const Catalog& catalog, const Event& event, const 
   append_own_attributes(catalog, event, of_begin);
   append_own_attributes(catalog, *end, of_end);
 
-  // Most ends carry a thread time at most, and need no index.
-  std::optional<StringIndex> replaced;
+  thread_local StringIndex replaced;
+  if (replaced.memory() > 4096) replaced = {};  // Clearing costs as much as the table is large.
+  replaced.clear();
   std::optional<int64_t> thread_end_ns;
   for_each_packed(of_end.view(), [&](AttributeKind kind, const Value& value, std::string_view identity, auto) {
     if (kind == AttributeKind::kThreadTime) {
       thread_end_ns = value.as_int();
     } else if (!may_repeat(kind)) {
-      (replaced ? *replaced : replaced.emplace()).add(identity);
+      replaced.add(identity);
     }
   });
 
@@ -56,7 +57,7 @@ void append_merged_attributes(const Catalog& catalog, const Event& event, const 
   };
   for_each_packed(of_begin.view(), [&](AttributeKind kind, const Value& value, std::string_view identity, auto all) {
     if (kind == AttributeKind::kThreadTime) thread_start_ns = value.as_int();
-    if (replaced && replaced->find(identity, hash_bytes(identity)) != IndexTable::kAbsent) return;
+    if (replaced.size() != 0 && replaced.find(identity, hash_bytes(identity)) != IndexTable::kAbsent) return;
     if (!is_stale_duration(kind)) to.append(all);
   });
   for_each_packed(of_end.view(), [&](AttributeKind kind, const Value&, std::string_view, auto all) {

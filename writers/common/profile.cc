@@ -32,7 +32,7 @@ void append_labels(std::string_view attributes, Buffer& to) {
 }  // namespace
 
 WriterNeeds Profile::needs(const FormatOptions& options, bool inlines_by_default) {
-  return {.streams = true,
+  return {.first = WriterNeeds::First::kNothing,
           .debug_info = options.inlines.value_or(inlines_by_default),
           .args = weight_choice(options) == WeightChoice::kField};
 }
@@ -41,9 +41,9 @@ Profile::Profile(const Workspace& workspace, std::string_view format, bool keeps
     : workspace_(workspace),
       format_(format),
       keeps_labels_(keeps_labels),
-      charge_(workspace.budget, "distinct names, labels and stacks of slices"),
+      charge_(workspace.budget, "distinct names and labels"),
       off_cpu_(workspace.catalog),
-      self_time_(workspace, format, [this](const SelfTime::Slice& slice) { add_slice(slice); }),
+      slices_(std::in_place, workspace, format),
       totals_(workspace) {
   const FormatOptions& options = workspace.options;
   if (weight_choice(options) == WeightChoice::kField) field_.emplace(workspace.catalog, options.weight);
@@ -51,11 +51,11 @@ Profile::Profile(const Workspace& workspace, std::string_view format, bool keeps
   for (const TypeId type : workspace.catalog.info.sample_types) series_of(type, true);
 }
 
-void Profile::add(const Chunk& batch) {
-  if (!start_ns_) start_ns_ = batch.events.front().time_ns;
-  end_ns_ = std::max(end_ns_, batch.events.back().time_ns);
-  for (const Event& event : batch.events) {
-    self_time_.add(event);
+void Profile::add(const ChunkPtr& batch) {
+  if (!start_ns_) start_ns_ = batch->events.front().time_ns;
+  end_ns_ = std::max(end_ns_, batch->events.back().time_ns);
+  slices_->add(batch);
+  for (const Event& event : batch->events) {
     switch (event.kind) {
       case Kind::kSwitch:
         if (const std::optional<OffCpuTracker::Wait> wait = off_cpu_.on_switch(event)) add_wait(*wait);
@@ -68,16 +68,20 @@ void Profile::add(const Chunk& batch) {
       case Kind::kAsyncInstant:
         add_event(event);
         break;
+      case Kind::kBegin:
+      case Kind::kComplete:
+      case Kind::kAsyncBegin:
+        if (!event.has(Event::kSummary)) slice_series(event.kind == Kind::kAsyncBegin);  // For its place in the order.
+        break;
       default:
         break;
     }
   }
-  charge_.set(names_.memory() + contexts_.memory() + slices_.size() * sizeof(SliceTotals) + slice_index_.memory());
+  charge_.set(names_.memory() + contexts_.memory());
 }
 
 void Profile::finish() {
-  self_time_.finish();
-  flush_slices();
+  add_slices();
   totals_.finish();
   check_weight();
 }
@@ -118,39 +122,25 @@ void Profile::add_wait(const OffCpuTracker::Wait& wait) {
   totals_.add(context_of(wait.thread), {&leaf, 1}, {}, totals);
 }
 
-void Profile::add_slice(const SelfTime::Slice& slice) {
-  const uint64_t hash =
-      hash_pair(uint64_t{index_of(slice.track)} << 32 | index_of(slice.stack), slice.is_async ? 1 : 0);
-  uint32_t index = slice_index_.find(hash, [&](uint32_t i) {
-    const SelfTime::Slice& known = slices_[i].slice;
-    return known.stack == slice.stack && known.track == slice.track && known.is_async == slice.is_async;
-  });
-  if (index == IndexTable::kAbsent) {
-    index = static_cast<uint32_t>(slices_.size());
-    slices_.push_back({slice, {time_series(slice.is_async ? Series::Role::kAsyncSlices : Series::Role::kSlices)}});
-    slice_index_.insert(hash, index);
-  }
-  slices_[index].totals.add({.count = 1, .weight = slice.self_ns});
-  end_ns_ = std::max(end_ns_, slice.end_ns);
-}
-
-void Profile::flush_slices() {
-  const SliceStacks& stacks = self_time_.stacks();
-  IdMap<uint32_t, std::optional<Code>> name_codes;
+void Profile::add_slices() {
+  slices_->finish();
+  end_ns_ = std::max(end_ns_, slices_->last_end_ns());
+  const SliceStacks& stacks = slices_->stacks();
+  IdMap<StringId, std::optional<Code>> name_codes;
   std::vector<Code> codes;
-  for (const SliceTotals& entry : slices_) {
+  for (const SliceTotals::Entry& entry : slices_->entries()) {
     codes.clear();
-    for (SliceStackId stack = entry.slice.stack; stack != SliceStackId::kEmpty; stack = stacks[stack].parent) {
+    for (SliceStackId stack = entry.stack; stack != SliceStackId::kEmpty; stack = stacks[stack].parent) {
       std::optional<Code>& code = name_codes[stacks[stack].name];
-      const std::string_view name = stacks.name(stacks[stack].name);
+      const std::string_view name = workspace_.catalog[stacks[stack].name];
       if (!code) code = name_code(name.empty() ? "[unnamed]" : name);
       codes.push_back(*code);
     }
-    series_[entry.totals.series].events += entry.totals.count;
-    totals_.add(context_of(entry.slice.track), codes, {}, entry.totals);
+    const uint32_t series = slice_series(entry.is_async);
+    series_[series].events += entry.count;
+    totals_.add(context_of(entry.track), codes, {}, {.series = series, .count = entry.count, .weight = entry.self_ns});
   }
-  slices_ = std::vector<SliceTotals>();
-  slice_index_ = {};
+  slices_.reset();
 }
 
 void Profile::check_weight() const {

@@ -7,8 +7,8 @@
 
 #include "converter/ir/writer.h"
 #include "writers/common/off_cpu.h"
-#include "writers/common/self_time.h"
 #include "writers/common/series.h"
+#include "writers/common/slice_totals.h"
 #include "writers/common/stack_totals.h"
 
 namespace traceconv {
@@ -31,7 +31,7 @@ class Profile {
   // `format` starts the ids of the losses. Without `keeps_labels` a context is only a track.
   Profile(const Workspace& workspace, std::string_view format, bool keeps_labels);
 
-  void add(const Chunk& batch);
+  void add(const ChunkPtr& batch);
   // Throws UsageError if there are events and --weight fits none of them.
   void finish();
 
@@ -45,20 +45,17 @@ class Profile {
   int64_t duration_ns() const { return start_ns_ ? saturating_sub(end_ns_, *start_ns_) : 0; }
 
  private:
-  struct SliceTotals {
-    SelfTime::Slice slice;  // The first.
-    Totals totals;
-  };
-
   void add_event(const Event& event);
   void add_wait(const OffCpuTracker::Wait& wait);
-  void add_slice(const SelfTime::Slice& slice);
-  void flush_slices();
+  void add_slices();
   void check_weight() const;
 
   uint32_t series_of(TypeId type, bool is_sample);
   uint32_t add_series(Series series);
   uint32_t time_series(Series::Role role);
+  uint32_t slice_series(bool is_async) {
+    return time_series(is_async ? Series::Role::kAsyncSlices : Series::Role::kSlices);
+  }
   uint32_t context_of(TrackId track, std::string_view attributes = {});
   Code name_code(std::string_view name) { return Code::of_name(names_.add(name).index); }
 
@@ -79,10 +76,7 @@ class Profile {
   Buffer context_key_;
 
   OffCpuTracker off_cpu_;
-  SelfTime self_time_;
-  // Slices are added up by their node in the tree first, so that a deep one costs no more than another.
-  std::vector<SliceTotals> slices_;
-  IndexTable slice_index_;
+  std::optional<SliceTotals> slices_;  // Until finish().
   StackTotals totals_;
 };
 

@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "converter/ir/open_slices.h"
-#include "writers/common/names.h"
+#include "writers/common/slice_names.h"
 #include "writers/common/slice_nesting.h"
 
 namespace traceconv {
@@ -23,17 +23,17 @@ class SelfTime::State {
         format_(format),
         charge_(workspace.budget, "open slices and distinct stacks of slices") {}
 
-  void add(const Event& event) {
+  void add(const Event& event, StringId name) {
     if (event.time_ns > now_ns_) advance_to(event.time_ns);
-    if (event.kind < Kind::kBegin || event.kind > Kind::kAsyncEnd) return;
+    if (!SliceNames::is_slice(event.kind)) return;
     if (event.has(Event::kSummary)) {
       ++summaries_;
     } else if (event.kind == Kind::kComplete) {
-      add_complete(event);
+      add_complete(event, name);
     } else if (event.kind == Kind::kBegin || event.kind == Kind::kAsyncBegin) {
-      add_begin(event);
+      add_begin(event, name);
     } else {
-      add_end(event);
+      add_end(event, name);
     }
   }
 
@@ -90,28 +90,27 @@ class SelfTime::State {
     return lane;
   }
 
-  uint32_t create(const Event& event, uint32_t lane, int64_t end_ns) {
-    const uint32_t name = nesting.stacks().add_name(event_name(catalog_, event));
+  uint32_t create(const Event& event, StringId name, uint32_t lane, int64_t end_ns) {
     return nesting.create({now_ns_, end_ns, lane, name, event.track, event.kind == Kind::kAsyncBegin});
   }
 
-  void add_complete(const Event& event) {
+  void add_complete(const Event& event, StringId name) {
     const int64_t end_ns = std::max(event.end_ns(), now_ns_);
     const uint32_t lane = track_lane(event.track);
     last_end_ns_ = std::max(last_end_ns_, end_ns);
-    add_step(Step::Action::kComplete, create(event, lane, end_ns), lane);
+    add_step(Step::Action::kComplete, create(event, name, lane, end_ns), lane);
   }
 
-  void add_begin(const Event& event) {
+  void add_begin(const Event& event, StringId name) {
     const uint32_t lane = event.kind == Kind::kBegin ? track_lane(event.track) : async_lane(event.value);
-    const uint32_t slice = create(event, lane, kInt64Max);
-    lanes_[lane].begin_slice(event_name(catalog_, event), slice);
+    const uint32_t slice = create(event, name, lane, kInt64Max);
+    lanes_[lane].begin_slice(name, slice);
     add_step(Step::Action::kBegin, slice, lane);
   }
 
-  void add_end(const Event& event) {
+  void add_end(const Event& event, StringId name) {
     const uint32_t lane = event.kind == Kind::kEnd ? track_lane(event.track) : async_lane(event.value);
-    const std::optional<uint32_t> slice = lanes_[lane].end_slice(event.name());
+    const std::optional<uint32_t> slice = lanes_[lane].end_slice(name);
     if (!slice) {
       ++unmatched_ends_;
     } else if (nesting.is_started(*slice)) {
@@ -181,8 +180,8 @@ class SelfTime::State {
     const std::string id = format_ + ".unfinished_slice";
     const LossKind unfinished{id, "slices never end, so they run to the end of the trace", Severity::kNote};
     for (OpenSlices<uint32_t>& lane : lanes_) {
-      while (const std::optional<uint32_t> slice = lane.end_slice({})) {
-        losses_.add_named(unfinished, nesting.stacks().name(nesting[*slice].name));
+      while (const std::optional<uint32_t> slice = lane.end_slice(StringId::kNone)) {
+        losses_.add_named(unfinished, catalog_[nesting[*slice].name]);
         nesting.end(*slice, now_ns_);
       }
     }
@@ -214,7 +213,7 @@ SelfTime::SelfTime(const Workspace& workspace, std::string_view format, Sink sin
     : state_(std::make_unique<State>(workspace, format, std::move(sink))) {}
 SelfTime::~SelfTime() = default;
 
-void SelfTime::add(const Event& event) { state_->add(event); }
+void SelfTime::add(const Event& event, StringId name) { state_->add(event, name); }
 void SelfTime::finish() { state_->finish(); }
 const SliceStacks& SelfTime::stacks() const { return state_->nesting.stacks(); }
 

@@ -36,7 +36,8 @@ class SelfTime {
 
   // Takes events of any kind, in time order; leave out the async kinds if they are not wanted. On return the sink has
   // had every slice that ended before this event, and none that ends after it.
-  void add(const Event& event);
+  // `name` is what SliceNames gives for it.
+  void add(const Event& event, StringId name);
   // Passes on the slices that are left, and counts the losses.
   void finish();
 

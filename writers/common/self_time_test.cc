@@ -5,6 +5,7 @@
 #include <map>
 
 #include "converter/testing/harness.h"
+#include "writers/common/slice_names.h"
 
 namespace traceconv {
 namespace {
@@ -43,8 +44,9 @@ std::string self_times(const std::vector<SliceRow>& rows) {
     EXPECT_GE(slice.end_ns, std::exchange(now_ns, slice.end_ns));
     by_stack[slice.stack] += slice.self_ns;
   });
+  SliceNames names(trace.catalog);
   for (const Event& event : trace.chunk->events) {
-    self_time.add(event);
+    self_time.add(event, names.of(event));
     EXPECT_GE(event.time_ns, std::exchange(now_ns, event.time_ns));
   }
   self_time.finish();
@@ -54,7 +56,7 @@ std::string self_times(const std::vector<SliceRow>& rows) {
   for (const auto& [leaf, time_ns] : by_stack) {
     std::string names;
     for (SliceStackId stack = leaf; stack != SliceStackId::kEmpty; stack = stacks[stack].parent) {
-      names.insert(0, std::string(stacks.name(stacks[stack].name)) + (stack == leaf ? "" : ";"));
+      names.insert(0, std::string(trace.catalog[stacks[stack].name]) + (stack == leaf ? "" : ";"));
     }
     by_names[names] = time_ns;
   }

@@ -15,7 +15,8 @@ constexpr LossKind kTooManyOpen{"slices.too_many_open",
 constexpr LossKind kMovedToLane{"slices.moved_to_lane", "slices that overlap without nesting went to extra lanes",
                                 Severity::kNote};
 constexpr LossKind kOutOfLanes{"slices.out_of_lanes", "slices overlap because their track ran out of lanes"};
-constexpr LossKind kSwappedFlow{"slices.swapped_flow", "points of a flow that share a nanosecond changed places, so that slices nest"};
+constexpr LossKind kSwappedFlow{"slices.swapped_flow",
+                                "points of a flow that share a nanosecond changed places, so that slices nest"};
 
 // More events than this at one time are ordered in parts.
 constexpr int32_t kMaxEventsAtOnce = 1 << 15;
@@ -45,7 +46,7 @@ SliceFolder::SliceFolder(const Workspace& workspace, FoldedSliceSink& sink, uint
       sink_(sink),
       max_lanes_(max_lanes),
       charge_(workspace.budget, "open slices"),
- ties_(workspace.budget, sink) {}
+      ties_(workspace.budget, sink) {}
 
 void SliceFolder::add(const Event& event) {
   if (event.time_ns != now_ns_ || events_now_ == kMaxEventsAtOnce) {

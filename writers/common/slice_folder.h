@@ -38,12 +38,12 @@ class SliceFolder {
   struct Node {
     FoldedSlice slice;
     Node* next = nullptr;
-    Node* leader = nullptr;      // Null until the group's time has passed.
+    Node* leader = nullptr;        // Null until the group's time has passed.
     FlowTies::Tie* tie = nullptr;  // Of a leader.
-    int32_t arrival = 0;  // Among the events of its time.
-    int64_t limit_ns = 0;        // If it is open and ends after this, it overlaps a slice of lane 0.
-    uint32_t open_in_group = 0;  // Of a leader.
-    bool is_enclosed = false;    // Of a leader: an earlier slice reaches its time.
+    int32_t arrival = 0;           // Among the events of its time.
+    int64_t limit_ns = 0;          // If it is open and ends after this, it overlaps a slice of lane 0.
+    uint32_t open_in_group = 0;    // Of a leader.
+    bool is_enclosed = false;      // Of a leader: an earlier slice reaches its time.
     bool is_open = false;
     bool borrows = false;  // It is listed in `borrowers_`.
     OwnedEvent event_copy, end_copy;

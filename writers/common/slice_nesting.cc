@@ -57,7 +57,7 @@ uint32_t SliceNesting::find_parent(const Slice& slice) const {
   return kNone;
 }
 
-SliceStackId SliceNesting::stack_below(SliceStackId parent, uint32_t name) {
+SliceStackId SliceNesting::stack_below(SliceStackId parent, StringId name) {
   return stacks_[parent].depth < SelfTime::kMaxDepth ? stacks_.child(parent, name) : parent;
 }
 

@@ -16,7 +16,7 @@ class SliceNesting {
     int64_t start_ns = 0;
     int64_t end_ns = kInt64Max;  // While it is unknown.
     uint32_t lane = 0;           // A small number for its track or async key.
-    uint32_t name = 0;
+    StringId name = StringId::kNone;
     TrackId track = TrackId::kNone;
     bool is_async = false;
   };
@@ -63,7 +63,7 @@ class SliceNesting {
   uint32_t fresh_entry(uint32_t lane);
   uint32_t find_parent(const Slice& slice) const;
   SliceStackId stack_of(uint32_t id) const { return id == kNone ? SliceStackId::kEmpty : entries_[id].stack; }
-  SliceStackId stack_below(SliceStackId parent, uint32_t name);
+  SliceStackId stack_below(SliceStackId parent, StringId name);
   static void update_self_time(Entry& entry, int64_t time_ns);
   void settle_waiting();
   void move_children_out(uint32_t id);

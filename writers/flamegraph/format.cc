@@ -17,7 +17,7 @@ class FlameGraphWriter final : public Writer {
   FlameGraphWriter(const Workspace& workspace, Output& output)
       : workspace_(workspace), output_(output), profile_(workspace, "flamegraph", /*keeps_labels=*/false) {}
 
-  void write(const ChunkPtr& batch) override { profile_.add(*batch); }
+  void write(const ChunkPtr& batch) override { profile_.add(batch); }
 
   void finish() override {
     profile_.finish();

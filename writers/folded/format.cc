@@ -12,7 +12,7 @@ class FoldedWriter final : public Writer {
   FoldedWriter(const Workspace& workspace, Output& output)
       : workspace_(workspace), output_(output), profile_(workspace, "folded", /*keeps_labels=*/false) {}
 
-  void write(const ChunkPtr& batch) override { profile_.add(*batch); }
+  void write(const ChunkPtr& batch) override { profile_.add(batch); }
 
   void finish() override {
     profile_.finish();

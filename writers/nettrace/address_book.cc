@@ -47,32 +47,32 @@ AddressBook::AddressBook(const Workspace& workspace, const Processes& processes,
       events_(events),
       announce_(std::move(announce)),
       inlines_(workspace.options.inlines.value_or(false)),
-      charge_(workspace.budget, "distinct addresses in each process") {}
+      charge_(workspace.budget, "distinct addresses in each process"),
+      retired_(workspace.options.temp_dir) {}
 
 bool AddressBook::is_invented(uint64_t address) { return address >= kInventedArea && address < kInventedEnd; }
 
-void AddressBook::prepare() {
-  const uint32_t missing = catalog_.frame_limit() - frame_limit_;
-  recent_.extend_to(frame_limit_ += missing);
-  charge_.add(static_cast<int64_t>(missing * sizeof(Recent)));
+std::shared_ptr<const RecentAddresses> AddressBook::recent() {
+  constexpr size_t kMostCached = 1 << 18;
+  if (const size_t wanted = std::min(live_frames_, kMostCached); wanted > recent_->size() / 2) {
+    const size_t before = recent_->memory();
+    recent_ = std::make_shared<RecentAddresses>(std::bit_ceil(2 * wanted));
+    charge_.add(static_cast<int64_t>(recent_->memory() - before));
+  }
+  return recent_;
 }
 
 uint64_t AddressBook::address_of(FrameId frame, SpaceId space) {
-  if (const std::optional<uint64_t> address = recent_address(frame, space)) return *address;
+  if (const std::optional<uint64_t> address = recent_->find(frame, space)) return *address;
   const uint64_t address = find_or_add(frame, space);
-  Recent& recent = recent_[frame];
-  if (recent.spaces == 0) recent.address = address;
-  if (recent.address == address && address_count(frame, address) == 1) {
-    __atomic_store_n(&recent.spaces, recent.spaces << 32 | index_of(space), __ATOMIC_RELEASE);
-  }
+  if (address_count(frame, address) == 1) recent_->add(frame, space, address);
   return address;
 }
 
 uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
   AddressSpace& addresses = spaces_[space];
-  Uses& uses = addresses.uses;
-  if (const auto found = uses.altered.find(id); found != uses.altered.end()) return found->second;
-  if (std::exchange(addresses.is_retired, false)) rebuild_index(addresses);
+  if (const auto found = addresses.altered.find(id); found != addresses.altered.end()) return found->second;
+  if (addresses.retired_as) revive(space);
 
   // One probe finds the frame, or else those that want the same address.
   const Frame& frame = catalog_[id];
@@ -102,30 +102,55 @@ uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
     address = invent_address(id, space);
   }
   if (*address == frame.address) {
-    uses.real.push_back(id);
+    addresses.real.put(id);
   } else {
-    uses.altered.emplace(id, *address);
+    addresses.altered.emplace(id, *address);
     charge_.add(kAlteredCost);
   }
+  ++live_frames_;
   charge_.add(static_cast<int64_t>(sizeof(FrameId) + addresses.index.memory() - index_memory));
   return *address;
 }
 
 void AddressBook::retire(SpaceId space) {
   AddressSpace& addresses = spaces_[space];
-  charge_.add(-static_cast<int64_t>(addresses.index.memory()));
+  if (addresses.retired_as) return;
+  try {
+    retired_.add(addresses.real.view());
+  } catch (const MachineError&) {
+    return;  // Without a temporary file, it only takes more memory.
+  }
+  addresses.retired_as = retired_.size() - 1;
+  live_frames_ -= addresses.real.size() / sizeof(FrameId) + addresses.altered.size();
+  charge_.add(-static_cast<int64_t>(addresses.real.size() + addresses.index.memory()));
+  addresses.real = Buffer();
   addresses.index = IndexTable();
-  addresses.is_retired = true;
-  addresses.uses.real.shrink_to_fit();
 }
 
-void AddressBook::rebuild_index(AddressSpace& addresses) {
+void AddressBook::revive(SpaceId space) {
+  AddressSpace& addresses = spaces_[space];
+  Buffer scratch;
+  addresses.real.append(real_frames(space, scratch));
+  addresses.retired_as.reset();
   const auto add = [&](FrameId id) { addresses.index.insert(index_hash(catalog_[id]), index_of(id)); };
-  for (const FrameId id : addresses.uses.real) add(id);
-  for (const auto& [id, address] : addresses.uses.altered) {
+  for (size_t at = 0; at < addresses.real.size(); at += sizeof(FrameId)) add(load<FrameId>(addresses.real.data() + at));
+  for (const auto& [id, address] : addresses.altered) {
     if (!is_invented(address)) add(id);
   }
-  charge_.add(static_cast<int64_t>(addresses.index.memory()));
+  live_frames_ += addresses.real.size() / sizeof(FrameId) + addresses.altered.size();
+  charge_.add(static_cast<int64_t>(addresses.real.size() + addresses.index.memory()));
+}
+
+void AddressBook::finish() {
+  for (uint32_t space = 1; space < spaces_.size(); ++space) {
+    IndexTable& index = spaces_[SpaceId{space}].index;
+    charge_.add(-static_cast<int64_t>(std::exchange(index, IndexTable()).memory()));
+  }
+}
+
+std::string_view AddressBook::real_frames(SpaceId space, Buffer& scratch) const {
+  const AddressSpace& addresses = *spaces_.find(space);
+  return addresses.retired_as ? retired_.get(*addresses.retired_as, scratch) : addresses.real.view();
 }
 
 std::optional<uint64_t> AddressBook::real_address(const Frame& frame, SpaceId space) {

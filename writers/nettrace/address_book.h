@@ -9,7 +9,7 @@
 #include <functional>
 #include <map>
 
-#include "writers/nettrace/frame_pages.h"
+#include "writers/common/block_store.h"
 #include "writers/nettrace/processes.h"
 
 namespace traceconv::nettrace_writer {
@@ -27,40 +27,29 @@ class AddressBook {
     uint64_t mapping_id;  // 0 for an address outside any mapping.
   };
   using Ranges = std::map<uint64_t, Range>;
-  // The frames that one process has used. One with inlined functions has an invented address for each, innermost first.
-  struct Uses {
-    std::vector<FrameId> real;
-    tsl::robin_map<FrameId, uint64_t, NumberHash> altered;
-  };
+  // Frames that lack their real address. One with inlined functions has an invented one for each, innermost first.
+  using Altered = tsl::robin_map<FrameId, uint64_t, NumberHash>;
   // Takes the bookkeeping that must precede the rows at hand.
   using Announce = std::function<void(uint32_t metadata_id, uint32_t thread, std::string_view payload)>;
 
   AddressBook(const Workspace& workspace, const Processes& processes, const SystemEvents& events, Announce announce);
 
-  // The answer of address_of(), if it was asked lately. Safe on any thread, for frames that prepare() has seen.
-  std::optional<uint64_t> recent_address(FrameId frame, SpaceId space) const {
-    const Recent& recent = recent_[frame];
-    const uint64_t spaces = __atomic_load_n(&recent.spaces, __ATOMIC_ACQUIRE);
-    if (static_cast<uint32_t>(spaces) != index_of(space) && spaces >> 32 != index_of(space)) return std::nullopt;
-    return recent.address;
-  }
+  // The answers that address_of() has given lately, for workers.
+  std::shared_ptr<const RecentAddresses> recent();
 
-  // Prefetching functions are forced inline, because GCC drops calls that it finds to have no effect.
-  [[gnu::always_inline]] void prefetch_recent(FrameId frame) const { __builtin_prefetch(&recent_[frame]); }
-
-  // The rest is for the ordered thread.
-  void prepare();
   // The two steps towards address_of(). The second reads what the first has fetched.
-  [[gnu::always_inline]] void prefetch_frame(FrameId frame) const {
-    prefetch_recent(frame);
+  [[gnu::always_inline]] void prefetch_frame(FrameId frame, SpaceId space) const {
+    recent_->prefetch(frame, space);
     __builtin_prefetch(&catalog_[frame]);
   }
   [[gnu::always_inline]] void prefetch_index(FrameId frame, SpaceId space) const {
     if (const AddressSpace* addresses = spaces_.find(space)) addresses->index.prefetch(index_hash(catalog_[frame]));
   }
   uint64_t address_of(FrameId frame, SpaceId space);
-  // Frees the index of a process that is unlikely to be asked about again.
+  // Puts away the frames of a process that is unlikely to be asked about again.
   void retire(SpaceId space);
+  // Frees what only address_of() needs.
+  void finish();
   // The functions that the frame stands for, innermost first; none if it has no name yet.
   std::span<const Line> lines_of(FrameId frame) const { return catalog_[catalog_[frame].symbol()].shown(inlines_); }
   size_t address_count(FrameId frame, uint64_t address) const {
@@ -68,24 +57,22 @@ class AddressBook {
   }
 
   uint32_t space_limit() const { return spaces_.size(); }
-  const Uses& uses(SpaceId space) const { return spaces_.find(space)->uses; }
+  // The frames that a process has used, with their real address or without. The first may point into `scratch`.
+  std::string_view real_frames(SpaceId space, Buffer& scratch) const;
+  const Altered& altered_frames(SpaceId space) const { return spaces_.find(space)->altered; }
   const Ranges& ranges(SpaceId space) const { return spaces_.find(space)->ranges; }
   uint64_t any_mapping_id(SpaceId space) const { return spaces_.find(space)->first_mapping_id; }
 
  private:
-  // The first address that a frame got, which never changes, and the last two processes in which it has that address.
-  struct Recent {
-    uint64_t address;
-    uint64_t spaces;
-  };
   struct Pool {
     uint64_t next = 0;
     uint64_t end = 0;
   };
   struct AddressSpace {
-    Uses uses;
-    IndexTable index;  // Of frame ids, by their real address.
-    bool is_retired = false;
+    Buffer real;  // Frame ids.
+    Altered altered;
+    IndexTable index;                  // Of frame ids, by their real address.
+    std::optional<size_t> retired_as;  // The block of `retired_` that has taken the place of `real` and `index`.
     Ranges ranges;
     std::map<MappingId, std::optional<uint64_t>> shifts;  // Nothing if there was no room.
     std::map<ModuleId, Pool> pools;
@@ -97,7 +84,7 @@ class AddressBook {
   static bool is_invented(uint64_t address);
   size_t invented_count(FrameId frame) const { return std::clamp<size_t>(lines_of(frame).size(), 1, kMaxFrames); }
   uint64_t find_or_add(FrameId id, SpaceId space);
-  void rebuild_index(AddressSpace& addresses);
+  void revive(SpaceId space);
   std::optional<uint64_t> real_address(const Frame& frame, SpaceId space);
   std::optional<uint64_t> shift_of(MappingId id, SpaceId space);
   uint64_t invent_address(FrameId frame, SpaceId space);
@@ -112,8 +99,9 @@ class AddressBook {
   bool inlines_;
   MemoryCharge charge_;
 
-  FramePages<Recent> recent_;
-  uint32_t frame_limit_ = 0;
+  std::shared_ptr<RecentAddresses> recent_ = std::make_shared<RecentAddresses>(1 << 10);
+  size_t live_frames_ = 0;  // Added up over the processes that are not retired.
+  BlockStore retired_;
   IdMap<SpaceId, AddressSpace> spaces_;
   IdMap<ModuleId, uint64_t> metadata_ids_;
   uint64_t mapping_count_ = 0;

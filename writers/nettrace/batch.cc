@@ -38,9 +38,9 @@ size_t common_root(Frames a, Frames b) {
 
 class BatchEncoder {
  public:
-  BatchEncoder(const Workspace& workspace, const AddressBook& addresses, Batch& batch)
+  BatchEncoder(const Workspace& workspace, Batch& batch)
       : workspace_(workspace),
-        addresses_(addresses),
+        recent_(*batch.recent),
         batch_(batch),
         labels_(batch.labels),
         blocks_(batch.events, kEventCapture, batch.sequence_before) {
@@ -115,7 +115,7 @@ class BatchEncoder {
       constexpr size_t kAhead = 4;
       if (i + kAhead < stacks.size()) {
         const Batch::Stack& later = stacks[i + kAhead];
-        for (const FrameId frame : later.frames.first(later.own)) addresses_.prefetch_recent(frame);
+        for (const FrameId frame : later.frames.first(later.own)) recent_.prefetch(frame, later.space);
       }
       add_addresses(stacks[i]);
     }
@@ -128,7 +128,7 @@ class BatchEncoder {
     to.put(static_cast<uint32_t>(stack.frames.size() * sizeof(uint64_t)));
     char* at = to.extend(stack.frames.size() * sizeof(uint64_t));
     for (const FrameId frame : stack.frames.first(stack.own)) {
-      if (const std::optional<uint64_t> address = addresses_.recent_address(frame, stack.space)) [[likely]] {
+      if (const std::optional<uint64_t> address = recent_.find(frame, stack.space)) [[likely]] {
         store(at, *address);
       } else {
         batch_.pending.push_back({static_cast<uint32_t>(at - to.data()), frame, stack.space});
@@ -244,7 +244,7 @@ class BatchEncoder {
   }
 
   const Workspace& workspace_;
-  const AddressBook& addresses_;
+  const RecentAddresses& recent_;
   Batch& batch_;
   LabelLists labels_;
   EventBlocks blocks_;
@@ -260,7 +260,7 @@ class BatchEncoder {
 
 }  // namespace
 
-void encode_batch(const Workspace& workspace, const AddressBook& addresses, Batch& batch) {
+void encode_batch(const Workspace& workspace, Batch& batch) {
   batch.stacks.clear();
   batch.stack_index.clear();
   batch.addresses.clear();
@@ -268,7 +268,7 @@ void encode_batch(const Workspace& workspace, const AddressBook& addresses, Batc
   batch.labels.clear();
   batch.events.clear();
   batch.segments.clear();
-  BatchEncoder(workspace, addresses, batch).run();
+  BatchEncoder(workspace, batch).run();
 }
 
 }  // namespace traceconv::nettrace_writer

@@ -8,11 +8,9 @@
 #include "converter/base/string_index.h"
 #include "converter/ir/chunk.h"
 #include "writers/nettrace/layouts.h"
+#include "writers/nettrace/recent_addresses.h"
 
 namespace traceconv::nettrace_writer {
-
-// One process as the file has it, with an address space of its own.
-enum class SpaceId : uint32_t { kNone };
 
 struct ThreadRef {
   uint32_t index = 0;  // In the file's thread table.
@@ -74,6 +72,7 @@ struct Batch {
   std::vector<Notice> notices;
   std::vector<SpaceId> exits;
   Buffer definitions;  // Metadata and thread blocks.
+  std::shared_ptr<const RecentAddresses> recent;
   uint32_t sequence_before = 0;
   int64_t shift_ns = 0;
 
@@ -90,9 +89,7 @@ struct Batch {
   Buffer payload;
 };
 
-class AddressBook;
-
 // Fills in the result. Safe on any thread.
-void encode_batch(const Workspace& workspace, const AddressBook& addresses, Batch& batch);
+void encode_batch(const Workspace& workspace, Batch& batch);
 
 }  // namespace traceconv::nettrace_writer

@@ -60,6 +60,7 @@ void FileWriter::commit(Batch& batch) {
   append_sequence_point(scratch_, saturating_add(now_ns_, shift_ns_), event_sequence_, system_rows_.sequence());
   write_scratch();
   batch.source.reset();
+  batch.recent.reset();
   // The first batches of a process have many more than the rest.
   if (batch.pending.size() < batch.pending.capacity() / 4) batch.pending = std::vector<Batch::Pending>();
   retire_exited(batch);
@@ -75,7 +76,7 @@ void FileWriter::retire_exited(const Batch& batch) {
 }
 
 void FileWriter::finish() {
-  for (uint32_t space = 1; space < addresses_.space_limit(); ++space) addresses_.retire(static_cast<SpaceId>(space));
+  addresses_.finish();
   const auto write_system = [this] {
     system_rows_.close();
     output_.write(system_.view());
@@ -109,7 +110,8 @@ bool FileWriter::fill_in_addresses(Batch& batch, size_t first, size_t end) {
   bool has_inlines = false;
   for (size_t i = first; i < end; ++i) {
     constexpr size_t kAhead = 12;
-    if (i + 2 * kAhead < end) addresses_.prefetch_frame(batch.pending[i + 2 * kAhead].frame);
+    if (i + 2 * kAhead < end)
+      addresses_.prefetch_frame(batch.pending[i + 2 * kAhead].frame, batch.pending[i + 2 * kAhead].space);
     if (i + kAhead < end) addresses_.prefetch_index(batch.pending[i + kAhead].frame, batch.pending[i + kAhead].space);
     const Batch::Pending& pending = batch.pending[i];
     const uint64_t address = addresses_.address_of(pending.frame, pending.space);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "converter/base/byte_cursor.h"
+
 namespace traceconv::nettrace_writer {
 namespace {
 
@@ -25,6 +27,7 @@ bool looks_like_managed_method(std::string_view name) {
 struct SymbolJob {
   SpaceId space;
   std::vector<NamedAddress> addresses;
+  Buffer scratch;
   Buffer payloads;  // Each follows its 2-byte size.
 };
 
@@ -36,13 +39,13 @@ class SymbolFinder {
   void run() {
     job_.addresses.clear();
     job_.payloads.clear();
-    const AddressBook::Uses& uses = book_.uses(job_.space);
-    for (size_t i = 0; i < uses.real.size(); ++i) {
+    const ArrayView<FrameId> real(book_.real_frames(job_.space, job_.scratch), ByteOrder::kLittle);
+    for (size_t i = 0; i < real.size(); ++i) {
       constexpr size_t kAhead = 16;
-      if (i + kAhead < uses.real.size()) __builtin_prefetch(&catalog_[uses.real[i + kAhead]]);
-      add(uses.real[i], catalog_[uses.real[i]].address);
+      if (i + kAhead < real.size()) __builtin_prefetch(&catalog_[real[i + kAhead]]);
+      add(real[i], catalog_[real[i]].address);
     }
-    for (const auto& [frame, address] : uses.altered) add(frame, address);
+    for (const auto& [frame, address] : book_.altered_frames(job_.space)) add(frame, address);
     sort();
     add_symbols();
   }

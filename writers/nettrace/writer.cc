@@ -4,6 +4,7 @@
 #include "converter/base/text.h"
 #include "writers/common/off_cpu.h"
 #include "writers/common/self_time.h"
+#include "writers/common/slice_names.h"
 #include "writers/nettrace/activities.h"
 #include "writers/nettrace/file_writer.h"
 #include "writers/nettrace/format.h"
@@ -28,8 +29,7 @@ class NetTraceWriter final : public Writer {
         off_cpu_(workspace.catalog),
         activities_(workspace),
         jobs_(
-            workspace.pool, workspace.budget,
-            [this](Batch& batch) { encode_batch(workspace_, file_.addresses(), batch); },
+            workspace.pool, workspace.budget, [this](Batch& batch) { encode_batch(workspace_, batch); },
             [this](Batch& batch) { file_.commit(batch); }) {}
 
   void write(const ChunkPtr& chunk) override {
@@ -81,7 +81,7 @@ class NetTraceWriter final : public Writer {
     batch_->shift_ns = shift_ns_;
     batch_->sequence_before = sequence_;
     sequence_ += static_cast<uint32_t>(batch_->rows.size());
-    file_.addresses().prepare();
+    batch_->recent = file_.addresses().recent();
     jobs_.submit();
   }
 
@@ -209,7 +209,7 @@ class NetTraceWriter final : public Writer {
     const Workspace workspace{workspace_.options, workspace_.catalog, self_time_losses_, workspace_.pool,
                               workspace_.budget};
     self_time_.emplace(workspace, "nettrace", [this](const SelfTime::Slice& slice) { add_self_time(slice); });
-    self_time_->add(first);
+    self_time_->add(first, slice_names_.of(first));
   }
 
   // What self time leaves out, such as an end without a begin, is still in the file as an event.
@@ -224,7 +224,8 @@ class NetTraceWriter final : public Writer {
   // Adds the rows of the slices that end before the event. Async slices overlap the work of threads, and are left out.
   void advance_slices(const Event& event) {
     const bool counts = event.kind <= Kind::kComplete && !is_native(catalog_[event.type]);
-    self_time_->add(counts ? event : Event{.time_ns = event.time_ns});
+    counts ? self_time_->add(event, slice_names_.of(event))
+           : self_time_->add({.time_ns = event.time_ns}, StringId::kNone);
     write_self_time();
     add_stops_until(event.time_ns);
   }
@@ -246,10 +247,8 @@ class NetTraceWriter final : public Writer {
     const SliceStacks& stacks = self_time_->stacks();
     frames_.clear();
     for (SliceStackId id = slice.stack; id != SliceStackId::kEmpty; id = stacks[id].parent) {
-      const uint32_t name = stacks[id].name;
-      if (name >= frame_of_name_.size()) frame_of_name_.resize(name + size_t{1});
-      FrameId& frame = frame_of_name_[name];
-      if (frame == FrameId::kNone) frame = workspace_.catalog.intern_frame(stacks.name(name));
+      FrameId& frame = frame_of_name_[stacks[id].name];
+      if (frame == FrameId::kNone) frame = workspace_.catalog.intern_frame(catalog_[stacks[id].name]);
       frames_.push_back(frame);
     }
     const int64_t time_ns = std::max(slice.end_ns, processes_.now_ns());
@@ -271,7 +270,8 @@ class NetTraceWriter final : public Writer {
   Losses self_time_losses_;
   std::optional<SelfTime> self_time_;     // From the first slice on.
   std::optional<SelfTime::Slice> ended_;  // Not written yet.
-  std::vector<FrameId> frame_of_name_;
+  SliceNames slice_names_{workspace_.catalog};
+  IdMap<StringId, FrameId> frame_of_name_;
   std::vector<FrameId> frames_;
   std::string name_;
 
@@ -293,7 +293,8 @@ WriterFormat writer_format() {
       .needs =
           [](const FormatOptions& options) {
             const bool inlines = options.inlines.value_or(false);
-            return WriterNeeds{.streams = !inlines, .debug_info = inlines};
+            return WriterNeeds{.first = inlines ? WriterNeeds::First::kFrameNames : WriterNeeds::First::kNothing,
+                               .debug_info = inlines};
           },
       .open = [](const Workspace& workspace,
                  Output& output) { return std::make_unique<NetTraceWriter>(workspace, output); },

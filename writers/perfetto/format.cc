@@ -213,7 +213,7 @@ WriterFormat writer_format() {
       .name = "perfetto",
       .summary = "Perfetto protobuf, for ui.perfetto.dev and the trace processor",
       .extensions = {".pftrace", ".perfetto-trace"},
-      .flags = {{kCompressFlag, "", "compress Perfetto packets with zlib; viewers open the file as it is"}},
+      .flags = {{kCompressFlag, "", "compress packets with zlib; viewers open the file as it is"}},
       .carries = KindSet::all(),
       .needs = [](const FormatOptions& options) { return WriterNeeds{.debug_info = wants_inlines(options)}; },
       .open = [](const Workspace& workspace, Output& output) -> std::unique_ptr<Writer> {

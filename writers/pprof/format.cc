@@ -19,7 +19,7 @@ class PprofWriter final : public Writer {
         profile_(workspace, "pprof", /*keeps_labels=*/true),
         strings_(workspace.catalog, workspace.budget) {}
 
-  void write(const ChunkPtr& batch) override { profile_.add(*batch); }
+  void write(const ChunkPtr& batch) override { profile_.add(batch); }
 
   void finish() override {
     profile_.finish();
