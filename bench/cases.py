@@ -98,9 +98,11 @@ CASES = (
     # These inputs take gigabytes, and many minutes to make.
     Case("huge-json", "huge.json", "pprof", optional=True),
     Case("growth-stacks", "stacks.perf", "nettrace", grow=True, optional=True),
+    Case("growth-pprof", "stacks.perf", "pprof", grow=True, optional=True),
     Case("growth-tracepoints", "tracepoints.perf", "nettrace", grow=True, optional=True),
     Case("growth-dwarf", "dwarf.perf", "nettrace", grow=True, optional=True),
     Case("growth-json", "browser.json", "pprof", grow=True, optional=True),
+    Case("growth-perfetto", "browser.pftrace", "json", grow=True, optional=True),
     Case("growth-ftrace", "kernel.dat", "nettrace", grow=True, optional=True),
     Case("growth-nettrace", "server.nettrace", "json", grow=True, optional=True),
 )

@@ -78,13 +78,28 @@ def read_through(path: Path) -> None:
                 pass
 
 
+def write_zeros(path: Path, size: int) -> None:
+    block = memoryview(bytes(BLOCK_BYTES))
+    with path.open("wb", buffering=0) as stream:
+        for offset in range(0, size, BLOCK_BYTES):
+            stream.write(block[: size - offset])
+
+
+def warm_memory(size: int, scratch: Path) -> None:
+    """Uses and frees that much memory.
+
+    A virtual machine may give free memory back to its host within seconds, and getting it again costs several times
+    what filling it does. Without this, a command's time would depend on how much the one before it had used.
+    """
+    write_zeros(empty_folder(scratch / "out") / "warm", size)
+    empty_folder(scratch / "out")
+
+
 def floor_s(source: Path, output_bytes: int, scratch: Path) -> float:
     """The time that one core takes to read the input and to write as many bytes as the output has."""
-    block = memoryview(bytes(BLOCK_BYTES))
+    warm_memory(output_bytes, scratch)
     target = empty_folder(scratch / "out") / "floor"
     start = time.perf_counter()
     read_through(source)
-    with target.open("wb", buffering=0) as stream:
-        for offset in range(0, output_bytes, BLOCK_BYTES):
-            stream.write(block[: output_bytes - offset])
+    write_zeros(target, output_bytes)
     return time.perf_counter() - start

@@ -11,7 +11,7 @@ from typing import Any
 
 from cases import GROWTH_SCALE, Case, Peer
 from counts import Count, independent_count, is_broken
-from measure import BenchError, Run, floor_s, measure, read_through, size_of
+from measure import BenchError, Run, floor_s, measure, read_through, size_of, warm_memory
 
 HERE = Path(__file__).resolve().parent
 SLOW_PEER_S = 5
@@ -68,6 +68,7 @@ def plan(case: Case, original: Path, settings: Settings) -> dict[str, Conversion
     if case.through:
         source = settings.scratch / f"{original.stem}.{case.through}"
         measure([str(settings.traceconv), str(original), "-o", str(source)], settings.scratch)
+    os.sync()  # No run is to compete with the writing back of an input.
 
     def conversion(*options: str) -> Conversion:
         return Conversion(source, expected, case.options + options, size_of(source))
@@ -79,6 +80,7 @@ def plan(case: Case, original: Path, settings: Settings) -> dict[str, Conversion
     if case.grow:
         grown = make_input(case.input, settings.scale * GROWTH_SCALE, settings)
         ours["grown"] = Conversion(grown, independent_count(grown), case.options, size_of(grown))
+        os.sync()
         read_through(grown)
     return ours
 
@@ -107,6 +109,7 @@ def convert(conversion: Conversion, output: str, settings: Settings) -> None:
         text = report.read_text()
         take_reports(conversion, [json.loads(part) for part in (text.splitlines() if is_batch else [text])])
         conversion.reported_bytes = reported.output_bytes
+    warm_memory(conversion.reported_bytes + conversion.input_bytes, settings.scratch)
     conversion.runs.append(measure(argv, settings.scratch, codes))
     if not is_batch and conversion.runs[-1].output_bytes != conversion.reported_bytes:
         raise BenchError(f"{shlex.join(argv)} wrote another output than the run whose events were counted")
@@ -119,10 +122,11 @@ def run_ours(measured: Measured, settings: Settings) -> None:
     measured.floors_s.append(floor_s(default.source, default.runs[-1].output_bytes, settings.scratch))
 
 
-def run_peer(peer: Peer, source: Path, settings: Settings) -> Run:
+def run_peer(peer: Peer, source: Path, earlier: list[Run], settings: Settings) -> Run:
     argv = shlex.split(peer.command)
     for name, value in ("input", source), ("traceconv", settings.traceconv), ("build", settings.traceconv.parent):
         argv = [word.replace(f"{{{name}}}", str(value)) for word in argv]
+    warm_memory(size_of(source) + (earlier[-1].output_bytes if earlier else 0), settings.scratch)
     return measure(argv, settings.scratch, peer.codes)
 
 
@@ -142,7 +146,7 @@ def run_cases(cases: list[Case], settings: Settings) -> list[Measured]:
                     runs = measured.peers[peer.name] = peer_runs.setdefault(peer.name, [])
                     enough = len(runs) >= settings.slow_runs and runs[0].wall_s > SLOW_PEER_S
                     if len(runs) <= turn and not enough:
-                        runs.append(run_peer(peer, source, settings))
+                        runs.append(run_peer(peer, source, runs, settings))
             except BenchError as error:
                 measured.error = str(error)
     return results
