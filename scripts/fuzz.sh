@@ -52,7 +52,7 @@ fuzz_target() {
   [[ -d testdata/fuzz/$1 ]] && folders+=("testdata/fuzz/$1")
   rm -f "$log" "$work/logs/$1.time"
   while ((left > 0)); do
-    if ! run_fuzzer "$1" -max_total_time="$left" -print_final_stats=1 -entropic=0 \
+    if ! run_fuzzer "$1" -max_total_time=$((left + 5)) -print_final_stats=1 -entropic=0 \
       -artifact_prefix="$work/findings/$1-" "${folders[@]}" && ! was_only_starved "$1"; then
       verdict="FAILED: see $log"
       touch "$work/logs/$1.failed"
