@@ -10,8 +10,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
-#include <ctime>
 
+#include "converter/base/clock.h"
 #include "converter/base/errors.h"
 
 namespace traceconv::capture {
@@ -19,12 +19,6 @@ namespace {
 
 constexpr int64_t kCancelCheckMs = 50;
 constexpr size_t kReceiveSize = 16 << 10;
-
-int64_t monotonic_ms() {
-  timespec now{};
-  ::clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
-}
 
 bool is_port(std::string_view text) {
   uint16_t port = 0;

@@ -5,6 +5,8 @@
 #include <charconv>
 #include <utility>
 
+#include "converter/base/from_hex.h"
+
 namespace traceconv::capture {
 namespace {
 
@@ -15,17 +17,6 @@ char checksum_of(std::string_view body) {
   unsigned sum = 0;
   for (const char byte : body) sum += static_cast<uint8_t>(byte);
   return static_cast<char>(sum);
-}
-
-std::optional<std::string> from_hex(std::string_view digits) {
-  if (digits.size() % 2 != 0) return std::nullopt;
-  std::string bytes;
-  for (const char* at = digits.data(); at != digits.data() + digits.size(); at += 2) {
-    uint8_t byte = 0;
-    if (std::from_chars(at, at + 2, byte, 16).ptr != at + 2) return std::nullopt;
-    bytes.push_back(static_cast<char>(byte));
-  }
-  return bytes;
 }
 
 std::optional<std::string> expand(std::string_view body) {

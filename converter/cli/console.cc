@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
 
+#include "converter/base/clock.h"
 #include "converter/base/text.h"
 #include "converter/cli/quantities.h"
 
@@ -19,12 +19,6 @@ constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 // A closed standard error must not fail the conversion.
 void to_standard_error(std::string_view text) { static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr)); }
-
-int64_t now_ms() {
-  timespec time{};
-  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
-}
 
 bool can_redraw() {
   const char* terminal = std::getenv("TERM");
@@ -80,12 +74,12 @@ void say_outcome(const Report& report, bool quiet) {
   }
 }
 
-ProgressBar::ProgressBar(bool wanted) : enabled_(wanted && can_redraw()), due_ms_(now_ms() + kRedrawMs) {}
+ProgressBar::ProgressBar(bool wanted) : enabled_(wanted && can_redraw()), due_ms_(monotonic_ms() + kRedrawMs) {}
 
 void ProgressBar::show(std::string_view activity, double fraction, uint64_t count, std::string_view things) {
   constexpr size_t kCells = 30;
-  if (!enabled_ || now_ms() < due_ms_) return;
-  due_ms_ = now_ms() + kRedrawMs;
+  if (!enabled_ || monotonic_ms() < due_ms_) return;
+  due_ms_ = monotonic_ms() + kRedrawMs;
   visible_ = true;
   std::string bar;
   if (fraction >= 0) {

@@ -12,8 +12,8 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <ctime>
 
+#include "converter/base/clock.h"
 #include "converter/base/text.h"
 
 namespace traceconv::plugin {
@@ -35,17 +35,12 @@ struct Pipe {
 
 class Deadline {
  public:
-  explicit Deadline(int64_t after_ns) : end_ns_(saturating_add(now_ns(), after_ns)) {}
+  explicit Deadline(int64_t after_ns) : end_ns_(saturating_add(monotonic_ns(), after_ns)) {}
   int milliseconds_left() const {
-    return static_cast<int>(std::clamp<int64_t>((end_ns_ - now_ns()) / 1'000'000, 0, INT32_MAX));
+    return static_cast<int>(std::clamp<int64_t>((end_ns_ - monotonic_ns()) / 1'000'000, 0, INT32_MAX));
   }
 
  private:
-  static int64_t now_ns() {
-    timespec time{};
-    ::clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-  }
   int64_t end_ns_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "converter/base/from_hex.h"
 #include "converter/base/text.h"
 
 namespace traceconv::nettrace {
@@ -128,10 +129,7 @@ void SystemEvents::add_mapping_metadata(ByteCursor in) {
   const uint64_t id = in.varint("metadata id");
   const std::string_view json = read_short_text(in, "symbol metadata");
   Module module;
-  const std::string_view build_id = json_member(json, "build_id");
-  for (size_t at = 0; at + 1 < build_id.size(); at += 2) {
-    module.build_id.push_back(static_cast<char>(hex_number(build_id.substr(at, 2))));
-  }
+  module.build_id = from_hex(json_member(json, "build_id")).value_or("");
   module.debug_link = json_member(json, "debug_link");
   module.text_address = hex_number(json_member(json, "p_vaddr"));
   module.text_offset = hex_number(json_member(json, "p_offset"));

@@ -1,7 +1,6 @@
 #include "readers/pprof/tables.h"
 
-#include <charconv>
-
+#include "converter/base/from_hex.h"
 #include "converter/base/text.h"
 
 namespace traceconv::pprof {
@@ -16,19 +15,11 @@ constexpr LossKind kSourceColumn{"pprof.source_column", "dropped the columns of 
 
 uint32_t line_number(uint64_t line) { return line <= UINT32_MAX ? static_cast<uint32_t>(line) : 0; }
 
-std::optional<std::string> bytes_from_hex(std::string_view text) {
-  std::string bytes(text.size() / 2, '\0');
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    uint8_t byte = 0;
-    std::from_chars(&text[2 * i], &text[2 * i] + 2, byte, 16);
-    bytes[i] = static_cast<char>(byte);
-  }
-  return to_hex(bytes) == text ? std::optional(bytes) : std::nullopt;
-}
-
 // A file with a build id can be named from --symbol-dir and the like, if the producer did not name its frames.
 Module module_of(std::string_view path, std::string_view build_id_text, bool has_functions) {
-  const std::optional<std::string> build_id = bytes_from_hex(build_id_text);
+  // Capitals would not be written back as they were.
+  const std::optional<std::string> build_id =
+      to_lower(build_id_text) == build_id_text ? from_hex(build_id_text) : std::nullopt;
   Module module{.path = std::string(path), .build_id = build_id.value_or(std::string(build_id_text))};
   if (build_id && !build_id->empty() && !path.starts_with('[')) {
     module.kind = ModuleKind::kUser;
