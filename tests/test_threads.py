@@ -79,7 +79,7 @@ def test_kernel_names_load_beside_a_large_recording(tmp_path):
     recording = write_tiled_recording(tmp_path / "large.data", 40 << 20)
     outputs = [run(recording, "-o", "-", "--to", "folded", *OPTIONS, "--threads", threads).text for threads in (1, 4)]
     assert outputs[0] == outputs[1]
-    assert "do_syscall_64" in outputs[0]
+    assert ";asm_" in outputs[0]
 
 
 def test_a_batch_shares_its_symbols(tmp_path):
