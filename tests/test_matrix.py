@@ -138,16 +138,33 @@ def is_total(row):
     return "is_aggregate: true" in row.type
 
 
-def assert_no_problems(summary):
-    """Two are about the source, and docs/formats/perfetto.md lists them."""
-    assert set(summary["problems"]) <= {"flow_no_enclosing_slice", "symbolization_tmp_build_id_not_found"}
+def is_in_bytes(row):
+    return "  metric_kind: BYTES\n" in row.type
+
+
+def assert_no_problems(summary, trace):
+    """Two are about the source, and docs/formats/perfetto.md lists them. The third must be in our report."""
+    allowed = {"flow_no_enclosing_slice", "symbolization_tmp_build_id_not_found"}
+    if trace.losses["slices.crossed_async"]:
+        allowed.add("misplaced_end_event")
+    assert set(summary["problems"]) <= allowed
+
+
+def repeated_switches(text):
+    """Those that only say who enters a CPU, after the switch that has said so already."""
+    running, repeated = {}, 0
+    for event in re.findall(r"^event \{\n  kind: SWITCH\n(?: .*\n)*", text, re.M):
+        cpu, entering = (re.findall(rf" {key}: (\d+)", event) or ["none"] for key in ("cpu", "other_track"))
+        repeated += "only_enters: true" in event and running.get(cpu[0]) == entering
+        running[cpu[0]] = entering
+    return repeated
 
 
 def test_trace_processor_on_perfetto(trace):
     # A CPU's first switch makes no slice if the source does not say who left; nor does it in the source.
     first_switches = "select value from stats where name = 'compact_sched_switch_skipped'"
     summary, (skipped,) = perfetto_queries(trace.outputs["perfetto"], "--summary", first_switches)
-    assert_no_problems(summary)
+    assert_no_problems(summary, trace)
     assert summary["counter_points"] >= trace.count("COUNTER")
     if trace.is_profile:
         assert summary["slices"] + summary["heap_allocation_rows"] > 0 or trace.count("SAMPLE") == 0
@@ -156,19 +173,22 @@ def test_trace_processor_on_perfetto(trace):
     assert summary["perf_samples"] == trace.count("SAMPLE", lambda row: not is_total(row))
     assert (summary["heap_allocation_rows"] > 0) == (trace.count("SAMPLE", is_total) > 0)
     assert skipped["value"] <= trace.text.count("only_enters: true")
-    assert summary["sched_slices"] + skipped["value"] == trace.count("SWITCH") + trace.losses["perfetto.switch_gap"]
+    switches = trace.count("SWITCH") - repeated_switches(trace.text)
+    assert summary["sched_slices"] + skipped["value"] == switches + trace.losses["perfetto.switch_gap"]
 
 
 def test_trace_processor_on_json(trace):
     by_category = "select category, count(*) as n from slice group by 1"
     summary, rows = perfetto_queries(trace.outputs["chrome-json"], "--summary", by_category)
-    assert_no_problems(summary)
+    assert_no_problems(summary, trace)
     assert summary["counter_points"] == trace.count("COUNTER")
     slices = Counter({row["category"]: row["n"] for row in rows})
-    instants = 0 if trace.is_profile else trace.count("SAMPLE", lambda row: is_total(row) or "kind: BYTES" in row.type)
+    instants = 0 if trace.is_profile else trace.count("SAMPLE", lambda row: is_total(row) or is_in_bytes(row))
     assert (slices.pop("sample", 0) > 0) == (trace.count("SAMPLE") > instants)
     assert (slices.pop("schedule", 0) > 0) == (trace.count("SWITCH WAKEUP") > 0)
-    assert slices.total() == trace.count(SHOWN_AS_SLICES) + instants
+    # Objects and profile chunks get their phases back, which the trace processor ignores.
+    ignored = re.findall(rb'^\{"name":.*?,"ph":"[NODP]","pid"', trace.outputs["chrome-json"].read_bytes(), re.M)
+    assert slices.total() + len(ignored) == trace.count(SHOWN_AS_SLICES) + instants
 
 
 def test_pprof(trace):

@@ -17,6 +17,7 @@ class AsyncBegins {
   struct Begin {
     TypeId type;
     std::string name;
+    size_t number = 0;  // Counts the begins.
   };
 
   void add(const Event& begin, std::string_view name) {
@@ -26,17 +27,21 @@ class AsyncBegins {
       open_.clear();
       bytes_ = kBytesEach + name.size();
     }
-    open_[begin.value].begin_slice(name, {begin.type, std::string(name)});
+    open_[begin.value].begin_slice(name, {begin.type, std::string(name), ++begins_});
   }
 
   std::optional<Begin> take(const Event& end) {
     const auto found = open_.find(end.value);
     if (found == open_.end()) return std::nullopt;
+    const size_t innermost = found->second.entries().back().slice.number;
     std::optional<Begin> begin = found.value().end_slice(end.name());
+    crossed_ += begin->number != innermost ? 1 : 0;
     if (found->second.empty()) open_.erase(found);
     bytes_ -= kBytesEach + begin->name.size();
     return begin;
   }
+
+  uint64_t crossed() const { return crossed_; }  // The ends that did not close the innermost slice.
 
  private:
   static constexpr size_t kBytesEach = 160;
@@ -44,6 +49,8 @@ class AsyncBegins {
 
   tsl::robin_map<uint64_t, OpenSlices<Begin>, NumberHash> open_;
   size_t bytes_ = 0;
+  size_t begins_ = 0;
+  uint64_t crossed_ = 0;
 };
 
 // The flows seen lately. JSON must say where a flow starts, and Perfetto takes each id for one flow only, so a key that

@@ -8,6 +8,7 @@
 #include "writers/chrome_json/links.h"
 #include "writers/chrome_json/sample_slices.h"
 #include "writers/chrome_json/schedule_rows.h"
+#include "writers/common/async_losses.h"
 #include "writers/common/names.h"
 #include "writers/common/slice_folder.h"
 
@@ -89,6 +90,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     append_file_keys(catalog_, drew_derived_samples_, text);
     output_.write(text.view());
 
+    losses_.add(kCrossedAsync, async_begins_.crossed());
     losses_.add(kFlowWithoutStart, flows_without_start_);
     if (pages_.bytes_written() > kViewerLimitBytes)
       losses_.add(kTooLargeForViewers, pages_.bytes_written() / 1'000'000);

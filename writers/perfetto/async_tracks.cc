@@ -1,6 +1,7 @@
 #include "writers/perfetto/async_tracks.h"
 
 #include "converter/ir/attributes.h"
+#include "writers/common/async_losses.h"
 #include "writers/common/names.h"
 
 namespace traceconv::perfetto_writer {
@@ -45,6 +46,7 @@ void AsyncTracks::end(const Event& event) {
   const uint64_t innermost = operation.open.entries().back().slice;
   const bool closes_innermost = operation.open.end_slice(event.name()) == innermost;
   --open_slices_;
+  if (!closes_innermost) workspace_.losses.add(kCrossedAsync);
   sink_.add({.form = closes_innermost ? Step::Form::kAsyncEnd : Step::Form::kNamedAsyncEnd,
              .time_ns = event.time_ns,
              .track_uuid = operation.uuid,
