@@ -26,7 +26,9 @@ for target in "${targets[@]}"; do
   [[ " ${known[*]} " == *" $target "* ]] || die "no target named '$target'; choose from ${known[*]}"
 done
 
-mkdir -p "$work"/{tmp,logs,findings}
+mkdir -p "$work"/{logs,findings}
+scratch=$(mktemp -d "$work/tmp.XXXXXX")
+trap 'rm -rf "$scratch"' EXIT
 "$python" fuzz/seeds.py build-fuzz/traceconv "$work/corpus"
 
 # For speed. Leaks are looked for once, at the end; libFuzzer's entropic schedule would take most of the time.
@@ -34,7 +36,7 @@ export ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=32:allocator_releas
 
 # run_fuzzer TARGET ARGUMENT...: adds to the target's log, and to the list of its runs' CPU times.
 run_fuzzer() {
-  TMPDIR=$work/tmp /usr/bin/time -q -a -f '%U %S' -o "$work/logs/$1.time" "$fuzzer" "--target=$1" -timeout=60 \
+  TMPDIR=$scratch /usr/bin/time -q -a -f '%U %S' -o "$work/logs/$1.time" "$fuzzer" "--target=$1" -timeout=60 \
     -rss_limit_mb=2048 -malloc_limit_mb=512 -detect_leaks=0 "${@:2}" &>>"$work/logs/$1.log"
 }
 
@@ -48,28 +50,26 @@ was_only_starved() {
 
 # Prints one line, and leaves TARGET.failed if there is a finding.
 fuzz_target() {
-  local log=$work/logs/$1.log folders=("$work/corpus/$1") verdict=clean left=$seconds
+  local log=$work/logs/$1.log folders=("$work/corpus/$1") verdict=clean left=$seconds start=$SECONDS
   [[ -d testdata/fuzz/$1 ]] && folders+=("testdata/fuzz/$1")
   rm -f "$log" "$work/logs/$1.time"
   while ((left > 0)); do
     if ! run_fuzzer "$1" -max_total_time=$((left + 5)) -print_final_stats=1 -entropic=0 \
       -artifact_prefix="$work/findings/$1-" "${folders[@]}" && ! was_only_starved "$1"; then
       verdict="FAILED: see $log"
-      touch "$work/logs/$1.failed"
+      touch "$scratch/$1.failed"
       break
     fi
     left=$((seconds - $(cpu_seconds "$1")))
   done
-  printf '%-14s %6d %11d  %s\n' "$1" "$(cpu_seconds "$1")" \
+  printf '%-14s %6d %6d %11d  %s\n' "$1" $((SECONDS - start)) "$(cpu_seconds "$1")" \
     "$(awk '/^stat::number_of_executed_units/ { sum += $2 } END { print sum + 0 }' "$log")" "$verdict"
 }
 
-rm -f "$work"/logs/*.failed
-printf '%-14s %6s %11s\n' target "CPU s" executions
+printf '%-14s %6s %6s %11s\n' target "wall s" "CPU s" executions
 for target in "${targets[@]}"; do
   while (($(jobs -pr | wc -l) >= jobs)); do wait -n; done
   fuzz_target "$target" &
 done
 wait
-rm -rf "$work/tmp"
-! compgen -G "$work/logs/*.failed" >/dev/null || die "the inputs that failed are in $work/findings"
+! compgen -G "$scratch/*.failed" >/dev/null || die "the inputs that failed are in $work/findings"
