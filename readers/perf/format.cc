@@ -98,7 +98,7 @@ void decode_segments(const DecodeContext& context) {
   const std::vector<Segment>& segments = context.survey.segments;
   std::vector<std::unique_ptr<SegmentDecoder>> decoders(trace.pool.threads());
   Sequencer sequencer(trace);
-  const std::vector<Machine::LastUse> last_uses = context.machine.last_uses();
+  const std::vector<Machine::LastUse>& last_uses = context.machine.last_uses();
   auto open_mapping = last_uses.begin();
 
   const auto decode = [&](Job& job) {

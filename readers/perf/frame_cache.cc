@@ -26,7 +26,7 @@ void FrameCache::clear() {
 FrameCache::RegionEntry& FrameCache::region_entry(const AddressSpace& space, uint64_t address, Moment moment) {
   RegionEntry& entry = regions_[((address >> 17) + space.number) * kMultiplier >> 40 & (regions_.size() - 1)];
   if (entry.space != &space || !entry.found.addresses.holds(address) || !entry.found.moments.holds(moment)) {
-    entry = {&space, space.code.find(address, moment)};
+    entry = {&space, space.find_code(address, moment)};
   }
   return entry;
 }

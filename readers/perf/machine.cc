@@ -49,6 +49,17 @@ class AnonymousCode {
 
 }  // namespace
 
+RangeHistory::Found AddressSpace::find_code(uint64_t address, Moment moment) const {
+  RangeHistory::Found found = code.find(address, moment);
+  for (const AddressSpace* heir = this; found.region.mapping == MappingId::kNone && heir->inherited_from != nullptr;
+       heir = heir->inherited_from) {
+    const RangeHistory::Found inherited = heir->inherited_from->code.find(address, kNever, heir->inherited_count);
+    found.region = inherited.region;
+    found.addresses.narrow(inherited.addresses);
+  }
+  return found;
+}
+
 Machine::Machine(const Recording& recording, const TaskLog& log, TraceBuilder& trace)
     : recording_(recording),
       log_(log),
@@ -58,8 +69,10 @@ Machine::Machine(const Recording& recording, const TaskLog& log, TraceBuilder& t
       charge_(trace.budget, "mappings over time") {
   add_kernel();
   new_space();
+  find_heirs();
   for (const ProcessLife& life : tasks_.processes) add_process(life);
-  own_code_.clear();
+  if (tasks_.is_timed()) find_last_uses();
+  heritage_ = std::vector<Heritage>();
   for (const ThreadLife& life : tasks_.threads) {
     track_ids_.push_back(trace.catalog.add(Track{.process = process_ids_[life.process->index],
                                                  .tid = life.tid,
@@ -74,19 +87,29 @@ Machine::Thread Machine::thread(uint64_t key, Moment moment) const {
   return {track_ids_[found.thread->index], process_spaces_[found.thread->process->index], found.moments};
 }
 
-std::vector<Machine::LastUse> Machine::last_uses() const {
-  if (!tasks_.is_timed()) return {};
+// An heir comes after its ancestors.
+void Machine::find_heirs() {
+  heritage_.resize(tasks_.processes.size());
+  for (auto life = tasks_.processes.rbegin(); life != tasks_.processes.rend(); ++life) {
+    std::optional<Moment>& last_use = heritage_[life->index].last_use;
+    if (life->has_events) last_use = std::max(last_use.value_or(0), life->last_event);
+    if (life->inherited_from == nullptr) continue;
+    std::optional<Moment>& of_ancestor = heritage_[life->inherited_from->index].last_use;
+    of_ancestor = std::max(of_ancestor, last_use);
+  }
+}
+
+void Machine::find_last_uses() {
   IdMap<MappingId, Moment> moments;
-  for (const ProcessLife& life : tasks_.processes) {
-    for (const MappingChange& change : trace_.catalog[process_ids_[life.index]].mappings)
-      moments[change.mapping] = std::max(moments[change.mapping], life.last_event);
+  for (const Heritage& life : heritage_) {
+    if (!life.last_use) continue;
+    for (const RangeHistory::Change& change : life.space->code.changes())
+      moments[change.region.mapping] = std::max(moments[change.region.mapping], *life.last_use);
   }
-  std::vector<LastUse> uses;
   for (uint32_t id = 1; id < moments.size(); ++id) {
-    if (moments[MappingId{id}] != 0) uses.push_back({moments[MappingId{id}], MappingId{id}});
+    if (moments[MappingId{id}] != 0) last_uses_.push_back({moments[MappingId{id}], MappingId{id}});
   }
-  std::ranges::sort(uses, {}, &LastUse::moment);
-  return uses;
+  std::ranges::sort(last_uses_, {}, &LastUse::moment);
 }
 
 AddressSpace& Machine::new_space() {
@@ -122,22 +145,39 @@ void Machine::add_process(const ProcessLife& life) {
                   .namespace_pid = life.namespace_pid,
                   .start_ns = time_of(life.start),
                   .end_ns = time_of(life.end)};
-  if (life.has_events) add_address_space(life, process);
+  if (heritage_[life.index].last_use) add_address_space(life, process);
   process_spaces_.push_back(life.has_events ? &spaces_.back() : &spaces_[1]);
   process_ids_.push_back(trace_.catalog.add(std::move(process)));
 }
 
 void Machine::add_address_space(const ProcessLife& life, Process& process) {
-  AddressSpace& space = new_space();
-  load_jit_symbols(life, process, space);
-  std::vector<RangeHistory::Change> changes = code_changes(life, process.namespace_pid.value_or(0));
-  process.mappings.reserve(changes.size());
-  for (const RangeHistory::Change& change : changes) {
-    const int64_t time_ns = std::max(time_of(change.moment).value_or(0), process.start_ns.value_or(0));
-    process.mappings.push_back({time_ns, change.region.mapping});
+  AddressSpace& space = *(heritage_[life.index].space = &new_space());
+  if (life.inherited_from != nullptr) {
+    const Heritage& ancestor = heritage_[life.inherited_from->index];
+    space.inherited_from = ancestor.space;
+    space.inherited_count = ancestor.count_after_map[life.inherited_count - 1];
+    space.all_inherited = space.inherited_count + ancestor.space->all_inherited;
   }
-  space.code = RangeHistory(std::move(changes));
+  if (life.has_events) load_jit_symbols(life, process, space);
+  space.code = RangeHistory(own_code(life, process.namespace_pid.value_or(0)));
+  if (life.has_events) list_mappings(space, process);
   charge_.add(static_cast<int64_t>(sizeof(space) + space.code.memory() + space.jit_symbols.memory()));
+}
+
+void Machine::list_mappings(const AddressSpace& space, Process& process) const {
+  // Thousands of children would each repeat their parent's list.
+  constexpr size_t kMaxRepeated = 256;
+  const int64_t start_ns = process.start_ns.value_or(0);
+  // What it inherited is there from the start. It is gathered from the newest back.
+  for (const AddressSpace* heir = &space; heir->inherited_from != nullptr && space.all_inherited <= kMaxRepeated;
+       heir = heir->inherited_from) {
+    for (size_t i = heir->inherited_count; i-- > 0;)
+      process.mappings.push_back({start_ns, heir->inherited_from->code.changes()[i].region.mapping});
+  }
+  std::reverse(process.mappings.begin(), process.mappings.end());
+  for (const RangeHistory::Change& change : space.code.changes())
+    process.mappings.push_back({std::max(time_of(change.moment).value_or(0), start_ns), change.region.mapping});
+  process.mappings.shrink_to_fit();
 }
 
 void Machine::load_jit_symbols(const ProcessLife& life, Process& process, AddressSpace& space) {
@@ -150,33 +190,15 @@ void Machine::load_jit_symbols(const ProcessLife& life, Process& process, Addres
   space.jit_symbols = jit_history(*dump, recording_, trace_);
 }
 
-std::vector<RangeHistory::Change> Machine::code_changes(const ProcessLife& life, int64_t namespace_pid) {
-  // What it inherited is there from the start. It is gathered from the newest back.
+std::vector<RangeHistory::Change> Machine::own_code(const ProcessLife& life, int64_t namespace_pid) {
   std::vector<RangeHistory::Change> changes;
-  for (const ProcessLife* heir = &life; heir->inherited_from != nullptr; heir = heir->inherited_from) {
-    const OwnCode& code = own_code(*heir->inherited_from, heir->inherited_from->namespace_pid.value_or(0));
-    for (size_t i = code.count_after_map[heir->inherited_count - 1]; i-- > 0;) {
-      changes.push_back({0, code.changes[i].addresses, code.changes[i].region});
-    }
-  }
-  std::reverse(changes.begin(), changes.end());
-  const OwnCode& code = own_code(life, namespace_pid);
-  changes.insert(changes.end(), code.changes.begin(), code.changes.end());
-  changes.shrink_to_fit();
-  return changes;
-}
-
-const Machine::OwnCode& Machine::own_code(const ProcessLife& life, int64_t namespace_pid) {
-  const auto [entry, is_new] = own_code_.try_emplace(life.index);
-  OwnCode& code = entry->second;
-  if (!is_new) return code;
   AnonymousCode anonymous;
   for (const TaskRecord* map : life.maps) {
     const ModuleId module = modules_.of_user_map(*map, namespace_pid);
     const auto add = [&](Interval range, uint64_t file_offset) {
       const MappingId mapping = trace_.catalog.intern(Mapping{module, range.from, range.to, file_offset});
-      if (!code.changes.empty() && code.changes.back().region.mapping == mapping) return;
-      code.changes.push_back({tasks_.moment_of(*map), range, {mapping}});
+      if (!changes.empty() && changes.back().region.mapping == mapping) return;
+      changes.push_back({tasks_.moment_of(*map), range, {mapping}});
     };
     if (is_anonymous(log_.texts[map->text])) {
       for (const Interval range : anonymous.cover({map->start, map->end})) add(range, 0);
@@ -184,9 +206,10 @@ const Machine::OwnCode& Machine::own_code(const ProcessLife& life, int64_t names
       anonymous.uncover({map->start, map->end});
       add({map->start, map->end}, map->file_offset);
     }
-    code.count_after_map.push_back(code.changes.size());
+    heritage_[life.index].count_after_map.push_back(changes.size());
   }
-  return code;
+  changes.shrink_to_fit();
+  return changes;
 }
 
 }  // namespace traceconv::perf

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <deque>
-#include <map>
+#include <optional>
 #include <vector>
 
 #include "converter/ir/reader.h"
@@ -12,9 +12,15 @@
 namespace traceconv::perf {
 
 struct AddressSpace {
-  uint32_t number = 0;  // Distinct, and below 2^31.
-  RangeHistory code;
+  RangeHistory::Found find_code(uint64_t address, Moment moment) const;
+
+  uint32_t number = 0;  // Distinct.
+  RangeHistory code;    // What it mapped itself.
   RangeHistory jit_symbols;
+  // A fork shares the first `inherited_count` changes of this space's code, and what that one inherited.
+  const AddressSpace* inherited_from = nullptr;
+  size_t inherited_count = 0;
+  size_t all_inherited = 0;  // From all ancestors.
 };
 
 // Built on the ordered thread, then safe on any.
@@ -39,21 +45,24 @@ class Machine {
   const AddressSpace& kernel() const { return spaces_.front(); }
   const Module* kernel_image() const { return kernel_image_; }  // Null if it was not recorded.
   // For the mappings of processes, earliest first. Empty if the events have no times.
-  std::vector<LastUse> last_uses() const;
+  const std::vector<LastUse>& last_uses() const { return last_uses_; }
 
  private:
-  // The mappings that a process made itself, of which its children inherit a part.
-  struct OwnCode {
-    std::vector<RangeHistory::Change> changes;
-    std::vector<size_t> count_after_map;
+  // What is known about a life while building.
+  struct Heritage {
+    std::optional<Moment> last_use;  // Of its code, by itself or an heir.
+    AddressSpace* space = nullptr;
+    std::vector<size_t> count_after_map;  // How many changes each of its maps brings it to.
   };
 
   void add_kernel();
   void add_process(const ProcessLife& life);
   void add_address_space(const ProcessLife& life, Process& process);
   void load_jit_symbols(const ProcessLife& life, Process& process, AddressSpace& space);
-  std::vector<RangeHistory::Change> code_changes(const ProcessLife& life, int64_t namespace_pid);
-  const OwnCode& own_code(const ProcessLife& life, int64_t namespace_pid);
+  std::vector<RangeHistory::Change> own_code(const ProcessLife& life, int64_t namespace_pid);
+  void list_mappings(const AddressSpace& space, Process& process) const;
+  void find_heirs();
+  void find_last_uses();
   AddressSpace& new_space();
   std::optional<int64_t> time_of(std::optional<Moment> moment) const;
 
@@ -68,7 +77,8 @@ class Machine {
   std::vector<ProcessId> process_ids_;
   std::vector<const AddressSpace*> process_spaces_;
   std::vector<TrackId> track_ids_;
-  std::map<uint32_t, OwnCode> own_code_;  // Only while building.
+  std::vector<Heritage> heritage_;
+  std::vector<LastUse> last_uses_;
   MemoryCharge charge_;
 };
 

@@ -33,7 +33,7 @@ RangeHistory::RangeHistory(std::vector<Change> changes) : changes_(std::move(cha
   }
 }
 
-RangeHistory::Found RangeHistory::find(uint64_t address, Moment moment) const {
+RangeHistory::Found RangeHistory::find(uint64_t address, Moment moment, size_t count) const {
   Found found;
   if (empty()) return found;
   const size_t leaf = std::upper_bound(edges_.begin(), edges_.end(), address) - edges_.begin() - 1;
@@ -43,6 +43,7 @@ RangeHistory::Found RangeHistory::find(uint64_t address, Moment moment) const {
   for (size_t node = edges_.size() + leaf; node > 0; node /= 2) {
     const uint32_t* begin = entries_.data() + starts_[node];
     const uint32_t* end = entries_.data() + starts_[node + 1];
+    if (count < changes_.size()) end = std::lower_bound(begin, end, count);
     const uint32_t* later =
         std::partition_point(begin, end, [&](uint32_t index) { return changes_[index].moment <= moment; });
     if (later != begin) latest = std::max<int64_t>(latest, later[-1]);

@@ -42,7 +42,9 @@ class RangeHistory {
   // `changes` are in order of moment. Each replaces what it overlaps.
   explicit RangeHistory(std::vector<Change> changes);
 
-  Found find(uint64_t address, Moment moment) const;
+  // As if there were only the first `count` changes.
+  Found find(uint64_t address, Moment moment, size_t count = SIZE_MAX) const;
+  const std::vector<Change>& changes() const { return changes_; }
   bool empty() const { return changes_.empty(); }
   size_t memory() const;
 
