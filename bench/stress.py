@@ -4,7 +4,9 @@ import json
 import struct
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
+FIRMWARE = Path(__file__).resolve().parent.parent / "testdata/pw-kernel/firmware.elf"
 PID = 100
 CODE = 0x10000000
 PAGE = 0x1000
@@ -168,5 +170,5 @@ SHAPES = (
     Shape("function-names", "folded", folded_names),
     Shape("switch-threads", "ftrace", ftrace_threads),
     Shape("marker-names", "ftrace", ftrace_names),
-    Shape("ring-threads", "pw-kernel", pw_kernel_threads, ("--tick-hz", "1000000")),
+    Shape("ring-threads", "pw-kernel", pw_kernel_threads, ("--elf", str(FIRMWARE), "--tick-hz", "1000000")),
 )

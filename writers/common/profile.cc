@@ -37,10 +37,10 @@ WriterNeeds Profile::needs(const FormatOptions& options, bool inlines_by_default
           .args = weight_choice(options) == WeightChoice::kField};
 }
 
-Profile::Profile(const Workspace& workspace, std::string_view format, bool keeps_labels)
+Profile::Profile(const Workspace& workspace, std::string_view format, bool keeps_details)
     : workspace_(workspace),
       format_(format),
-      keeps_labels_(keeps_labels),
+      keeps_details_(keeps_details),
       charge_(workspace.budget, "distinct names and labels"),
       off_cpu_(workspace.catalog),
       slices_(std::in_place, workspace, format),
@@ -106,7 +106,7 @@ void Profile::add_event(const Event& event) {
     totals.field = *value;
   }
 
-  const uint32_t context = context_of(event.track, keeps_labels_ ? event.attributes() : std::string_view());
+  const uint32_t context = context_of(event.track, keeps_details_ ? event.attributes() : std::string_view());
   if (event.depth != 0 && (is_sample || event.name_size == 0)) return totals_.add(context, {}, event.stack(), totals);
   std::string_view name = is_sample ? "[unknown]" : event_name(workspace_.catalog, event);
   if (name.empty()) name = workspace_.catalog[event.type].source_name;
@@ -128,7 +128,11 @@ void Profile::add_slices() {
   const SliceStacks& stacks = slices_->stacks();
   IdMap<StringId, std::optional<Code>> name_codes;
   std::vector<Code> codes;
+  const bool shows_counts = keeps_details_ || weight_choice(workspace_.options) == WeightChoice::kCount;
   for (const SliceTotals::Entry& entry : slices_->entries()) {
+    const uint32_t series = slice_series(entry.is_async);
+    series_[series].events += entry.count;
+    if (entry.self_ns == 0 && !shows_counts) continue;
     codes.clear();
     for (SliceStackId stack = entry.stack; stack != SliceStackId::kEmpty; stack = stacks[stack].parent) {
       std::optional<Code>& code = name_codes[stacks[stack].name];
@@ -136,8 +140,6 @@ void Profile::add_slices() {
       if (!code) code = name_code(name.empty() ? "[unnamed]" : name);
       codes.push_back(*code);
     }
-    const uint32_t series = slice_series(entry.is_async);
-    series_[series].events += entry.count;
     totals_.add(context_of(entry.track), codes, {}, {.series = series, .count = entry.count, .weight = entry.self_ns});
   }
   slices_.reset();

@@ -28,8 +28,9 @@ class Profile {
 
   static WriterNeeds needs(const FormatOptions& options, bool inlines_by_default);
 
-  // `format` starts the ids of the losses. Without `keeps_labels` a context is only a track.
-  Profile(const Workspace& workspace, std::string_view format, bool keeps_labels);
+  // `format` starts the ids of the losses. Without `keeps_details` a context is only a track, and a stack of slices
+  // that weighs nothing has no row.
+  Profile(const Workspace& workspace, std::string_view format, bool keeps_details);
 
   void add(const ChunkPtr& batch);
   // Throws UsageError if there are events and --weight fits none of them.
@@ -61,7 +62,7 @@ class Profile {
 
   Workspace workspace_;
   std::string format_;
-  bool keeps_labels_;
+  bool keeps_details_;
   std::optional<WeightField> field_;
   MemoryCharge charge_;
   std::optional<int64_t> start_ns_;

@@ -15,7 +15,7 @@ constexpr LossKind kNegativeStack{"flamegraph.negative_stack", "left out stacks 
 class FlameGraphWriter final : public Writer {
  public:
   FlameGraphWriter(const Workspace& workspace, Output& output)
-      : workspace_(workspace), output_(output), profile_(workspace, "flamegraph", /*keeps_labels=*/false) {}
+      : workspace_(workspace), output_(output), profile_(workspace, "flamegraph", /*keeps_details=*/false) {}
 
   void write(const ChunkPtr& batch) override { profile_.add(batch); }
 

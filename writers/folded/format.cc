@@ -10,7 +10,7 @@ namespace {
 class FoldedWriter final : public Writer {
  public:
   FoldedWriter(const Workspace& workspace, Output& output)
-      : workspace_(workspace), output_(output), profile_(workspace, "folded", /*keeps_labels=*/false) {}
+      : workspace_(workspace), output_(output), profile_(workspace, "folded", /*keeps_details=*/false) {}
 
   void write(const ChunkPtr& batch) override { profile_.add(batch); }
 

@@ -16,7 +16,7 @@ class PprofWriter final : public Writer {
       : workspace_(workspace),
         info_(workspace.catalog.info),
         output_(output),
-        profile_(workspace, "pprof", /*keeps_labels=*/true),
+        profile_(workspace, "pprof", /*keeps_details=*/true),
         strings_(workspace.catalog, workspace.budget) {}
 
   void write(const ChunkPtr& batch) override { profile_.add(batch); }
