@@ -57,8 +57,10 @@ def time_pair(traceconv: Path, shape: Shape, reader: str, writer: str, scratch: 
     runs = []
     for size in SIZE, SIZE * STEP:
         argv = [str(traceconv), str(scratch / f"{size}.{reader}"), "--from", reader, "--to", writer, "-o", "output"]
+        options = shape.options if is_generated else ()
+        if is_generated and shape.elf:
+            options += ("--elf", str(scratch / f"{size}.elf"))
         try:
-            options = shape.options if is_generated else ()
             runs.append(measure([*argv, "--allow-empty", *options], scratch, limit_s=LIMIT_S))
         except BenchError as error:
             return Pair(shape.name, reader, writer, error=str(error))
@@ -70,6 +72,8 @@ def time_pair(traceconv: Path, shape: Shape, reader: str, writer: str, scratch: 
 def time_shape(traceconv: Path, shape: Shape, scratch: Path) -> Iterator[Pair]:
     for size in SIZE, SIZE * STEP:
         (scratch / f"{size}.{shape.format}").write_bytes(shape.generate(size))
+        if shape.elf:
+            (scratch / f"{size}.elf").write_bytes(shape.elf(size))
     for reader in (shape.format, *READ_BACK):
         large_input = scratch / f"{SIZE * STEP}.{reader}"
         # It is missing where its writer failed, and empty where the format can carry nothing of this shape.

@@ -117,7 +117,7 @@ def folded(stacks: Iterable[Iterable[str]]) -> bytes:
 
 
 def folded_deep(size: int) -> bytes:
-    return folded((f"f{(i + level) % 1000}" for level in range(size // 20)) for i in range(200))
+    return folded((f"f{(i + level) % 1000}" for level in range(size // 20)) for i in range(40))
 
 
 def folded_names(size: int) -> bytes:
@@ -145,12 +145,21 @@ def pw_kernel_threads(size: int) -> bytes:
     return b"".join(struct.pack("<4I", i, i, i + 1, ready) for i in range(1, size + 1))
 
 
+def pw_kernel_firmware(size: int) -> bytes:
+    """The test firmware, with a ring of that many slots."""
+    address, ring_bytes = 0x38000A90, 32768
+    return FIRMWARE.read_bytes().replace(
+        struct.pack("<II", address, ring_bytes), struct.pack("<II", address, 16 * size)
+    )
+
+
 @dataclass(frozen=True)
 class Shape:
     name: str
     format: str
     generate: Callable[[int], bytes]
     options: tuple[str, ...] = ()
+    elf: Callable[[int], bytes] | None = None  # Generates the file for --elf.
 
 
 SHAPES = (
@@ -170,5 +179,5 @@ SHAPES = (
     Shape("function-names", "folded", folded_names),
     Shape("switch-threads", "ftrace", ftrace_threads),
     Shape("marker-names", "ftrace", ftrace_names),
-    Shape("ring-threads", "pw-kernel", pw_kernel_threads, ("--elf", str(FIRMWARE), "--tick-hz", "1000000")),
+    Shape("ring-threads", "pw-kernel", pw_kernel_threads, ("--tick-hz", "1000000"), pw_kernel_firmware),
 )
