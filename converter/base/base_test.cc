@@ -80,6 +80,23 @@ TEST(OutputFile, HoldsTheBytesOfWritesOfAnySizeAndNoSpareBlocks) {
   ::unlink(path.c_str());
 }
 
+TEST(OrderedJobs, KeepTheirLineFullWhenAhead) {
+  WorkerPool pool(2);
+  const MemoryBudget budget;
+  const int line = 2 * static_cast<int>(budget.tasks_in_flight(2));
+  int committed = 0;
+  OrderedJobs<int> jobs(
+      pool, budget, [](int&) {}, [&](int& job) { EXPECT_EQ(job, committed++); }, Pace::kAhead);
+  for (int job = 0; job < 100; ++job) {
+    jobs.next() = job;
+    EXPECT_EQ(committed, std::max(0, job + 1 - line));
+    jobs.submit();
+    pool.wait_until_idle();
+  }
+  jobs.drain();
+  EXPECT_EQ(committed, 100);
+}
+
 TEST(OrderedJobs, CommitInOrderAndStopAtTheEarliestError) {
   WorkerPool pool(4);
   const MemoryBudget budget;

@@ -63,6 +63,10 @@ class WorkerPool {
   std::unique_ptr<Shared> shared_;
 };
 
+// kEager commits each job as soon as it can, which keeps the least in memory. kAhead is for small jobs whose commit
+// takes longer than their work: the line is twice as long and is kept full, so it lasts while a worker has a long task.
+enum class Pace { kEager, kAhead };
+
 // A bounded line of jobs: `work` runs on any thread, then `commit` on the ordered thread, in the order of submission.
 // Jobs are reused, so their buffers are too. Declare it after everything that `work` touches.
 //
@@ -72,15 +76,17 @@ class OrderedJobs {
  public:
   using Step = std::function<void(Job&)>;
 
-  OrderedJobs(WorkerPool& pool, const MemoryBudget& budget, Step work, Step commit)
+  OrderedJobs(WorkerPool& pool, const MemoryBudget& budget, Step work, Step commit, Pace pace = Pace::kEager)
       : pool_(pool),
         work_(std::move(work)),
         commit_(std::move(commit)),
-        slots_(budget.tasks_in_flight(pool.threads())) {}
+        is_eager_(pace == Pace::kEager || pool.threads() == 1),
+        slots_(size_t{is_eager_ ? 1U : 2U} * budget.tasks_in_flight(pool.threads())) {}
 
-  // The job to fill in, as an earlier commit left it. Commits what is finished, and waits if the line is full.
+  // The job to fill in, as an earlier commit left it. Waits if the line is full.
   Job& next() {
-    while (submitted_ - committed_ == slots_.size() || (pending() && slot(committed_).task.done())) commit_oldest();
+    while (submitted_ - committed_ == slots_.size() || (is_eager_ && pending() && slot(committed_).task.done()))
+      commit_oldest();
     std::optional<Job>& job = slot(submitted_).job;
     if (!job) job.emplace();
     return *job;
@@ -118,6 +124,7 @@ class OrderedJobs {
   WorkerPool& pool_;
   Step work_;
   Step commit_;
+  bool is_eager_;
   size_t submitted_ = 0;
   size_t committed_ = 0;
   std::vector<Slot> slots_;

@@ -102,7 +102,8 @@ void Reader::read_runs() {
     if (!outliner) outliner.emplace(wants_args);
     outliner->outline(run.bytes.view(), run.outlines);
   };
-  OrderedJobs<Run> jobs(trace_.pool, trace_.budget, outline, [this](const Run& run) { read_run(run); });
+  OrderedJobs<Run> jobs(
+      trace_.pool, trace_.budget, outline, [this](const Run& run) { read_run(run); }, Pace::kAhead);
   PacketStream packets(input_, trace_.losses);
   for (std::string_view bytes; !(bytes = packets.next_run()).empty();) {
     if (bytes.size() > PacketStream::kMaxRunSize) {
