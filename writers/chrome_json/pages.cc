@@ -5,13 +5,16 @@
 namespace traceconv::chrome_json_writer {
 
 Pages::Pages(const Workspace& workspace, Output& output)
-    : pool_(workspace.pool),
-      output_(output),
+    : output_(output),
       is_plain_file_(dynamic_cast<OutputFile*>(&output) != nullptr),
       jobs_(
-          workspace.pool, workspace.budget, [workspace](Page& page) { encode_page(workspace, page); },
+          workspace.pool, workspace.budget,
+          [this, workspace](Page& page) {
+            encode_page(workspace, page);
+            if (is_plain_file_) write_in_turn(page);
+          },
           [this](Page& page) {
-            write_page(page);
+            if (!is_plain_file_) write_events(page.text.view());
             page.lines.clear();
             page.batches.clear();
             page.copies.clear();
@@ -39,25 +42,35 @@ const Event* Pages::copy(const Event& row) {
   return &copied;
 }
 
-void Pages::turn() {
+void Pages::submit() {
+  page_->number = submitted_++;
   jobs_.submit();
+}
+
+void Pages::turn() {
+  submit();
   page_ = &jobs_.next();
   page_->batches.push_back(batch_);
   uses_batch_ = false;
 }
 
 void Pages::flush() {
-  jobs_.submit();
+  submit();
   jobs_.drain();
-  writing_.wait();
 }
 
-// The kernel's copy takes as long as all else that the ordered thread does for a page.
-void Pages::write_page(Page& page) {
-  writing_.wait();
-  if (!is_plain_file_ || pool_.threads() == 1) return write_events(page.text.view());
-  being_written_.swap(page.text);
-  writing_ = pool_.start([this] { write_events(being_written_.view()); });
+// The kernel's copy takes as long as all else that the ordered thread does for a page. So the task whose page is due
+// writes it, and those behind it that are ready. A page is thus written once it and all earlier tasks are done.
+void Pages::write_in_turn(const Page& page) {
+  std::unique_lock lock(turn_mutex_);
+  unwritten_.emplace(page.number, &page);
+  if (page.number != next_to_write_) return;
+  while (const auto due = unwritten_.extract(next_to_write_)) {
+    lock.unlock();
+    write_events(due.mapped()->text.view());
+    lock.lock();
+    ++next_to_write_;
+  }
 }
 
 void Pages::write_events(std::string_view text) {

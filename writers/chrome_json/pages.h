@@ -3,9 +3,12 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory_resource>
+#include <mutex>
 #include <vector>
 
+#include "converter/base/append_default.h"
 #include "converter/base/output.h"
 #include "converter/ir/chunk.h"
 #include "converter/ir/workspace.h"
@@ -39,6 +42,7 @@ struct Line {
 };
 
 struct Page {
+  uint64_t number = 0;
   std::vector<Line> lines;
   // What the lines point to.
   std::vector<ChunkPtr> batches;
@@ -55,6 +59,7 @@ class Pages {
  public:
   // Starts the file.
   Pages(const Workspace& workspace, Output& output);
+  ~Pages() { jobs_.discard(); }  // One page's task may be writing another.
 
   // Rows that lie in this batch will need no copy.
   void start_batch(const ChunkPtr& batch);
@@ -62,7 +67,8 @@ class Pages {
   // Inlined, so that the line is built in its place.
   [[gnu::always_inline]] void add(const Line& line, const Event* row = nullptr, const Event* end_row = nullptr) {
     if (line.phase != Line::kMoreSeries && (page_->lines.size() >= kLines || page_->row_bytes >= kRowBytes)) turn();
-    Line& added = page_->lines.emplace_back(line);
+    Line& added = append_default(page_->lines);
+    added = line;
     if (row != nullptr) added.row = keep(row);
     if (end_row != nullptr) added.end_row = keep(end_row);
   }
@@ -85,17 +91,21 @@ class Pages {
   }
   const Event* copy(const Event& row);
   void turn();
-  void write_page(Page& page);
+  void submit();
+  void write_in_turn(const Page& page);
 
-  WorkerPool& pool_;
   Output& output_;
   const bool is_plain_file_;  // Which, unlike a compressor, a worker may write to.
   uint64_t bytes_written_ = 0;
   ChunkPtr batch_;
   std::span<const Event> rows_;  // Of `batch_`.
   bool uses_batch_ = false;      // The open page has a row in it.
-  Buffer being_written_;
-  Task writing_;
+  uint64_t submitted_ = 0;
+
+  std::mutex turn_mutex_;
+  uint64_t next_to_write_ = 0;
+  std::map<uint64_t, const Page*> unwritten_;  // Encoded pages, by number.
+
   OrderedJobs<Page> jobs_;
   Page* page_;
 };
