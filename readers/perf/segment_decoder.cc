@@ -1,5 +1,6 @@
 #include "readers/perf/segment_decoder.h"
 
+#include "converter/base/append_default.h"
 #include "readers/perf/loss_kinds.h"
 
 namespace traceconv::perf {
@@ -13,7 +14,7 @@ constexpr uint64_t kReadStep = 64 << 10;
   const size_t size = data.stack.size_bytes() + data.fields.size();
   char* at = to.allocate(size);
   store_bytes(data.stack.size() == 1 ? store(at, data.stack[0]) : store_bytes(at, bytes_of(data.stack)), data.fields);
-  Event& event = to.events.emplace_back();
+  Event& event = append_default(to.events);
   event.time_ns = row.time_ns;
   event.value = row.value;
   event.type = row.type;

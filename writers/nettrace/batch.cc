@@ -1,6 +1,7 @@
 #include "writers/nettrace/batch.h"
 
 #include <algorithm>
+#include <array>
 
 #include "writers/common/names.h"
 #include "writers/common/weight.h"
@@ -23,14 +24,7 @@ constexpr std::string_view kStateNames[] = {"",        "runnable", "preempted", 
 
 using Frames = std::span<const FrameId>;
 
-// Many events have a single frame, for which calls of the library would cost more than the work.
-uint64_t hash_of(Frames frames, SpaceId space) {
-  return hash_pair(frames.size() == 1 ? index_of(frames[0]) : hash_bytes(bytes_of(frames)), index_of(space));
-}
-
-bool are_equal(Frames a, Frames b) {
-  return a.size() == b.size() && a[0] == b[0] && (a.size() == 1 || bytes_of(a) == bytes_of(b));
-}
+bool are_equal(Frames a, Frames b) { return a.size() == b.size() && a[0] == b[0] && bytes_of(a) == bytes_of(b); }
 
 size_t common_root(Frames a, Frames b) {
   return std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
@@ -66,6 +60,12 @@ class BatchEncoder {
   }
 
  private:
+  struct KnownLeaf {
+    FrameId frame = FrameId::kNone;
+    SpaceId space = SpaceId::kNone;
+    uint32_t stack = 0;
+  };
+
   void add_segment(uint32_t& row, uint32_t end) {
     if (row == end) return;
     const uint32_t first = row;
@@ -84,7 +84,11 @@ class BatchEncoder {
     const Event& event = batch_.event_of(row);
     RowHeader header{saturating_add(event.time_ns, batch_.shift_ns), row.layout->metadata_id, row.thread.index,
                      event.cpu == Event::kNoCpu ? wire::kUnknownCpu : event.cpu};
-    if (event.depth != 0) header.stack = stack_id(event.stack(), row.thread.space);
+    if (event.depth == 1) {
+      header.stack = stack_id_of_leaf(event.stack(), row.thread.space);
+    } else if (event.depth != 0) {
+      header.stack = stack_id(event.stack(), row.thread.space);
+    }
     if (row.activity != 0 || event.data_size != event.stack_bytes() + event.fields_size) {
       header.labels =
           labels_.add(event, *row.layout, row.activity != 0 ? batch_.activities[row.activity - 1] : Activity());
@@ -92,12 +96,20 @@ class BatchEncoder {
     blocks_.add(header, payload_of(event, *row.layout));
   }
 
+  // Tracepoints have a single frame each, and few distinct ones.
+  uint32_t stack_id_of_leaf(Frames frames, SpaceId space) {
+    KnownLeaf& known = leaves_[(index_of(frames[0]) + 16 * index_of(space)) % leaves_.size()];
+    if (known.frame != frames[0] || known.space != space || known.stack == 0) [[unlikely]]
+      known = {frames[0], space, stack_id(frames, space)};
+    return known.stack;
+  }
+
   uint32_t stack_id(Frames frames, SpaceId space) {
     if (frames.size() > kMaxFrames) [[unlikely]] {
       frames = frames.first(kMaxFrames);
       ++deep_stacks_;
     }
-    const uint64_t hash = hash_of(frames, space);
+    const uint64_t hash = hash_pair(hash_bytes(bytes_of(frames)), index_of(space));
     const uint32_t found = batch_.stack_index.find(hash, [&](uint32_t index) {
       return batch_.stacks[index].space == space && are_equal(batch_.stacks[index].frames, frames);
     });
@@ -248,6 +260,7 @@ class BatchEncoder {
   Batch& batch_;
   LabelLists labels_;
   EventBlocks blocks_;
+  std::array<KnownLeaf, 256> leaves_{};
   std::optional<WeightField> weight_field_;
   Buffer args_;
   Buffer json_;

@@ -1,6 +1,7 @@
 // The first stage, on the ordered thread: turns events into rows, each with a layout and a thread.
 #include <algorithm>
 
+#include "converter/base/append_default.h"
 #include "converter/base/text.h"
 #include "writers/common/off_cpu.h"
 #include "writers/common/self_time.h"
@@ -128,7 +129,7 @@ class NetTraceWriter final : public Writer {
   [[gnu::always_inline]] void add_row(const Event& event, uint32_t index, const Layout& layout,
                                       Activity activity = {}) {
     const ThreadRef thread = processes_.thread(event.track, event.time_ns, *batch_);
-    Row& row = batch_->rows.emplace_back();
+    Row& row = append_default(batch_->rows);
     row.layout = &layout;
     row.thread = thread;
     row.event = index;
