@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "converter/base/address_space.h"
+#include "converter/base/cpu_quota.h"
 #include "converter/ir/spare_chunks.h"
 #include "converter/pipeline/intake.h"
 #include "converter/pipeline/merge_clocks.h"
@@ -208,8 +209,10 @@ Report convert(const Request& request, const FormatList& formats, symbols::Binar
 }
 
 unsigned available_cores() {
+  static const std::optional<unsigned> quota = cpu_quota();
   cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? threads_that_fit(CPU_COUNT(&cores)) : 1;
+  const unsigned allowed = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return threads_that_fit(std::min(allowed, quota.value_or(allowed)));
 }
 
 }  // namespace traceconv
