@@ -1,20 +1,18 @@
 #include "writers/chrome_json/pages.h"
 
-#include "converter/base/output_file.h"
-
 namespace traceconv::chrome_json_writer {
 
 Pages::Pages(const Workspace& workspace, Output& output)
     : output_(output),
-      is_plain_file_(dynamic_cast<OutputFile*>(&output) != nullptr),
+      turns_(output, [this](std::string_view text) { write_events(text); }),
       jobs_(
           workspace.pool, workspace.budget,
           [this, workspace](Page& page) {
             encode_page(workspace, page);
-            if (is_plain_file_) write_in_turn(page);
+            turns_.on_encoded(page.turn, page.text.view());
           },
           [this](Page& page) {
-            if (!is_plain_file_) write_events(page.text.view());
+            turns_.on_commit(page.text.view());
             page.lines.clear();
             page.batches.clear();
             page.copies.clear();
@@ -43,7 +41,7 @@ const Event* Pages::copy(const Event& row) {
 }
 
 void Pages::submit() {
-  page_->number = submitted_++;
+  page_->turn = turns_.take_turn();
   jobs_.submit();
 }
 
@@ -57,20 +55,6 @@ void Pages::turn() {
 void Pages::flush() {
   submit();
   jobs_.drain();
-}
-
-// The kernel's copy takes as long as all else that the ordered thread does for a page. So the task whose page is due
-// writes it, and those behind it that are ready. A page is thus written once it and all earlier tasks are done.
-void Pages::write_in_turn(const Page& page) {
-  std::unique_lock lock(turn_mutex_);
-  unwritten_.emplace(page.number, &page);
-  if (page.number != next_to_write_) return;
-  while (const auto due = unwritten_.extract(next_to_write_)) {
-    lock.unlock();
-    write_events(due.mapped()->text.view());
-    lock.lock();
-    ++next_to_write_;
-  }
 }
 
 void Pages::write_events(std::string_view text) {

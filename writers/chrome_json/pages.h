@@ -3,15 +3,14 @@
 
 #include <deque>
 #include <functional>
-#include <map>
 #include <memory_resource>
-#include <mutex>
 #include <vector>
 
 #include "converter/base/append_default.h"
 #include "converter/base/output.h"
 #include "converter/ir/chunk.h"
 #include "converter/ir/workspace.h"
+#include "writers/chrome_json/write_turns.h"
 
 namespace traceconv::chrome_json_writer {
 
@@ -42,7 +41,7 @@ struct Line {
 };
 
 struct Page {
-  uint64_t number = 0;
+  uint64_t turn = 0;
   std::vector<Line> lines;
   // What the lines point to.
   std::vector<ChunkPtr> batches;
@@ -59,7 +58,7 @@ class Pages {
  public:
   // Starts the file.
   Pages(const Workspace& workspace, Output& output);
-  ~Pages() { jobs_.discard(); }  // One page's task may be writing another.
+  ~Pages() { jobs_.discard(); }
 
   // Rows that lie in this batch will need no copy.
   void start_batch(const ChunkPtr& batch);
@@ -92,20 +91,13 @@ class Pages {
   const Event* copy(const Event& row);
   void turn();
   void submit();
-  void write_in_turn(const Page& page);
 
   Output& output_;
-  const bool is_plain_file_;  // Which, unlike a compressor, a worker may write to.
+  WriteTurns turns_;
   uint64_t bytes_written_ = 0;
   ChunkPtr batch_;
   std::span<const Event> rows_;  // Of `batch_`.
   bool uses_batch_ = false;      // The open page has a row in it.
-  uint64_t submitted_ = 0;
-
-  std::mutex turn_mutex_;
-  uint64_t next_to_write_ = 0;
-  std::map<uint64_t, const Page*> unwritten_;  // Encoded pages, by number.
-
   OrderedJobs<Page> jobs_;
   Page* page_;
 };
