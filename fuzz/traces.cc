@@ -20,8 +20,9 @@ enum class Mode : uint8_t {
   kSelected,  // A window of time, moved to zero.
   kMerged,    // With itself.
   kReadBack,  // What was written must not look damaged to its own reader.
+  kAsIr,      // The same with the IR for any writer: its reader checks every rule that readers must keep.
 };
-constexpr size_t kModeCount = static_cast<size_t>(Mode::kReadBack) + 1;
+constexpr size_t kModeCount = static_cast<size_t>(Mode::kAsIr) + 1;
 
 const FormatList& formats() {
   static const FormatList list = builtin_formats();
@@ -71,8 +72,9 @@ void convert_trace(std::string_view format, std::string_view bytes, size_t varia
   Buffer packed;
   if (mode == Mode::kStreamed) compress(Codec::kZstd, 1, bytes, packed);
   Request request = request_for(format, input.fill(mode == Mode::kStreamed ? packed.view() : bytes));
-  request.to = formats().writers[variant % formats().writers.size()].name;
-  request.outputs = {mode == Mode::kReadBack ? output.path() : "/dev/null"};
+  const bool reads_back = mode == Mode::kReadBack || mode == Mode::kAsIr;
+  request.to = mode == Mode::kAsIr ? "ir" : formats().writers[variant % formats().writers.size()].name;
+  request.outputs = {reads_back ? output.path() : "/dev/null"};
   if (mode == Mode::kStreamed) request.from.clear();
   if (mode == Mode::kMerged) request.inputs.push_back(input.path());
   if (mode == Mode::kSelected) {
@@ -81,8 +83,7 @@ void convert_trace(std::string_view format, std::string_view bytes, size_t varia
     request.rebase = true;
   }
   const Report report = checked_convert(request);
-  if (mode == Mode::kReadBack && !report.failed() && report.outputs.front().bytes != 0)
-    read_back(request.to, output.path());
+  if (reads_back && !report.failed() && report.outputs.front().bytes != 0) read_back(request.to, output.path());
 }
 
 }  // namespace traceconv::fuzz

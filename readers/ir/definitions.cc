@@ -197,9 +197,12 @@ void Definitions::define_info(const Wire& body) {
   info.pointer_size = body.number(I::kPointerSizeFieldNumber) == 4 ? 4 : 8;
   info.is_profile = body.flag(I::kIsProfileFieldNumber);
   info.profile_duration_ns = body.optional_signed(I::kProfileDurationNsFieldNumber);
-  body.for_each_number(I::kSampleTypesFieldNumber, [&](uint64_t type) {
-    if (type == 0 || info.sample_types.size() >= types.limit()) body.fail("the sample types are not distinct types");
-    info.sample_types.push_back(types.at(type, types.limit(), body));
+  // A source may list a type twice, such as two perf events of one name that have no samples.
+  IdMap<TypeId, uint8_t> is_listed;
+  body.for_each_number(I::kSampleTypesFieldNumber, [&](uint64_t number) {
+    if (number == 0) body.fail("type 0 is not defined");
+    const TypeId type = types.at(number, types.limit(), body);
+    if (std::exchange(is_listed[type], 1) == 0) info.sample_types.push_back(type);
   });
   info.lost_events = body.number(I::kLostEventsFieldNumber);
   info.attributes = packed_attributes(body, I::kAttributesFieldNumber);

@@ -13,6 +13,9 @@ namespace {
 constexpr LossKind kRecorderLost{"nettrace.recorder_lost", "the recorder lost events"};
 constexpr LossKind kUndeclared{"nettrace.undeclared", "skipped events whose metadata or thread is not declared",
                                Severity::kDamage};
+constexpr LossKind kOnCounterTrack{"nettrace.on_counter_track",
+                                   "skipped events that are no counters, but whose thread stands for one",
+                                   Severity::kDamage};
 constexpr LossKind kMissingPart{"nettrace.missing_stack", "events lack their stack or labels, which are not declared",
                                 Severity::kDamage};
 constexpr LossKind kNoRundown{
@@ -131,6 +134,8 @@ class Converter final : public Walker {
     if (row.stack_id != 0) data.stack = or_missing(stacks_.find(row.stack_id, thread.program, event.time_ns), row);
     add_labels(row, builder_.attributes());
     builder_.build(type, payload_of(row), event, data);
+    if (event.kind != Kind::kCounter && trace_.catalog[event.track].kind == TrackKind::kCounter) [[unlikely]]
+      return trace_.losses.add(kOnCounterTrack, input_.place(row.offset));
     trace_.add(event, data);
   }
 
