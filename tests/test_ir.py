@@ -174,3 +174,12 @@ def test_a_counters_other_numbers_are_no_series_in_json(tmp_path):
     )
     assert (counter["args"], counter["details"]) == ({"value": 7}, {"mm": 3})
     assert perfetto_summary(tmp_path / "out.json")["counter_points"] == 1
+
+
+def test_a_sample_type_that_is_listed_twice_counts_once(tmp_path):
+    def profile(sample_types):
+        sample = ("event", {"kind": "SAMPLE", "type": 1, "track": 1})
+        records = [*DEFINITIONS, ("info", {"sample_types": sample_types}), sample]
+        return run("-", "-o", "-", "--to", "pprof", stdin=stream(records)).stdout
+
+    assert profile([1, 1, 1]) == profile([1])

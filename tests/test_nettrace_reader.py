@@ -185,3 +185,9 @@ def test_samples_that_come_long_after_the_slices_keep_self_time_apart(tmp_path):
     convert([slices, TESTDATA / "perf/fp.data"], first, "--no-symbols")
     convert(first, second, "--threads", 1)
     assert b"Universal.Events\x03\x09self_time" in second.read_bytes()
+
+
+def test_an_instant_on_a_counters_thread_is_reported_as_damage(tmp_path):
+    result = convert(TESTDATA / "fuzz/nettrace/instant-on-counter-track", tmp_path / "out.tcir", code=3)
+    assert result.losses["nettrace.on_counter_track"] == 1
+    assert convert(tmp_path / "out.tcir", tmp_path / "out.json").report["events"] == 11
