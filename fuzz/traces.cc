@@ -52,11 +52,20 @@ Report checked_convert(const Request& request) {
   return report;
 }
 
-void read_back(const std::string& format, const std::string& path) {
+// The .NET runtime's events are copied as they are, so a malformed one is reported again.
+bool is_inherited(const Loss& loss, const Report& first) {
+  return loss.id == "nettrace.bad_bookkeeping" &&
+         std::any_of(first.losses.begin(), first.losses.end(), [&](const Loss& other) { return other.id == loss.id; });
+}
+
+void read_back(const std::string& format, const std::string& path, const Report& first) {
   const auto& readers = formats().readers;
   if (std::none_of(readers.begin(), readers.end(), [&](const ReaderFormat& r) { return r.name == format; })) return;
   const Report report = checked_convert(request_for(format, path));
-  require(report.exit_code == ExitCode::kOk, "our own output does not read back: " + to_json(report));
+  const bool has_new_damage = std::any_of(report.losses.begin(), report.losses.end(), [&](const Loss& loss) {
+    return loss.severity == Severity::kDamage && !is_inherited(loss, first);
+  });
+  require(!report.failed() && !has_new_damage, "our own output does not read back: " + to_json(report));
 }
 
 }  // namespace
@@ -83,7 +92,7 @@ void convert_trace(std::string_view format, std::string_view bytes, size_t varia
     request.rebase = true;
   }
   const Report report = checked_convert(request);
-  if (reads_back && !report.failed() && report.outputs.front().bytes != 0) read_back(request.to, output.path());
+  if (reads_back && !report.failed() && report.outputs.front().bytes != 0) read_back(request.to, output.path(), report);
 }
 
 }  // namespace traceconv::fuzz

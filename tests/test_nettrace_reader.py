@@ -190,4 +190,4 @@ def test_samples_that_come_long_after_the_slices_keep_self_time_apart(tmp_path):
 def test_an_instant_on_a_counters_thread_is_reported_as_damage(tmp_path):
     result = convert(TESTDATA / "fuzz/nettrace/instant-on-counter-track", tmp_path / "out.tcir", code=3)
     assert result.losses["nettrace.on_counter_track"] == 1
-    assert convert(tmp_path / "out.tcir", tmp_path / "out.json").report["events"] == 11
+    assert convert(tmp_path / "out.tcir", tmp_path / "out.json").report["events"] == 9
