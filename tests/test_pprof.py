@@ -90,6 +90,9 @@ def test_keeps_comments_and_the_units_of_labels(tmp_path):
     text = pprof_raw(tmp_path / "out.pprof").text
     assert "Comment: a note" in text
     assert "size:[0 pages]" in text
+    convert(tmp_path / "in", tmp_path / "between.tcir")
+    convert(tmp_path / "between.tcir", tmp_path / "through.pprof")
+    assert (tmp_path / "through.pprof").read_bytes() == (tmp_path / "out.pprof").read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ class TraceBuilder : public Workspace {
 
   symbols::Binaries& binaries;
   ThreadTable threads;
-  // False when no output shows kArg and kProperty attributes, so the reader need not build them.
+  // False when no output shows kArg attributes, nor a kProperty but a label's unit, so the reader need not build them.
   bool wants_args = true;
   // A reader sets it if no frame will get a name later, from itself or by `look_up`. More writers can then start early.
   bool frames_have_names = false;

@@ -140,7 +140,7 @@ void decode_attributes(const Wire& message, int field, bool with_args, Buffer& t
       attribute.fail(fmt::format("an attribute of kind {} has a value of the wrong type", static_cast<int>(kind)));
     const size_t before = to.size();
     decode_value(value, add_attribute(to, kind, attribute.text(ir::Attribute::kKeyFieldNumber, "a key")), 0);
-    if (!with_args && (kind == AttributeKind::kArg || kind == AttributeKind::kProperty)) to.truncate(before);
+    if (!with_args && kind == AttributeKind::kArg) to.truncate(before);
   });
 }
 

@@ -9,7 +9,7 @@
 
 namespace traceconv::ir_reader {
 
-// Packs a repeated Attribute field. Without `with_args`, args and properties are checked and then dropped.
+// Packs a repeated Attribute field. Without `with_args`, args are checked and then dropped.
 void decode_attributes(const Wire& message, int field, bool with_args, Buffer& to);
 
 // `packed` must be exactly one value for each field. `event` is for the error.
