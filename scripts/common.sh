@@ -106,13 +106,17 @@ need_pprof() {
   CGO_ENABLED=0 GOTOOLCHAIN=local GOCACHE=$cache/go-build go build -o "$cache/bin/pprof" cmd/pprof
 }
 
-# The real consumers that the tests ask. The two in tools/ install themselves on first use.
+# The real consumers that the tests ask. Those in tools/ install themselves on first use.
 need_oracles() {
   need_dotnet
   need_pprof
   need_micromamba
+  # Other builds of Node.js than Debian's include npm, and conflict with Debian's package of it.
+  have npm || need_packages npm
   tools/nettrace-check/run --help >/dev/null
-  tools/perfetto-query --ui-dir >/dev/null
+  tools/perfview-views/run --help >/dev/null
+  tools/perfetto-query --install >/dev/null
+  tools/speedscope-check --install >/dev/null
 }
 
 # configure FOLDER [CMAKE_OPTION...]. TRACECONV_WERROR=ON in the environment turns warnings into errors.

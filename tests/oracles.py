@@ -1,11 +1,14 @@
-"""Asks the real consumers about a file: TraceEvent, Perfetto's trace processor, pprof and Chromium.
+"""Asks the real consumers about a file: TraceEvent, Perfetto's trace processor, speedscope, pprof and Chromium.
 
 A consumer that is missing, or that refuses the file, fails the test.
 """
 
+import atexit
 import json
 import os
 import re
+import select
+import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +17,42 @@ from harness import ROOT, parse_folded, run_program
 
 NETTRACE_CHECK = ROOT / "tools/nettrace-check/run"
 PERFETTO_QUERY = ROOT / "tools/perfetto-query"
+
+
+class Resident:
+    """A tool that stays running and takes one request after another, because starting it costs more than most."""
+
+    def __init__(self, tool, **environment):
+        self.tool, self.environment, self.process = tool, environment, None
+        atexit.register(self.stop)
+
+    def ask(self, *request, timeout=300):
+        if self.process is None:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self.process = subprocess.Popen([self.tool, "--serve"], env=os.environ | self.environment, **pipes)
+        try:
+            self.process.stdin.write(json.dumps([str(word) for word in request]).encode() + b"\n")
+            self.process.stdin.flush()
+            assert select.select([self.process.stdout], [], [], timeout)[0], f"{self.tool} hangs on {request}"
+            line = self.process.stdout.readline()
+            assert line, f"{self.tool} ended on {request}; ./dev test installs what it needs"
+        except BaseException:
+            self.process.kill()  # Or its late answer would be taken for that of the next request.
+            self.stop()
+            raise
+        reply = json.loads(line)
+        assert "refused" not in reply, f"{self.tool} refused {request}:\n{reply['refused']}"
+        return reply["answer"]
+
+    def stop(self):
+        if self.process is not None:
+            self.process.communicate()
+            self.process = None
+
+
+PERFVIEW = Resident(ROOT / "tools/perfview-views/run")
+SPEEDSCOPE = Resident(ROOT / "tools/speedscope-check")
+PERFETTO_ENGINES = {engine: Resident(PERFETTO_QUERY, PERFETTO_QUERY_ENGINE=engine) for engine in ("v47", "v55")}
 
 
 def nettrace_summary(path):
@@ -31,24 +70,49 @@ def nettrace_folded(path, *options):
     return parse_folded(run_program(NETTRACE_CHECK, "folded", path, *options).text)
 
 
-def perfetto_summary(path):
+def perfview_views(path):
+    """Which views PerfView offers (cpu_stacks, thread_time, dotnet_thread_time, any_stacks), and what CPU Stacks holds
+    (samples, metric, and broken: the samples under BROKEN)."""
+    return PERFVIEW.ask("views", Path(path).absolute())
+
+
+def perfview_cpu(path):
+    """CPU Stacks, as {"Process...;Thread...;module!root;...;module!leaf": metric}."""
+    return PERFVIEW.ask("cpu", Path(path).absolute())
+
+
+def perfview_thread_time(path):
+    """Thread Time, as {"Process...;Thread...;...;leaf": milliseconds}. The leaf is CPU_TIME, BLOCKED_TIME or such."""
+    return PERFVIEW.ask("thread-time", Path(path).absolute())
+
+
+def perfetto(path, *arguments, engine="v47"):
+    """What tools/perfetto-query prints. The engine is "v47" or "v55"."""
+    return PERFETTO_ENGINES[engine].ask(Path(path).absolute(), *arguments)
+
+
+def perfetto_summary(path, engine="v47"):
     """slices, counter_points, flows, sched_slices, perf_samples and more; "problems" is empty after a clean import."""
-    return json.loads(run_program(PERFETTO_QUERY, path, "--summary").stdout)
+    return json.loads(perfetto(path, "--summary", engine=engine))
 
 
-def perfetto_slices(path):
+def perfetto_slices(path, engine="v47"):
     """A dict per slice, in time order: name, pid, tid, start_ns, dur_ns (-1 if it never ended)."""
-    return json.loads(run_program(PERFETTO_QUERY, path, "--slices").stdout)
+    return json.loads(perfetto(path, "--slices", engine=engine))
 
 
-def perfetto_queries(path, *queries):
+def perfetto_queries(path, *queries, engine="v47"):
     """For each query, its rows as dicts of int, float, str and None. The trace is loaded once."""
-    lines = run_program(PERFETTO_QUERY, path, "--json", *queries).stdout.splitlines()
-    return [json.loads(line) for line in lines if line]
+    return [json.loads(line) for line in perfetto(path, "--json", *queries, engine=engine).split("\n") if line]
 
 
-def perfetto_sql(path, query):
-    return perfetto_queries(path, query)[0]
+def perfetto_sql(path, query, engine="v47"):
+    return perfetto_queries(path, query, engine=engine)[0]
+
+
+def speedscope(*paths):
+    """A dict per file: profiles (their number), units (a list), total, and self and inclusive, both {name: value}."""
+    return [SPEEDSCOPE.ask(Path(path).absolute()) for path in paths]
 
 
 def pprof(path, *options):
