@@ -32,8 +32,10 @@ void say_written(const Report& report) {
   std::string files;
   for (size_t i = 0; i < std::min(report.outputs.size(), kOutputsShown); ++i) {
     const Report::File& output = report.outputs[i];
-    files += fmt::format("{}{} ({})", i == 0 ? "" : ", ", output.path == "-" ? "<stdout>" : output.path,
-                         show_size(output.bytes));
+    std::string about = show_size(output.bytes);
+    if (!output.event.empty()) about += ", " + output.event;
+    if (!output.unit.empty() && output.unit != output.event) about += " in " + output.unit;
+    files += fmt::format("{}{} ({})", i == 0 ? "" : ", ", output.path == "-" ? "<stdout>" : output.path, about);
   }
   if (report.outputs.size() > kOutputsShown)
     files += fmt::format(" and {} more", report.outputs.size() - kOutputsShown);

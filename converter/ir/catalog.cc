@@ -177,9 +177,10 @@ TypeId Catalog::intern(const RecordType& type) {
     *text = repair_utf8(*text);
   repair_names(t.fields);
   Buffer key;
-  put_key(key, t.provider, t.name, t.category, t.source_name, t.metric.kind, t.metric.name, t.metric.unit, t.is_main,
-          t.is_aggregate, t.is_off_cpu, t.provider_guid.has_value(), t.provider_guid.value_or(Guid{}),
-          t.event_id.has_value(), t.event_id.value_or(0), t.keywords, t.version, t.opcode, t.level);
+  put_key(key, t.provider, t.name, t.category, t.source_name, t.metric.kind, t.metric.name, t.metric.unit,
+          t.metric.interval_ns, t.metric.mean_weight, t.is_main, t.is_aggregate, t.is_off_cpu,
+          t.provider_guid.has_value(), t.provider_guid.value_or(Guid{}), t.event_id.has_value(), t.event_id.value_or(0),
+          t.keywords, t.version, t.opcode, t.level);
   const size_t fields = put_fields_key(key, t.fields);
   return static_cast<TypeId>(indexes_->types.find_or_add(key, t, sizeof t + fields * sizeof(Field), types_));
 }
@@ -187,9 +188,9 @@ TypeId Catalog::intern(const RecordType& type) {
 ModuleId Catalog::intern(const Module& module) {
   const Module& m = module;
   Buffer key;
-  put_key(key, m.path, m.build_id, m.kind, m.text_address, m.text_offset, m.debug_link, m.look_up, m.pid,
-          m.namespace_pid, m.inode, m.inode_generation, m.reference_symbol, m.reference_address, m.kernel_build_id,
-          m.kernel_release, m.recording);
+  put_key(key, m.path, m.build_id, m.kind, m.text_address, m.text_offset, m.debug_link, m.symbol_metadata, m.look_up,
+          m.pid, m.namespace_pid, m.inode, m.inode_generation, m.reference_symbol, m.reference_address,
+          m.kernel_build_id, m.kernel_release, m.recording);
   return static_cast<ModuleId>(indexes_->modules.find_or_add(key, m, sizeof m, modules_));
 }
 

@@ -27,6 +27,7 @@ struct Module {
   uint64_t text_address = 0;
   uint64_t text_offset = 0;
   std::string debug_link{};
+  std::string symbol_metadata{};  // For a file that is not ELF: NetTrace's JSON, by which PerfView finds its symbols.
 
   // Whether the symbolizer is to name the frames that have no symbol. The rest is what it goes by.
   bool look_up = false;

@@ -47,6 +47,11 @@ struct Metric {
   MetricKind kind = MetricKind::kNone;
   std::string name{};  // As a pprof column: "cpu", "cycles", "alloc_space".
   std::string unit{};  // "nanoseconds", "count", "bytes".
+
+  // For a count that stands for CPU time, such as cycles sampled at a frequency: the time between two samples, and
+  // their mean weight. Each is 0 if unknown.
+  int64_t interval_ns = 0;
+  int64_t mean_weight = 0;
 };
 
 using Guid = std::array<char, 16>;

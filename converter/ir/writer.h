@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,12 @@
 #include "converter/ir/workspace.h"
 
 namespace traceconv {
+
+// What a viewer shows first of an output that weighs stacks.
+struct ShownWeight {
+  std::string event;  // "cycles", "slices"
+  std::string unit;   // "samples", "milliseconds"
+};
 
 // The bytes written must depend only on the events and on what their ids stand for: not on the ids' values, the
 // thread count, the budget, or catalog entries that no event uses.
@@ -28,6 +35,8 @@ class Writer {
   virtual void write(const ChunkPtr& batch) = 0;
   // Called once, also when there was no event. The catalog is complete, and frames have their names.
   virtual void finish() = 0;
+  // After finish().
+  virtual std::optional<ShownWeight> shown_weight() const { return std::nullopt; }
 };
 
 struct WriterNeeds {

@@ -85,7 +85,7 @@ class Conversion {
       note_wrapper_damage(*input);
       throw;
     }
-    intake.flush();
+    intake.finish();
     read_to_end_of_wrapper(*input);
     note_wrapper_damage(*input);
     entry.bytes = std::max(entry.bytes, input->stored_size());

@@ -70,6 +70,7 @@ void Destination::count_uncarried() {
 
 FinishedOutput Destination::finish() {
   writer().finish();
+  const ShownWeight shown = writer_->shown_weight().value_or(ShownWeight());
   writer_ = nullptr;
   if (inner_ != nullptr) inner_->finish();
   if (outer_ != nullptr) outer_->finish();
@@ -78,7 +79,7 @@ FinishedOutput Destination::finish() {
   file_->close();
   count_uncarried();
   const uint64_t size = file_->size();
-  return {{path_, format_.name, size}, std::move(file_), losses_.list()};
+  return {{path_, format_.name, size, shown.event, shown.unit}, std::move(file_), losses_.list()};
 }
 
 std::vector<std::string> files_read_by(const Request& request) {

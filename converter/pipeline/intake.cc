@@ -30,9 +30,27 @@ void Intake::accept(std::shared_ptr<Chunk> chunk) {
   losses.add(kNameCut, chunk->cut_names);
   const TimeSpan span = route_.tally.add(*chunk);
   span_.include(span);
+  if (!contents_are_settled_) note_contents(*chunk);
   if (span.first_ns < released_ns_) move_late_events(*chunk);
   if (route_.sorter != nullptr)
     route_.sorter->add(std::move(chunk), std::max(span.first_ns, released_ns_), route_.input);
+}
+
+void Intake::finish() {
+  flush();
+  settle_contents();
+}
+
+void Intake::note_contents(const Chunk& chunk) {
+  for (const Event& event : chunk.events) {
+    if (event.kind == Kind::kSwitch) catalog.info.has_switches = true;
+    if (event.kind == Kind::kSample && catalog[event.type].is_main) catalog.info.has_main_samples = true;
+  }
+}
+
+void Intake::settle_contents() {
+  if (std::exchange(contents_are_settled_, true)) return;
+  if (!options.events.empty()) catalog.info.has_switches = false;  // They may not be among those chosen.
 }
 
 // Writers rely on time order, whatever a damaged input made its reader promise.
@@ -47,6 +65,7 @@ void Intake::move_late_events(Chunk& chunk) {
 
 void Intake::release(int64_t time_ns) {
   using First = WriterNeeds::First;
+  if (embedding_ == 0) settle_contents();
   const bool streams = route_.needed_first <= (frames_have_names ? First::kFrameNames : First::kNothing);
   if (!streams || route_.sorter == nullptr || embedding_ != 0 || time_ns <= released_ns_) return;
   released_ns_ = time_ns;

@@ -27,11 +27,16 @@ class Intake final : public TraceBuilder {
   }
   void read_embedded(std::string_view format, Input& input) override;
 
+  // After the reader has returned.
+  void finish();
+
   const TimeSpan& span() const { return span_; }
 
  private:
   void accept(std::shared_ptr<Chunk> chunk) override;
   void release(int64_t time_ns) override;
+  void note_contents(const Chunk& chunk);
+  void settle_contents();
   void move_late_events(Chunk& chunk);
 
   const FormatList& formats_;
@@ -39,6 +44,7 @@ class Intake final : public TraceBuilder {
   TimeSpan span_;
   int64_t released_ns_ = kInt64Min;
   unsigned embedding_ = 0;
+  bool contents_are_settled_ = false;
 };
 
 }  // namespace traceconv

@@ -60,9 +60,19 @@ void report_unrelated(const Source& source, const Source& reference, Losses& los
   const bool one_is_silent = source.info.clocks.empty() != reference.info.clocks.empty();
   const Source& silent = source.info.clocks.empty() ? source : reference;
   const bool overlap = source.span.first_ns <= reference.span.last_ns && reference.span.first_ns <= source.span.last_ns;
-  // A perf recording that names no clock is on the scheduler's, which only looks like the monotonic one.
-  losses.add_named(one_is_silent && overlap && silent.format != "perf" ? kClockTakenAsShared : kUnrelatedClocks,
+  losses.add_named(one_is_silent && overlap && !silent.info.is_on_sched_clock ? kClockTakenAsShared : kUnrelatedClocks,
                    source.name);
+}
+
+// Slices and records do not change what a trace is, but another profiler's samples or switches do.
+bool stays_dotnet_runtime(std::span<const Source> sources) {
+  bool has_runtime = false;
+  for (const Source& source : sources) {
+    const TraceInfo& info = source.info;
+    if (!info.is_dotnet_runtime && (info.has_main_samples || info.has_switches)) return false;
+    has_runtime |= info.is_dotnet_runtime;
+  }
+  return has_runtime;
 }
 
 }  // namespace
@@ -100,11 +110,11 @@ TraceInfo merge_clocks(std::span<Source> sources, const std::map<size_t, int64_t
     merged.cpu_count = std::max(merged.cpu_count, source.info.cpu_count);
     merged.pointer_size = std::max(merged.pointer_size, source.info.pointer_size);
     merged.lost_events += source.info.lost_events;
-    for (const TypeId type : source.info.sample_types) {
-      if (std::count(merged.sample_types.begin(), merged.sample_types.end(), type) == 0)
-        merged.sample_types.push_back(type);
-    }
+    merged.has_main_samples |= source.info.has_main_samples;
+    merged.has_switches |= source.info.has_switches;
+    for (const TypeId type : source.info.sample_types) merged.list_sample_type(type);
   }
+  merged.is_dotnet_runtime = stays_dotnet_runtime(sources);
   for (TraceInfo::ClockOffset& clock : merged.clocks)
     clock.offset_ns = saturating_sub(clock.offset_ns, reference.offset_ns);
   return merged;

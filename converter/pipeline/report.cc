@@ -26,11 +26,9 @@ std::string_view status_name(const Report& report) {
 void add_files(JsonBuilder& json, std::string_view key, const std::vector<Report::File>& files) {
   json.key(key).begin_array();
   for (const Report::File& file : files) {
-    json.begin_object()
-        .member("path", file.path)
-        .member("format", file.format)
-        .member("bytes", file.bytes)
-        .end_object();
+    json.begin_object().member("path", file.path).member("format", file.format).member("bytes", file.bytes);
+    if (!file.event.empty()) json.member("event", file.event).member("unit", file.unit);
+    json.end_object();
   }
   json.end_array();
 }

@@ -18,6 +18,8 @@ struct Report {
     std::string path;
     std::string format;
     uint64_t bytes = 0;
+    std::string event{};  // Of an output that weighs stacks: what its viewer shows first.
+    std::string unit{};   //
   };
   struct Process {
     int64_t pid = 0;

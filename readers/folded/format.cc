@@ -31,7 +31,7 @@ class FoldedReader {
                                                 .is_main = true,
                                                 .is_aggregate = true});
     trace.catalog.info.is_profile = true;
-    trace.catalog.info.sample_types.push_back(row_.type);
+    trace.catalog.info.list_sample_type(row_.type);
   }
 
   void read() {

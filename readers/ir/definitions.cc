@@ -119,7 +119,9 @@ TypeId Definitions::add_type(const Wire& body) {
       .source_name = string(body.has(T::kSourceNameFieldNumber) ? T::kSourceNameFieldNumber : T::kNameFieldNumber),
       .fields = decode_fields(body, T::kFieldsFieldNumber, 0),
       .metric = {body.up_to(T::kMetricKindFieldNumber, MetricKind::kBytes, "a metric's kind"),
-                 string(T::kMetricNameFieldNumber), string(T::kMetricUnitFieldNumber)},
+                 string(T::kMetricNameFieldNumber), string(T::kMetricUnitFieldNumber),
+                 body.up_to(T::kIntervalNsFieldNumber, kInt64Max, "an interval"),
+                 body.up_to(T::kMeanWeightFieldNumber, kInt64Max, "a mean weight")},
       .is_main = body.flag(T::kIsMainFieldNumber),
       .is_aggregate = body.flag(T::kIsAggregateFieldNumber),
       .is_off_cpu = body.flag(T::kIsOffCpuFieldNumber),
@@ -128,8 +130,10 @@ TypeId Definitions::add_type(const Wire& body) {
       .opcode = byte(T::kOpcodeFieldNumber, "a type's opcode"),
       .level = byte(T::kLevelFieldNumber, "a type's level"),
   };
-  if (type.is_main && main_type_is_late_) body.fail("the first main type is defined after a watermark");
-  has_main_type_ |= type.is_main;
+  if (type.is_main && !states_main_samples_ && !catalog_.info.has_main_samples) {
+    if (has_watermark_) body.fail("the first main type is defined after a watermark");
+    catalog_.info.has_main_samples = true;
+  }
   if (body.has(T::kEventIdFieldNumber))
     type.event_id = body.up_to(T::kEventIdFieldNumber, UINT32_MAX, "a type's event id");
   if (body.has(T::kProviderGuidFieldNumber)) {
@@ -150,6 +154,7 @@ ModuleId Definitions::add_module(const Wire& body) {
       .text_address = body.number(M::kTextAddressFieldNumber),
       .text_offset = body.number(M::kTextOffsetFieldNumber),
       .debug_link = std::string(body.bytes(M::kDebugLinkFieldNumber)),
+      .symbol_metadata = std::string(body.bytes(M::kSymbolMetadataFieldNumber)),
       .look_up = kind == ModuleKind::kUser && body.flag(M::kLookUpFieldNumber),
       .pid = modules_.limit(),  // Keeps apart the modules that look alike, such as two processes' JIT code.
   });
@@ -197,13 +202,18 @@ void Definitions::define_info(const Wire& body) {
   info.pointer_size = body.number(I::kPointerSizeFieldNumber) == 4 ? 4 : 8;
   info.is_profile = body.flag(I::kIsProfileFieldNumber);
   info.profile_duration_ns = body.optional_signed(I::kProfileDurationNsFieldNumber);
-  // A source may list a type twice, such as two perf events of one name that have no samples.
-  IdMap<TypeId, uint8_t> is_listed;
   body.for_each_number(I::kSampleTypesFieldNumber, [&](uint64_t number) {
+    constexpr size_t kMaxSampleTypes = 65535;
     if (number == 0) body.fail("type 0 is not defined");
-    const TypeId type = types.at(number, types.limit(), body);
-    if (std::exchange(is_listed[type], 1) == 0) info.sample_types.push_back(type);
+    if (info.sample_types.size() == kMaxSampleTypes) body.fail("more than 65,535 sample types are listed");
+    info.list_sample_type(types.at(number, types.limit(), body));
   });
+  info.is_on_sched_clock = body.flag(I::kIsOnSchedClockFieldNumber);
+  states_main_samples_ = body.has(I::kHasMainSamplesFieldNumber);
+  info.has_main_samples =
+      states_main_samples_ ? body.flag(I::kHasMainSamplesFieldNumber) : catalog_.info.has_main_samples;
+  info.has_switches = body.flag(I::kHasSwitchesFieldNumber);
+  info.is_dotnet_runtime = body.flag(I::kIsDotnetRuntimeFieldNumber);
   info.lost_events = body.number(I::kLostEventsFieldNumber);
   info.attributes = packed_attributes(body, I::kAttributesFieldNumber);
   catalog_.info = std::move(info);

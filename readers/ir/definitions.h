@@ -52,7 +52,7 @@ class Definitions {
   // False if `record_field` is not that of a definition.
   bool define(uint64_t record_field, const Wire& body);
   void define_info(const Wire& body);
-  void note_watermark() { main_type_is_late_ = !has_main_type_; }
+  void note_watermark() { has_watermark_ = true; }
   // Throws if a parent is still missing. `end` is for the error.
   void finish(const Wire& end) const;
 
@@ -75,8 +75,8 @@ class Definitions {
   Defined<ModuleId> modules_{"module"};
   Defined<MappingId> mappings_{"mapping"};
   Defined<SymbolId> symbols_{"symbol"};
-  bool has_main_type_ = false;
-  bool main_type_is_late_ = false;              // Writers have been told that there is none.
+  bool states_main_samples_ = false;  // If the info does not, a main type before the first watermark does.
+  bool has_watermark_ = false;
   std::multimap<uint64_t, ProcessId> orphans_;  // By the id of a parent that is not yet defined.
 };
 

@@ -83,15 +83,12 @@ class Surveyor final : public Walker {
     uint32_t event_id;
   };
 
-  // A writer that streams must know from the first slice on whether the trace has CPU samples too.
-  void announce_cpu_samples(const EventMetadata& metadata) {
-    EventClass samples(metadata, header_, false, workspace_.catalog);
-    if (samples.type().is_main) samples.exact_type(EventClass::Flavour::kUsual);
-  }
-
   void on_metadata(EventMetadata metadata) override {
-    if (metadata.provider == wire::kSampleProvider) announce_cpu_samples(metadata);
     const Meaning meaning = meaning_of(metadata, header_);
+    TraceInfo& info = workspace_.catalog.info;
+    const bool is_sample = metadata.provider == wire::kSampleProvider;
+    info.has_main_samples |= meaning == Meaning::kThreadSample ||
+                             (is_sample && EventClass(metadata, header_, false, workspace_.catalog).type().is_main);
     if (meaning == Meaning::kThreadSample) survey_.thread_sample = metadata;
     const bool is_wanted = (meaning >= Meaning::kMethodLoad && meaning <= Meaning::kThreadSample) ||
                            meaning == Meaning::kProcessInfo || meaning == Meaning::kSystem;

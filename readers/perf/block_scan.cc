@@ -92,6 +92,11 @@ class BlockScanner {
       if (event->attr.reads_counters() && at_ - segment_.begin >= kSmallestSegment) end_segment();
       see(origin);
       note_sampled(event->index);
+      if (event->attr.is_cycles() && event->attr.samples(kSamplePeriod)) {
+        Periods& periods = summary_.tally.cycles[event->index];
+        ++periods.samples;
+        periods.total += static_cast<double>(load<uint64_t>(body.data() + event->fixed.period, order_));
+      }
     }
     has_events_ = true;
   }

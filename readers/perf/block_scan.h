@@ -1,6 +1,7 @@
 // The survey of one block of a part. Blocks are scanned in parallel, each from a guess at its first record.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,9 +18,16 @@ struct Segment {
   uint64_t earliest = UINT64_MAX;  // The time of its earliest event.
 };
 
+// The samples of one event, as far as they state their period.
+struct Periods {
+  uint64_t samples = 0;
+  double total = 0;
+};
+
 // What the rest of the reader needs to know about the events as a whole.
 struct Tally {
   std::vector<uint32_t> sampled_events;  // Indexes, in no order and perhaps repeated.
+  std::map<uint32_t, Periods> cycles;    // By event.
   uint64_t latest = 0;
   uint32_t cpu_count = 0;  // More than every cpu number.
   uint64_t switch_records = 0;

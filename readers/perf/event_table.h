@@ -34,6 +34,7 @@ struct Attr {
   bool samples(uint64_t bits) const { return (sample_type & bits) != 0; }
   bool has(uint64_t flag) const { return (flags & flag) != 0; }
   bool is_software(uint64_t which) const { return pmu == Pmu::kSoftware && config == which; }
+  bool is_cycles() const { return pmu == Pmu::kHardware && static_cast<uint32_t>(config) == kHardwareCycles; }
   bool is_tracepoint() const { return pmu == Pmu::kTracepoint; }
   // Whether samples carry running totals, whose differences are their weights.
   bool reads_counters() const { return samples(kSampleRead) && (read_format & kReadId) != 0; }

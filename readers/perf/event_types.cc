@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <map>
 
 #include "readers/perf/loss_kinds.h"
@@ -14,8 +15,7 @@ bool is_clock(const Attr& attr) { return attr.is_software(kSoftwareCpuClock) || 
 // Lower is a better stand-in for CPU time.
 int rank_as_main(const EventInfo& event) {
   const Attr& attr = event.attr;
-  const bool is_cycles = attr.pmu == Pmu::kHardware && static_cast<uint32_t>(attr.config) == kHardwareCycles;
-  if (is_clock(attr) || is_cycles) return 0;
+  if (is_clock(attr) || attr.is_cycles()) return 0;
   if (attr.is_software(kSoftwareDummy)) return 5;
   if (attr.is_tracepoint()) return 4;
   if (event.is_off_cpu) return 3;
@@ -42,6 +42,18 @@ Metric metric_of(const EventInfo& event, const std::string& name) {
   if (is_clock(event.attr)) return {MetricKind::kDuration, "cpu", "nanoseconds"};
   if (name.starts_with("sched:sched_stat_")) return {MetricKind::kDuration, name, "nanoseconds"};
   return {MetricKind::kCount, name, "count"};
+}
+
+// At a frequency, the kernel adjusts the period so that a running thread is sampled that often.
+void relate_to_time(const EventInfo& event, const Survey& survey, Metric& metric) {
+  const Attr& attr = event.attr;
+  if (!(attr.is_cycles() || is_clock(attr)) || !attr.has(kAttrFrequency) || attr.period == 0) return;
+  metric.interval_ns = static_cast<int64_t>(1'000'000'000 / attr.period);
+  if (const auto found = survey.cycles.find(event.index); found != survey.cycles.end()) {
+    constexpr double kLargest = 9e18;
+    metric.mean_weight =
+        std::llround(std::min(found->second.total / static_cast<double>(found->second.samples), kLargest));
+  }
 }
 
 // The type without the fields that the sample adds.
@@ -122,11 +134,12 @@ EventTypes define_event_types(const Recording& recording, const Survey& survey, 
     const int uses = has_samples ? ++name_uses[event.name] : 1;
     RecordType type = base_type_of(event, uses == 1 ? event.name : fmt::format("{}#{}", event.name, uses));
     type.is_main = main != nullptr && (&event == main || is_twin(event.attr, main->attr));
+    relate_to_time(event, survey, type.metric);
+    catalog.info.has_main_samples |= type.is_main && !event.attr.is_tracepoint();
     EventType& defined = types.by_event.emplace_back(define_event_type(event, std::move(type), catalog));
     defined.gives_blocking_stack = survey.has_switch_records && counts_each_switch(event.attr);
     if (defined.kind == Kind::kSample && !event.attr.is_software(kSoftwareDummy)) {
-      catalog.info.sample_types.push_back(has_samples || !event.attr.reads_counters() ? defined.type
-                                                                                      : defined.count_type);
+      catalog.info.list_sample_type(has_samples || !event.attr.reads_counters() ? defined.type : defined.count_type);
     }
     if (has_samples && !defined.has_weight) workspace.losses.add_named(kNoPeriod, event.name);
   }

@@ -43,6 +43,8 @@ void describe_clocks(const Recording& recording, TraceInfo& info) {
 
 void describe_trace(const Recording& recording, const Survey& survey, TraceInfo& info) {
   describe_clocks(recording, info);
+  info.is_on_sched_clock = info.clocks.empty();
+  info.has_switches = survey.has_switch_records || survey.sees_every_switch;
   info.hostname = repair_utf8(recording.hostname);
   info.cpu_count = recording.cpu_count;
   info.lost_events = survey.lost_events;

@@ -104,6 +104,10 @@ class Surveyor {
     const Tally& tally = summary.tally;
     survey_.has_samples.resize(recording_.events.all().size());
     for (const uint32_t event : tally.sampled_events) survey_.has_samples[event] = true;
+    for (const auto& [event, periods] : tally.cycles) {
+      survey_.cycles[event].samples += periods.samples;
+      survey_.cycles[event].total += periods.total;
+    }
     survey_.latest = std::max(survey_.latest, tally.latest);
     recording_.cpu_count = std::max(recording_.cpu_count, tally.cpu_count);
     survey_.has_switch_records = survey_.has_switch_records || tally.switch_records != 0;

@@ -52,7 +52,7 @@ TypeId Profiles::add_type(RecordType type) {
   if (main_type_.empty() && !type.is_aggregate) main_type_ = type.source_name;
   type.is_main = type.source_name == main_type_;
   const TypeId id = trace_.catalog.intern(type);
-  if (std::exchange(is_listed_[id], 1) == 0) trace_.catalog.info.sample_types.push_back(id);
+  trace_.catalog.info.list_sample_type(id);
   return id;
 }
 
@@ -60,13 +60,16 @@ void Profiles::set_sample_type(IncrementalState& state) {
   const Message timebase(state.timebase);
   const std::string name = timebase_name(timebase);
   const bool is_clock = name.starts_with("cpu-clock") || name.starts_with("task-clock");
-  state.sample_type = add_type({.name = name,
-                                .source_name = name,
-                                .metric = is_clock ? Metric{MetricKind::kDuration, "cpu", "nanoseconds"}
-                                                   : Metric{MetricKind::kCount, name, "count"}});
-  // The kernel turns the frequency of a clock into a fixed period.
   const uint64_t frequency = timebase[Timebase::kFrequency];
-  state.sample_period = is_clock && frequency != 0 ? 1'000'000'000 / frequency : timebase[Timebase::kPeriod];
+  const auto interval_ns = static_cast<int64_t>(frequency != 0 ? 1'000'000'000 / frequency : 0);
+  const bool is_cycles = name.starts_with("cycles") || name.starts_with("cpu-cycles");
+  state.sample_type =
+      add_type({.name = name,
+                .source_name = name,
+                .metric = is_clock ? Metric{MetricKind::kDuration, "cpu", "nanoseconds"}
+                                   : Metric{MetricKind::kCount, name, "count", is_cycles ? interval_ns : 0}});
+  // The kernel turns the frequency of a clock into a fixed period.
+  state.sample_period = is_clock && frequency != 0 ? interval_ns : timebase[Timebase::kPeriod];
 }
 
 void Profiles::read_perf_sample(std::string_view bytes, int64_t time_ns, Sequence& sequence) {

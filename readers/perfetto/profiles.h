@@ -39,7 +39,6 @@ class Profiles {
   Stacks& stacks_;
   std::string main_type_;  // Its source name.
   TypeId streaming_type_ = TypeId::kNone;
-  IdMap<TypeId, uint8_t> is_listed_;
 
   NumberMap<HeapValues> heap_totals_;  // By a hash of sequence, process, heap, callstack iid and stack.
   MemoryCharge charge_;

@@ -26,7 +26,7 @@ class ProfileReader {
     read_tables();
     types_ = header_.intern_columns(tables_, trace_.catalog);
     TraceInfo& info = trace_.catalog.info;
-    info.sample_types.insert(info.sample_types.end(), types_.begin(), types_.end());
+    for (const TypeId type : types_) info.list_sample_type(type);
     header_.describe(tables_, info, trace_.losses);
     counted_column_ = counted_column();
     track_ = trace_.threads.global_track();

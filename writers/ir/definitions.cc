@@ -78,6 +78,10 @@ void Definitions::define_info() {
     out.bytes(I::kSampleTypesFieldNumber, sample_types.view());
     out.number(I::kLostEventsFieldNumber, info.lost_events);
     add_attributes(out, I::kAttributesFieldNumber, info.attributes);
+    out.number(I::kIsOnSchedClockFieldNumber, info.is_on_sched_clock);
+    out.number_always(I::kHasMainSamplesFieldNumber, info.has_main_samples ? 1 : 0);
+    out.number(I::kHasSwitchesFieldNumber, info.has_switches);
+    out.number(I::kIsDotnetRuntimeFieldNumber, info.is_dotnet_runtime);
   });
 }
 
@@ -102,6 +106,8 @@ void Definitions::define(const RecordType& type, uint32_t id) {
     out.number(T::kVersionFieldNumber, type.version);
     out.number(T::kOpcodeFieldNumber, type.opcode);
     out.number(T::kLevelFieldNumber, type.level);
+    out.number(T::kIntervalNsFieldNumber, type.metric.interval_ns);
+    out.number(T::kMeanWeightFieldNumber, type.metric.mean_weight);
   });
 }
 
@@ -116,6 +122,7 @@ void Definitions::define(const Module& module, uint32_t id) {
     out.number(M::kTextAddressFieldNumber, module.text_address);
     out.number(M::kTextOffsetFieldNumber, module.text_offset);
     out.bytes(M::kDebugLinkFieldNumber, module.debug_link);
+    out.bytes(M::kSymbolMetadataFieldNumber, module.symbol_metadata);
   });
 }
 

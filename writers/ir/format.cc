@@ -1,7 +1,5 @@
 #include "writers/ir/format.h"
 
-#include <tuple>
-
 #include "converter/ir/attributes.h"
 #include "schemas/ir_stream.h"
 #include "writers/ir/definitions.h"
@@ -53,20 +51,6 @@ void add_event_value(Message& out, const Event& event) {
   }
 }
 
-// By content, since the order of the ids varies. kNone if there is no main type.
-TypeId first_main_type(const Catalog& catalog) {
-  const auto key = [&](TypeId id) {
-    const RecordType& t = catalog[id];
-    return std::tuple(!t.is_main, t.source_name, t.name, t.provider, t.category, t.metric.name, t.metric.unit,
-                      t.fields.size());
-  };
-  TypeId first = TypeId::kNone;
-  for (uint32_t i = 1; i < catalog.type_limit(); ++i) {
-    if (catalog[TypeId{i}].is_main && key(TypeId{i}) < key(first)) first = TypeId{i};
-  }
-  return first;
-}
-
 class StreamWriter final : public Writer {
  public:
   StreamWriter(const Workspace& workspace, Output& output) : output_(output), definitions_(workspace, stream_) {
@@ -75,7 +59,6 @@ class StreamWriter final : public Writer {
       header.number(ir::Header::kVersionFieldNumber, ir::kVersion);
     });
     definitions_.define_info();
-    definitions_.id_of(first_main_type(workspace.catalog));
     for (uint32_t id = 1; id < workspace.catalog.process_limit(); ++id) {
       definitions_.define_process(ProcessId{id});
       flush();

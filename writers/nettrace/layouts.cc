@@ -211,7 +211,7 @@ void Layouts::identify_native(const RecordType& type, Metadata& metadata) {
 void Layouts::identify_sample(const Layout& layout, Metadata& metadata) {
   metadata.provider = wire::kSampleProvider;
   metadata.add_option(OptionTag::kOpcode, uint8_t{0});
-  if (layout.role == Role::kSelfTime ? self_time_is_cpu_ : layout.type->is_main) {
+  if (layout.role == Role::kSelfTime ? !workspace_.catalog.info.has_main_samples : layout.type->is_main) {
     metadata.name = wire::kCpuEvent;
     metadata.event_id = kCpuEventId;
     return;

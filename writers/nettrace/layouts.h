@@ -49,8 +49,6 @@ class Layouts {
   // `name` is empty for the type's.
   const Layout& find(const Event& event, Role role, std::string_view name);
 
-  // For a trace that has CPU samples too: self time is then not the `cpu` event.
-  void keep_self_time_apart() { self_time_is_cpu_ = false; }
   void count_losses();
 
  private:
@@ -85,7 +83,6 @@ class Layouts {
   Buffer shape_;
   std::map<std::string, Provider, std::less<>> providers_;
   std::map<std::string, uint32_t, std::less<>> sample_names_;  // How often each was asked for.
-  bool self_time_is_cpu_ = true;
   uint64_t generic_events_ = 0;
 };
 

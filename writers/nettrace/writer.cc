@@ -204,9 +204,6 @@ class NetTraceWriter final : public Writer {
   }
 
   void start_self_time(const Event& first) {
-    for (uint32_t type = 1; type < catalog_.type_limit(); ++type) {
-      if (catalog_[static_cast<TypeId>(type)].is_main) layouts_.keep_self_time_apart();
-    }
     const Workspace workspace{workspace_.options, workspace_.catalog, self_time_losses_, workspace_.pool,
                               workspace_.budget};
     self_time_.emplace(workspace, "nettrace", [this](const SelfTime::Slice& slice) { add_self_time(slice); });
