@@ -24,6 +24,9 @@ constexpr std::string_view kRowCount = "json/rows";
 // A key of our own files. It says that the samples in their V8 profile events are there as slices too.
 constexpr std::string_view kHasSampleSlices = "json.hasSampleSlices";
 
+// A key of our own files, before their events: the nanoseconds to add to each `ts` for the source's time.
+constexpr std::string_view kTimeBaseKey = "tsOffsetNanoseconds";
+
 // Keys of the file that give the wall-clock time of `ts` 0.
 constexpr std::string_view kClangStartUs = "json.beginningOfTime";
 constexpr std::string_view kPyTorchStartNs = "json.baseTimeNanoseconds";

@@ -117,6 +117,7 @@ need_oracles() {
   tools/perfview-views/run --help >/dev/null
   tools/perfetto-query --install >/dev/null
   tools/speedscope-check --install >/dev/null
+  tools/devtools-check --install >/dev/null
 }
 
 # configure FOLDER [CMAKE_OPTION...]. TRACECONV_WERROR=ON in the environment turns warnings into errors.

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from collections import Counter, defaultdict
 from decimal import Decimal
 from typing import NamedTuple
@@ -12,7 +13,7 @@ DRAWN = ("sample", "schedule")
 
 
 def load_strictly(path):
-    """Our output: UTF-8 without a byte-order mark, no NaN, no key twice in an event."""
+    """Our output: UTF-8 without a byte-order mark, no NaN, no key twice in an event. Times are the source's."""
 
     def refuse(word):
         raise AssertionError(f"{word} is not JSON")
@@ -22,9 +23,15 @@ def load_strictly(path):
         return dict(pairs)
 
     text = path.read_bytes().decode()
-    assert text.startswith('{"traceEvents":[')
+    assert re.match(r'\{("tsOffsetNanoseconds":-?\d+,\n)?"traceEvents":\[', text)
     document = json.loads(text, parse_float=Decimal, parse_constant=refuse, object_pairs_hook=unique)
     assert all({"ph", "pid", "tid", "cat", "ts"} <= event.keys() for event in document["traceEvents"])
+    if offset_ns := document.pop("tsOffsetNanoseconds", 0):
+        for event in document["traceEvents"]:
+            event["ts"] += Decimal(offset_ns) / 1000 if event["ph"] != "M" else 0
+        for key, unit_ns in (("baseTimeNanoseconds", 1), ("beginningOfTime", 1000)):
+            if key in document:
+                document[key] -= offset_ns // unit_ns
     return document
 
 
@@ -105,7 +112,11 @@ def other_events(document):
 
 def metadata(document):
     events = [event for event in document["traceEvents"] if event.get("ph") == "M"]
-    return Counter((event["name"], ns(event.get("ts", 0)), frozen(event.get("args", {}))) for event in events)
+
+    def args_of(event):
+        return {key: int(value) if key == "sort_index" else value for key, value in event.get("args", {}).items()}
+
+    return Counter((event["name"], ns(event.get("ts", 0)), frozen(args_of(event))) for event in events)
 
 
 def thread_names(document):

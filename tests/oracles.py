@@ -52,6 +52,7 @@ class Resident:
 
 PERFVIEW = Resident(ROOT / "tools/perfview-views/run")
 SPEEDSCOPE = Resident(ROOT / "tools/speedscope-check")
+DEVTOOLS = Resident(ROOT / "tools/devtools-check")
 PERFETTO_ENGINES = {engine: Resident(PERFETTO_QUERY, PERFETTO_QUERY_ENGINE=engine) for engine in ("v47", "v55")}
 
 
@@ -113,6 +114,11 @@ def perfetto_sql(path, query, engine="v47"):
 def speedscope(*paths):
     """A dict per file: profiles (their number), units (a list), total, and self and inclusive, both {name: value}."""
     return [SPEEDSCOPE.ask(Path(path).absolute()) for path in paths]
+
+
+def devtools(path):
+    """The slices in DevTools' flame chart, the number that it dropped, their total, and self as {name: microseconds}."""
+    return DEVTOOLS.ask(Path(path).absolute())
 
 
 def pprof(path, *options):

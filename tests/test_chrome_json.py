@@ -85,6 +85,35 @@ def test_reading_goes_on_behind_holes(tmp_path):
     assert output["after"] == 1
 
 
+def test_each_unreadable_event_in_a_row_counts(tmp_path):
+    lines = [line.replace('"name": "', '"name": "say "hi" ') if 0 < i < 4 else line for i, line in enumerate(LINES[:5])]
+    result, output = converted(tmp_path, "[" + ",\n".join(lines) + "]", code=3)
+    assert (result.losses, set(names(output))) == ({"chrome_json.damaged": 3}, {"e0", "e4"})
+
+
+def test_decimal_commas_are_read(tmp_path):
+    text = '[{"ph":"X","name":"a","ts":10,5,"dur":4,25,"args":{"r":-1,5,"l":[1,2]}},{"ph":"X","ts":20,"dur":1}]'
+    result, output = converted(tmp_path, text)
+    first, second = output["traceEvents"]
+    assert (first["ts"], first["dur"], first["args"], second["ts"]) == (10.5, 4.25, {"r": -1.5, "l": [1, 2]}, 20)
+    assert result.losses == {"chrome_json.decimal_comma": 1}
+
+
+def test_a_list_in_an_object_must_end(tmp_path):
+    result, output = converted(tmp_path, '{"traceEvents":[' + ",\n".join(LINES[:2]) + ",\n", code=3)
+    assert (result.losses, len(names(output))) == ({"chrome_json.cut_short": 1}, 2)
+
+
+def test_a_placeholder_for_the_system_trace_is_no_loss(tmp_path):
+    result, _ = converted(tmp_path, '{"traceEvents":[' + LINES[1] + '],"systemTraceEvents":"SystemTraceData"}')
+    assert result.losses == {}
+
+
+def test_a_file_without_times_is_refused_for_that(tmp_path):
+    result, _ = converted(tmp_path, '[{"ph":"X","name":"a","dur":5,"time":0}]', code=1)
+    assert "no event to write: skipped events whose time (ts) is missing" in result.stderr
+
+
 def test_an_event_may_be_larger_than_many_windows(tmp_path):
     large = event(1) | {"name": "large", "args": {"items": [{"ts": i} for i in range(300_000)]}}
     _, output = converted(tmp_path, "[" + ",".join([*LINES[:2000], json.dumps(large), *LINES[2000:]]) + "]")

@@ -146,8 +146,12 @@ def check_samples_as_slices(trace, items):
     slices = [item for item in of_kind(items, "SLICE") if item.type.get("category") == "sample"]
     samples = [item for item in trace.of_kind("SAMPLE") if item.name != "alloc"]
     assert trace.losses["chrome_json.samples_as_slices"] == len(samples)
-    for sample in {(item.track["id"], item.name, item.time): item for item in samples}.values():
-        around = {s.name for s in slices if s.thread[0] == sample.thread[0] and s.time <= sample.time <= s.end}
+    short = [item for item in samples if item.name == "cpu-clock" and 0 < item.value < 125]
+    assert trace.losses["chrome_json.short_sample"] == len(short)
+    counted = [item for item in samples if item.name == "misses"]
+    # Their times are rounded down to 125 ns, and the last of one time is drawn.
+    for (_, time), sample in {(item.track["id"], item.time // 125 * 125): item for item in counted}.items():
+        around = {s.name for s in slices if s.thread[0] == sample.thread[0] and s.time <= time <= s.end}
         assert around >= set(sample.stack), sample
     allocations = [[item.time for item in side if item.name == "alloc"] for side in (trace.items, items)]
     assert_survive(*allocations)

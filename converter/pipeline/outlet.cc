@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "converter/pipeline/batcher.h"
 #include "converter/pipeline/clipper.h"
 #include "converter/pipeline/rebase.h"
@@ -116,6 +118,8 @@ void Outlet::fail_empty(const Report& counts, std::string_view format) const {
     reason =
         fmt::format("the selection leaves none that {} can carry, of {} ({}); `traceconv info` lists what there is",
                     format, counts.events, types);
+  } else if (const std::vector<Loss> losses = workspace_.losses.list(); !counts.start_ns && !losses.empty()) {
+    reason = std::ranges::max(losses, {}, &Loss::count).message;
   } else if (counts.events != 0) {
     reason = fmt::format("{} can carry none of the {} ({})", format, counts.events, types);
   }

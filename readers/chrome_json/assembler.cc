@@ -22,6 +22,7 @@ void Assembler::add(Window& window) {
   for (uint32_t i = 0; i < window.tracks.size(); ++i) tracks_.push_back(places_.track(window.tracks[i]));
   for (Event& row : window.rows->events) {
     row.track = tracks_[index_of(row.track)];
+    row.time_ns = saturating_add(row.time_ns, base_ns_);
     rows_ += row.has(Event::kDerived) ? 0 : 1;
     if (row.kind == Kind::kEnd) late_rows_.note_end(row);
   }
@@ -39,7 +40,7 @@ void Assembler::add_notices(std::string_view notices) {
         add_metadata(in);
         break;
       case Notice::kProfile:
-        profiles_.add(in);
+        profiles_.add(in, base_ns_);
         break;
       case Notice::kThreadName: {
         std::string& name = trace_.catalog.edit(tracks_[in.value().bits]).name;
@@ -72,6 +73,10 @@ void Assembler::add_metadata(ValueReader& notice) {
 }
 
 void Assembler::add_file_key(std::string_view key, const std::optional<Value>& value, Place place) {
+  if (value && key == chrome_json_schema::kTimeBaseKey) {
+    base_ns_ = integer_of(*value).value_or(0);
+    return;
+  }
   if (value) read_clock(key, *value);
   if (!trace_.wants_args) return;
   if (!value || file_keys_.size() + key.size() + value->bytes.size() > kMaxKeptBytes) {
@@ -83,10 +88,10 @@ void Assembler::add_file_key(std::string_view key, const std::optional<Value>& v
 
 void Assembler::read_clock(std::string_view key, const Value& value) {
   TraceInfo& info = trace_.catalog.info;
-  const auto set = [&info](Clock clock, std::optional<int64_t> offset_ns) {
+  const auto set = [&](Clock clock, std::optional<int64_t> offset_ns) {
     if (!offset_ns) return;
     std::erase_if(info.clocks, [clock](const TraceInfo::ClockOffset& known) { return known.clock == clock; });
-    info.clocks.push_back({clock, *offset_ns});
+    info.clocks.push_back({clock, clock == Clock::kRealtime ? saturating_sub(*offset_ns, base_ns_) : *offset_ns});
   };
   if (key == "beginningOfTime") set(Clock::kRealtime, time_of(value));
   if (key == "baseTimeNanoseconds") set(Clock::kRealtime, integer_of(value));

@@ -16,6 +16,7 @@ class Assembler {
  public:
   Assembler(TraceBuilder& trace, std::string_view file);
 
+  void start_document() { base_ns_ = 0; }
   void add(Window& window);
   void add_frame(std::string_view id, const Value& frame) { late_rows_.add_frame(id, frame); }
   // A key of the file that holds no events; without a value if that was too large.
@@ -40,6 +41,7 @@ class Assembler {
   V8Profiles profiles_;
 
   std::vector<TrackId> tracks_;  // Of the present window.
+  int64_t base_ns_ = 0;          // What our writer took from the times of the present document.
   uint64_t rows_ = 0;            // Not counting derived ones.
   Buffer metadata_events_;
   Buffer file_keys_;

@@ -13,6 +13,12 @@ bool is_profile_event(std::string_view name) {
   return name == "Profile" || name == "ProfileChunk" || name == "CpuProfile";
 }
 
+// Some tracers write what they measure at a time as metadata.
+bool is_measurement(const EventFields& keys) {
+  return keys.time_ns.value_or(0) != 0 && keys.category != "__metadata" && !keys.name.starts_with("process_") &&
+         !keys.name.starts_with("thread_");
+}
+
 bool is_clang_total(PresentEvent& event) {
   return event.keys.name.starts_with("Total ") && member(event.args(), "avg ms").kind != ValueKind::kNull;
 }
@@ -46,7 +52,7 @@ void EventDecoder::decode(Tokens& in) {
 void EventDecoder::add_event() {
   if (event_.keys.phase.empty()) return window_->losses.add(kNoPhase, place());
   const char phase = event_.keys.phase.size() == 1 ? event_.keys.phase.front() : '?';
-  if (phase == 'M') {
+  if (phase == 'M' && !is_measurement(event_.keys)) {
     ++window_->rowless["M"];
     return add_metadata_notice(event_, window_->notices);
   }

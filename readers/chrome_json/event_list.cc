@@ -62,7 +62,7 @@ class EventList {
             trace.pool, trace.budget, [this](Window& window) { decode(window); },
             [this](Window& window) { commit(window); }) {}
 
-  void read() {
+  bool read() {
     uint64_t offset = position_.offset;
     Buffer next;  // What lies behind the last cut.
     bool more = true;
@@ -89,6 +89,7 @@ class EventList {
     }
     rest_.append(next.view());
     text_.resume(is_closed_ ? rest_.view() : std::string_view(), position_);
+    return is_closed_;
   }
 
  private:
@@ -145,8 +146,8 @@ class EventList {
 
 }  // namespace
 
-void read_event_list(ListKind list, TextStream& text, TraceBuilder& trace, Assembler& assembler) {
-  EventList(list, text, trace, assembler).read();
+bool read_event_list(ListKind list, TextStream& text, TraceBuilder& trace, Assembler& assembler) {
+  return EventList(list, text, trace, assembler).read();
 }
 
 }  // namespace traceconv::chrome_json

@@ -11,6 +11,7 @@ namespace traceconv::chrome_json {
 
 // Starts behind the opening bracket, if there is one, and leaves `text` behind the closing one or at the end of the
 // file.
-void read_event_list(ListKind list, TextStream& text, TraceBuilder& trace, Assembler& assembler);
+// Returns whether the list had its closing bracket.
+bool read_event_list(ListKind list, TextStream& text, TraceBuilder& trace, Assembler& assembler);
 
 }  // namespace traceconv::chrome_json

@@ -49,6 +49,7 @@ class FileReader {
 
  private:
   void read_document() {
+    assembler_.start_document();
     if (text_.look(kByteOrderMark.size()).starts_with(kByteOrderMark)) text_.consume(kByteOrderMark.size());
     if (text_.take('[') ||
         (text_.peek() == '{' && is_bare_event(text_.look(Input::kHeadSize).substr(0, Input::kHeadSize)))) {
@@ -70,9 +71,9 @@ class FileReader {
       const std::string key = text_.key();
       if (key == "traceEvents") {
         if (!text_.take('[')) text_.fail("traceEvents is not an array");
-        read_list(ListKind::kEvents);
+        read_inner_list(ListKind::kEvents);
       } else if (key == "samples" && starts_with_objects() && text_.take('[')) {
-        read_list(ListKind::kSamples);
+        read_inner_list(ListKind::kSamples);
       } else if (key == "stackFrames" && text_.take('{')) {
         read_frames();
       } else if (key == "systemTraceEvents") {
@@ -89,9 +90,15 @@ class FileReader {
     return text_.peek() == '[' && trim(text_.look(kLook).substr(1, kLook - 1)).starts_with('{');
   }
 
-  void read_list(ListKind list) {
+  bool read_list(ListKind list) {
     is_trace_ = true;
-    read_event_list(list, text_, trace_, assembler_);
+    return read_event_list(list, text_, trace_, assembler_);
+  }
+
+  // Only an array that is the whole file may lack its end.
+  void read_inner_list(ListKind list) {
+    if (!read_list(list) && !assembler_.has_fault())
+      assembler_.add_fault({kCutShort, text_.position(), "the file ends inside the list of events"});
   }
 
   void read_frames() {

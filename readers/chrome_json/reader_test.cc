@@ -54,6 +54,8 @@ TEST(JsonReader, ReadsWhatProducersWrite) {
   } cases[] = {
       {"loose commas", R"([,{"ph":"i","name":"a","ts":1,"args":{"x":[1,],},},,{},])", "instant a@1000", ""},
       {"unclosed object", R"({"traceEvents":[{"ph":"i","name":"a","ts":1})", "instant a@1000",
+       "chrome_json.cut_short=1"},
+      {"unclosed object behind its events", R"({"traceEvents":[{"ph":"i","name":"a","ts":1}])", "instant a@1000",
        "chrome_json.unclosed=1"},
       {"escapes", R"([{"ph":"i","n\u0061me":"\"\\\/\u00e9\ud83d\ude00","ts":"1"}])", "instant \"\\/é😀@1000", ""},
       {"lone surrogate", R"([{"ph":"i","name":"\ud83dx","ts":1}])", "instant \uFFFDx@1000",

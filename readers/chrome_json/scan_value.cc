@@ -79,9 +79,15 @@ class ValueScanner {
     }
     if (c == '"') return skip_string() && step(Expect::kComma);
     if (ends_word(c)) return fail("expected a value");
-    while (at_ < text_.size() && !ends_word(text_[at_])) ++at_;
+    while (at_ < text_.size() && (!ends_word(text_[at_]) || is_decimal_comma())) ++at_;
     if (at_ < text_.size()) --at_;  // Else the word may go on.
     return step(Expect::kComma);
+  }
+
+  // In an object, no digit can follow the comma between two members.
+  bool is_decimal_comma() const {
+    const auto is_digit = [this](size_t at) { return at < text_.size() && text_[at] >= '0' && text_[at] <= '9'; };
+    return text_[at_] == ',' && closers_.ends_with('}') && is_digit(at_ - 1) && is_digit(at_ + 1);
   }
 
   // Stops at the closing quote, or beyond the text.

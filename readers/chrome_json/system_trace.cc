@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/base/text.h"
 #include "readers/chrome_json/losses.h"
 #include "readers/chrome_json/tokens.h"
 #include "readers/chrome_json/values.h"
@@ -59,7 +60,9 @@ bool read_ftrace_text(TextStream& text, TraceBuilder& trace) {
   const std::unique_ptr<Input> input =
       Input::from_source(std::string(text.place().file) + " (systemTraceEvents)",
                          std::make_unique<StringSource>(text, is_closed), trace.options.temp_dir);
-  const bool has_text = input->head().find_first_not_of(" \r\n") != std::string_view::npos;
+  // Some tracers copy a placeholder from the format's description.
+  const std::string_view head = trim(input->head());
+  const bool has_text = !head.empty() && head != "SystemTraceData";
   try {
     if (has_text) trace.read_embedded("ftrace", *input);
   } catch (const InputError& error) {

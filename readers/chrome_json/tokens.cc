@@ -1,5 +1,6 @@
 #include "readers/chrome_json/tokens.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 
@@ -47,6 +48,12 @@ size_t append_escape(Buffer& to, std::string_view text, Repairs& repairs) {
   return 6;
 }
 
+std::string with_decimal_point(std::string_view word) {
+  std::string text(word);
+  std::ranges::replace(text, ',', '.');
+  return text;
+}
+
 }  // namespace
 
 void Repairs::report(Losses& losses, Place place) const {
@@ -54,6 +61,7 @@ void Repairs::report(Losses& losses, Place place) const {
   if ((bits & kBackslash) != 0) losses.add(kLoneBackslash, place);
   if ((bits & kControl) != 0) losses.add(kRawControl, place);
   if ((bits & kUnicode) != 0) losses.add(kBadUnicode, place);
+  if ((bits & kComma) != 0) losses.add(kDecimalComma, place);
   if ((bits & kDepth) != 0) losses.add(kTooDeep, place);
 }
 
@@ -127,19 +135,28 @@ Value Tokens::parse_word(std::string_view word) {
   if (word == "false") return {ValueKind::kBool, 0};
   if (word == "null") return {};
   if (const std::optional<Value> number = parse_number(word)) return *number;
+  if (const std::optional<Value> real = parse_number(with_decimal_point(word));
+      real && real->kind == ValueKind::kDouble) {
+    repairs.bits |= Repairs::kComma;
+    return *real;
+  }
   const std::optional<double> non_finite = parse_non_finite(word);
   if (!non_finite) throw SyntaxError{word.data(), "expected a value"};
   repairs.bits |= Repairs::kNonFinite;
   return {ValueKind::kDouble, std::bit_cast<uint64_t>(*non_finite)};
 }
 
-std::string_view Tokens::word_text() {
+std::string_view Tokens::word_text(Buffer& scratch) {
   if (peek() == '{' || peek() == '[') {
     skip_value();
     return {};
   }
   const std::string_view text = word();
-  return is_number(text) || parse_word(text).kind != ValueKind::kNull ? text : std::string_view();
+  if (is_number(text)) return text;
+  if (parse_word(text).kind == ValueKind::kNull) return {};
+  scratch.clear();
+  scratch.append(with_decimal_point(text));
+  return scratch.view();
 }
 
 // Returns the next item, or the closer.

@@ -12,7 +12,7 @@ namespace traceconv::chrome_json {
 
 // A set of the ways in which text was not JSON, and was read all the same.
 struct Repairs {
-  enum : uint8_t { kNonFinite = 1, kBackslash = 2, kControl = 4, kUnicode = 8, kDepth = 16 };
+  enum : uint8_t { kNonFinite = 1, kBackslash = 2, kControl = 4, kUnicode = 8, kDepth = 16, kComma = 32 };
   uint8_t bits = 0;
 
   void report(Losses& losses, Place place) const;
@@ -89,7 +89,7 @@ class Tokens {
     return end <= plain_until_ ? raw : careful_string(raw, scratch);
   }
   // A string's text or a bare word. Null, an array and an object give nothing.
-  std::string_view text(Buffer& scratch) { return peek() == '"' ? string(scratch) : word_text(); }
+  std::string_view text(Buffer& scratch) { return peek() == '"' ? string(scratch) : word_text(scratch); }
 
   void copy_value(Buffer& to, size_t depth = 0) { at_ = copy_at(at_, to, depth); }
   void skip_value() { at_ = skip_at(at_, 0); }
@@ -102,7 +102,7 @@ class Tokens {
 
  private:
   std::string_view careful_string(std::string_view raw, Buffer& scratch);
-  std::string_view word_text();
+  std::string_view word_text(Buffer& scratch);
   std::string_view word();
   Value parse_word(std::string_view word);
   void skip_too_deep();

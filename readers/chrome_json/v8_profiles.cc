@@ -96,12 +96,12 @@ class ProfileBuilder {
 V8Profiles::V8Profiles(TraceBuilder& trace, Places& places)
     : trace_(trace), places_(places), charge_(trace.budget, "V8 profile chunks"), spool_(trace.options.temp_dir) {}
 
-void V8Profiles::add(ValueReader& notice) {
+void V8Profiles::add(ValueReader& notice, int64_t base_ns) {
   const Value pid = notice.value();
   const TrackId thread = places_.thread(pid, notice.value());
   const std::string_view name = notice.value().bytes;
   const std::string_view id = notice.value().bytes;
-  const int64_t time_ns = notice.value().as_int();
+  const int64_t time_ns = saturating_add(notice.value().as_int(), base_ns);
   const Value data = member(notice.value(), "data");
   if (data.kind != ValueKind::kObject) return;
 

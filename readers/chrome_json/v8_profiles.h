@@ -15,7 +15,7 @@ class V8Profiles {
   V8Profiles(TraceBuilder& trace, Places& places);
 
   // Takes the values of a Notice::kProfile.
-  void add(ValueReader& notice);
+  void add(ValueReader& notice, int64_t base_ns);
   void finish();
 
  private:

@@ -19,6 +19,15 @@ size_t enter_damage(Window& window, size_t start, size_t fault, const char* caus
   return std::max(start + 1, fault - std::min(fault, kLookBack));
 }
 
+// Whether the brace at `at` follows the end of an object and starts one with a phase. Each such event that cannot be
+// read counts, also in a row of them.
+bool starts_next_event(std::string_view text, size_t at) {
+  constexpr size_t kLongestLook = 1024;
+  const size_t before = text.substr(0, at).find_last_not_of(", \t\r\n");
+  const std::string_view keys = text.substr(at + 1, kLongestLook);
+  return (before == text.npos || text[before] == '}') && keys.substr(0, keys.find('{')).find("\"ph\"") != keys.npos;
+}
+
 }  // namespace
 
 void WindowDecoder::decode(Window& window) {
@@ -76,8 +85,10 @@ std::optional<size_t> WindowDecoder::decode_one(Window& window, size_t at) {
     enter_damage(window, at, at, "an event is larger than 64 MiB");
     return at + text.size();
   }
-  if (scanned.status == ScannedValue::Status::kInvalid)
+  if (scanned.status == ScannedValue::Status::kInvalid) {
+    if (window.ends_in_damage && starts_next_event(window.text.view(), at)) window.ends_in_damage = false;
     return enter_damage(window, at, at + scanned.end, scanned.cause);
+  }
   try {
     Tokens in(text, careful_index_.data(), scanned);
     events_.decode(in);

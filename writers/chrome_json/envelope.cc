@@ -1,5 +1,6 @@
 #include "writers/chrome_json/envelope.h"
 
+#include <charconv>
 #include <map>
 #include <set>
 
@@ -8,6 +9,7 @@
 #include "converter/ir/attributes.h"
 #include "schemas/chrome_json.h"
 #include "writers/chrome_json/json_text.h"
+#include "writers/chrome_json/viewer_times.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {
@@ -30,6 +32,17 @@ void append_args_among(Buffer& to, std::string_view attributes) {
       append_member(to, attribute.key, attribute.value, WideIntegers::kQuoted);
     }
   }
+}
+
+// The number of args that are only a `sort_index` in quotes, as Bazel writes it and Perfetto refuses it.
+std::optional<int64_t> quoted_sort_index(const Value& args) {
+  ValueReader in(args.kind == ValueKind::kObject ? args.bytes : std::string_view());
+  if (!in.more() || in.key() != "sort_index") return std::nullopt;
+  const Value text = in.value();
+  if (text.kind != ValueKind::kString || in.more()) return std::nullopt;
+  int64_t index = 0;
+  const auto [end, error] = std::from_chars(text.bytes.begin(), text.bytes.end(), index);
+  return error == std::errc() && end == text.bytes.end() ? std::optional(index) : std::nullopt;
 }
 
 class MetadataEvents {
@@ -105,7 +118,10 @@ class MetadataEvents {
       has_category |= key == "cat";
       if ((key == "ts" || key == "tts" || key == "tdur") && value.kind == ValueKind::kInt) {
         append_key(to_, key);
-        to_.advance_to(store(store_microseconds(to_.room(kMaxNumberSize + 1), value.as_int()), ','));
+        const int64_t time_ns = std::max<int64_t>(value.as_int(), 0);  // Perfetto drops what lies below zero.
+        to_.advance_to(store(store_microseconds(to_.room(kMaxNumberSize + 1), time_ns), ','));
+      } else if (const std::optional<int64_t> index = key == "args" ? quoted_sort_index(value) : std::nullopt) {
+        to_.append("\"args\":{\"sort_index\":" + std::to_string(*index) + "},");
       } else if (key != "pid" && key != "tid" && key != "ph") {
         append_member(to_, key, value, key == "args" ? WideIntegers::kQuoted : WideIntegers::kBare);
       }
@@ -165,12 +181,13 @@ class FileKeys {
 std::string_view bare(std::string_view property) { return property.substr(keys::kPrefix.size()); }
 
 // The source's own anchor is stale if the times were shifted, so it is written from the clock.
-void add_wall_clock(const TraceInfo& info, FileKeys& file) {
-  const std::optional<int64_t> start_ns = info.offset_to(Clock::kRealtime);
-  if (!start_ns) return;
+void add_wall_clock(const TraceInfo& info, int64_t base_ns, FileKeys& file) {
+  const std::optional<int64_t> offset_ns = info.offset_to(Clock::kRealtime);
+  if (!offset_ns && (base_ns < kEpochNs || !info.clocks.empty())) return;
+  const int64_t start_ns = saturating_add(offset_ns.value_or(0), base_ns);
   const bool is_clang = find_attribute(info.attributes, AttributeKind::kProperty, keys::kClangStartUs).has_value();
-  if (is_clang) file.add(bare(keys::kClangStartUs), integer_value(*start_ns / 1000));
-  if (!is_clang || *start_ns % 1000 != 0) file.add(bare(keys::kPyTorchStartNs), integer_value(*start_ns));
+  if (is_clang) file.add(bare(keys::kClangStartUs), integer_value(start_ns / 1000));
+  if (!is_clang || start_ns % 1000 != 0) file.add(bare(keys::kPyTorchStartNs), integer_value(start_ns));
 }
 
 }  // namespace
@@ -190,11 +207,11 @@ void append_metadata_events(const Catalog& catalog, const Seats& seats, uint64_t
   events.add_names();
 }
 
-void append_file_keys(const Catalog& catalog, bool has_sample_slices, Buffer& to) {
+void append_file_keys(const Catalog& catalog, int64_t base_ns, bool has_sample_slices, Buffer& to) {
   const TraceInfo& info = catalog.info;
   to.append("\n]");
   FileKeys file(to);
-  add_wall_clock(info, file);
+  add_wall_clock(info, base_ns, file);
   for (AttributeReader in(info.attributes); in.more();) {
     const Attribute attribute = in.next();
     if (attribute.kind == AttributeKind::kProperty && attribute.key.starts_with(keys::kPrefix)) {

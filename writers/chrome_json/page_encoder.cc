@@ -42,6 +42,24 @@ class TextCache {
   std::array<Slot, kSlots> slots_;
 };
 
+// Twelve decimals hold the largest nudge exactly.
+char* store_nudged(char* to, int64_t time_ns, int nudge) {
+  constexpr int64_t kPerNs = 1'000'000'000;
+  int64_t whole = time_ns / 1000;
+  int64_t fraction = time_ns % 1000 * kPerNs + nudge * (1000 * kPerNs) / (int64_t{1} << Line::kNudgeBits);
+  if (fraction < 0) {
+    --whole;
+    fraction += 1000 * kPerNs;
+  }
+  to = store(store_unsigned(to, whole), '.');
+  for (const int64_t scale : {100'000'000, 10'000, 1}) to = store(to, kFourDigits[fraction / scale % 10'000]);
+  return to;
+}
+
+[[gnu::always_inline]] inline char* store_time(char* to, int64_t time_ns, int nudge) {
+  return nudge == 0 ? store_microseconds(to, time_ns) : store_nudged(to, time_ns, nudge);
+}
+
 class PageEncoder {
  public:
   PageEncoder(const Workspace& workspace, Page& page)
@@ -90,7 +108,8 @@ class PageEncoder {
     if (row != nullptr) add_keys_of_row(line, *row);
     if (line.phase == 'C') add_series(index);
     if (!attributes_.keys.empty()) out_.append(attributes_.keys.view());
-    if (!attributes_.args.empty()) {
+    // To Perfetto, a counter without `args` is an error.
+    if (!attributes_.args.empty() || attributes_.phase == "C") {
       out_.append(",\"args\":{");
       out_.append(attributes_.args.view());
       close_list(out_, '}');
@@ -160,8 +179,11 @@ class PageEncoder {
     at = phase.empty() ? store(at, std::array{'"', line.phase, '"'}) : store_string(at, phase);
     at = store_unsigned(store_bytes(at, ",\"pid\":"), attributes_.pid.value_or(line.seat.pid));
     at = store_unsigned(store_bytes(at, ",\"tid\":"), attributes_.tid.value_or(line.seat.tid));
-    at = store_microseconds(store_bytes(at, ",\"ts\":"), line.time_ns);
-    if (line.phase == 'X') at = store_microseconds(store_bytes(at, ",\"dur\":"), static_cast<int64_t>(line.value));
+    at = store_time(store_bytes(at, ",\"ts\":"), saturating_sub(line.time_ns, page_.base_ns), line.start_nudge);
+    if (line.phase == 'X') {
+      at =
+          store_time(store_bytes(at, ",\"dur\":"), static_cast<int64_t>(line.value), line.end_nudge - line.start_nudge);
+    }
     if (const auto& time_ns = attributes_.thread_time_ns)
       at = store_microseconds(store_bytes(at, ",\"tts\":"), *time_ns);
     if (const auto& length_ns = attributes_.thread_duration_ns) {

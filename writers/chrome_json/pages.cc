@@ -1,5 +1,9 @@
 #include "writers/chrome_json/pages.h"
 
+#include <fmt/core.h>
+
+#include "schemas/chrome_json.h"
+
 namespace traceconv::chrome_json_writer {
 
 Pages::Pages(const Workspace& workspace, Output& output)
@@ -19,8 +23,13 @@ Pages::Pages(const Workspace& workspace, Output& output)
             page.copied_data.release();
             page.row_bytes = 0;
           }),
-      page_(&jobs_.next()) {
-  output_.write("{\"traceEvents\":[");
+      page_(&jobs_.next()) {}
+
+// The base comes first, so that a reader has it for the first event, and in a file that was cut.
+void Pages::start(int64_t base_ns) {
+  base_ns_ = base_ns;
+  output_.write(base_ns == 0 ? "{" : fmt::format("{{\"{}\":{},\n", chrome_json_schema::kTimeBaseKey, base_ns));
+  output_.write("\"traceEvents\":[");
 }
 
 void Pages::start_batch(const ChunkPtr& batch) {
@@ -41,6 +50,7 @@ const Event* Pages::copy(const Event& row) {
 }
 
 void Pages::submit() {
+  page_->base_ns = base_ns_;
   page_->turn = turns_.take_turn();
   jobs_.submit();
 }

@@ -25,12 +25,18 @@ struct Line {
   // The phase of a counter's further series, which joins the line before it.
   static constexpr char kMoreSeries = '+';
 
+  // A nudge moves an edge by 2^-20 microseconds. Two of the largest stay below half a nanosecond.
+  static constexpr int kNudgeBits = 20;
+  static constexpr int16_t kMaxNudge = 256;
+
   enum class Category : uint8_t { kOfRow, kSample, kSchedule, kFlow };
 
   char phase = 'X';
   Category category = Category::kOfRow;
   bool has_thread_end = false;
   bool has_new_id = false;  // `value` replaces an id that the row has kept.
+  int16_t start_nudge = 0;
+  int16_t end_nudge = 0;
   Seat seat{};
   const Event* row = nullptr;  // The event that gives the args.
   const Event* end_row = nullptr;
@@ -42,6 +48,7 @@ struct Line {
 
 struct Page {
   uint64_t turn = 0;
+  int64_t base_ns = 0;  // The time that is written as 0.
   std::vector<Line> lines;
   // What the lines point to.
   std::vector<ChunkPtr> batches;
@@ -56,9 +63,12 @@ void encode_page(const Workspace& workspace, Page& page);
 
 class Pages {
  public:
-  // Starts the file.
   Pages(const Workspace& workspace, Output& output);
   ~Pages() { jobs_.discard(); }
+
+  // Starts the file. `base_ns` is the time that is written as 0.
+  void start(int64_t base_ns);
+  int64_t base_ns() const { return base_ns_; }
 
   // Rows that lie in this batch will need no copy.
   void start_batch(const ChunkPtr& batch);
@@ -94,6 +104,7 @@ class Pages {
 
   Output& output_;
   WriteTurns turns_;
+  int64_t base_ns_ = 0;
   uint64_t bytes_written_ = 0;
   ChunkPtr batch_;
   std::span<const Event> rows_;  // Of `batch_`.

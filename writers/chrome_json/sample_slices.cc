@@ -2,28 +2,43 @@
 
 #include <algorithm>
 
+#include "writers/chrome_json/viewer_times.h"
 #include "writers/common/names.h"
+#include "writers/common/weight.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {
 
 constexpr LossKind kSamplesAsSlices{"chrome_json.samples_as_slices",
-                                    "samples were merged into slices, without their weights and fields",
-                                    Severity::kNote};
+                                    "samples were merged into slices, without their fields", Severity::kNote};
 constexpr LossKind kInventedTimeline{"chrome_json.invented_timeline",
                                      "the timeline is invented: samples without a time were laid out by weight",
                                      Severity::kNote};
+constexpr LossKind kUnevenWeights{
+    "chrome_json.uneven_weights",
+    "slices show the time of samples, whose weights give other shares; a .pprof or .html output has those"};
+constexpr LossKind kTooShort{"chrome_json.short_sample", "samples that weigh less than 125 ns may not be drawn"};
 constexpr LossKind kNegativeWeight{"chrome_json.negative_weight", "dropped samples whose weight is below zero"};
 
 // No profiler in use samples less often than this, so a longer gap is idle time.
 constexpr int64_t kLongestIntervalNs = 20'000'000;
 constexpr int64_t kLongestDelayNs = 1'000'000'000;
+// How many of its own lengths a sample may be drawn late, so that those before it keep theirs.
+constexpr int64_t kLongestLag = 4;
 
 // Nanoseconds in one unit of a duration metric.
 int64_t unit_ns(const Metric& metric) {
   if (metric.unit == "microseconds") return 1'000;
   if (metric.unit == "milliseconds") return 1'000'000;
   return metric.unit == "seconds" ? 1'000'000'000 : 1;
+}
+
+// Cycles at a frequency stand for time: a sample of the mean weight lasts one interval.
+std::optional<int64_t> weight_as_time(const Metric& metric, const Event& sample, bool wants_counts) {
+  if (!sample.has(Event::kHasValue) || sample.signed_value() < 0) return std::nullopt;
+  if (metric.kind == MetricKind::kDuration) return saturating_mul(sample.signed_value(), unit_ns(metric));
+  if (wants_counts || metric.interval_ns <= 0 || metric.mean_weight <= 0) return std::nullopt;
+  return saturating_mul(sample.signed_value(), metric.interval_ns) / metric.mean_weight;
 }
 
 std::string_view name_of_samples(const RecordType& type) {
@@ -46,13 +61,14 @@ void IntervalGuess::add_gap(int64_t gap_ns) {
   auto sorted = gaps_ns_;
   const auto known = static_cast<ptrdiff_t>(std::min<uint64_t>(count_, sorted.size()));
   std::nth_element(sorted.begin(), sorted.begin() + known / 3, sorted.begin() + known);
-  interval_ns_ = sorted[known / 3];
+  interval_ns_ = std::max(sorted[known / 3], kExactNs);
 }
 
 SampleSlices::SampleSlices(const Workspace& workspace, Seats& seats, Pages& pages)
     : catalog_(workspace.catalog),
       inlines_(workspace.options.inlines.value_or(false)),
       waiting_(workspace.catalog.intern("[waiting]")),
+      wants_counts_(weight_choice(workspace.options) == WeightChoice::kCount),
       losses_(workspace.losses),
       seats_(seats),
       pages_(pages),
@@ -63,6 +79,9 @@ void SampleSlices::add(const Event& sample) {
   Run& run = run_of(sample);
   if (!run.seat) take_seat(run, sample.time_ns);
   catalog_.info.is_profile ? add_by_weight(run, sample) : add_timed(run, sample);
+  const int64_t weight_ns = run.length_ns.value_or(0);
+  weights_ns_ = saturating_add(weights_ns_, weight_ns);
+  if (weight_ns > 0 && weight_ns < kExactNs) short_.add(weight_ns);
 }
 
 SampleSlices::Run& SampleSlices::run_of(const Event& sample) {
@@ -89,7 +108,10 @@ void SampleSlices::take_seat(Run& run, int64_t time_ns) {
                               : seats_.add_lane(run.track, std::string(name_of_samples(type)) + " samples");
   if (!run.has_own_seat) return;
   Run* before = std::exchange(seated_[{run.seat->pid, run.seat->tid}], &run);
-  if (before != nullptr && before != &run) leave_seat(*before, time_ns);
+  if (before == nullptr || before == &run || !before->has_own_seat) return;
+  run.last_ns = std::max(time_ns, before->last_ns.value_or(time_ns));
+  run.length_ns = 0;
+  leave_seat(*before, *run.last_ns);
 }
 
 void SampleSlices::leave_seat(Run& run, int64_t time_ns) {
@@ -104,25 +126,43 @@ void SampleSlices::move_to_lanes(TrackId track, int64_t time_ns) {
 }
 
 int64_t SampleSlices::length_of_last(const Run& run) {
-  return run.length_ns > 0 ? run.length_ns : guesses_[run.type].interval_ns();
+  return run.length_ns ? *run.length_ns : guesses_[run.type].interval_ns();
 }
 
 void SampleSlices::add_timed(Run& run, const Event& sample) {
-  if (run.last_ns) {
+  const std::optional<int64_t> weight_ns = weight_as_time(catalog_[run.type].metric, sample, wants_counts_);
+  if (!weight_ns) spread_.add(sample);
+  // A wall-clock sampler misses no thread, so to it a short gap only means that it was late itself.
+  const bool is_wall_clock = run.other_type != TypeId::kNone;
+  int64_t time_ns = std::max(sample.time_ns, run.last_ns.value_or(kInt64Min));
+  if (run.last_ns && run.length_ns && weight_ns && !is_wall_clock) {
+    time_ns = follow_weight(run, sample.time_ns, *weight_ns);
+  } else if (run.last_ns) {
     const int64_t gap_ns = saturating_sub(sample.time_ns, *run.last_ns);
-    if (run.length_ns <= 0) guesses_[run.type].add_gap(gap_ns);
+    if (!run.length_ns) guesses_[run.type].add_gap(gap_ns);
     // Samples jitter, so only a gap in which one is missing counts.
     const int64_t length_ns = length_of_last(run);
-    // A wall-clock sampler misses no thread, so to it a short gap only means that it was late itself.
-    const bool is_wall_clock = run.other_type != TypeId::kNone;
-    if (gap_ns / 2 >= length_ns && (!is_wall_clock || gap_ns > kLongestDelayNs))
+    if (gap_ns > 0 && gap_ns / 2 >= length_ns && (!is_wall_clock || gap_ns > kLongestDelayNs))
       close_to(run, 0, *run.last_ns + length_ns);
   }
-  set_stack(run, sample, sample.time_ns);
-  const Metric& metric = catalog_[run.type].metric;
-  const bool is_timed = metric.kind == MetricKind::kDuration && sample.has(Event::kHasValue);
-  run.length_ns = is_timed ? saturating_mul(sample.signed_value(), unit_ns(metric)) : 0;
-  run.last_ns = sample.time_ns;
+  set_stack(run, sample, time_ns);
+  run.length_ns = weight_ns;
+  run.last_ns = time_ns;
+}
+
+// Where to draw a sample so that the one before it lasts as long as it weighs, whatever the jitter between them.
+int64_t SampleSlices::follow_weight(Run& run, int64_t time_ns, int64_t length_ns) {
+  const int64_t due_ns = saturating_add(*run.last_ns, *run.length_ns);
+  if (time_ns > due_ns) {
+    if (saturating_sub(time_ns, due_ns) < std::min(length_ns, *run.length_ns)) return due_ns;
+    close_to(run, 0, due_ns);
+    return time_ns;
+  }
+  // Nothing is drawn beyond the batch, where a real slice may claim the thread.
+  const int64_t latest_ns = std::min(horizon_ns_, saturating_add(time_ns, saturating_mul(length_ns, kLongestLag)));
+  const int64_t start_ns = std::clamp(latest_ns, *run.last_ns, due_ns);
+  if (start_ns != due_ns) cut_.add(due_ns - start_ns);
+  return start_ns;
 }
 
 // A weight that is no duration is drawn as that many microseconds.
@@ -130,7 +170,7 @@ void SampleSlices::add_by_weight(Run& run, const Event& sample) {
   const int64_t weight = sample.has(Event::kHasValue) ? sample.signed_value() : 1;
   if (weight < 0) ++weightless_;
   if (weight <= 0) return;
-  const int64_t time_ns = run.last_ns ? saturating_add(*run.last_ns, run.length_ns) : 0;
+  const int64_t time_ns = run.last_ns ? saturating_add(*run.last_ns, length_of_last(run)) : 0;
   set_stack(run, sample, time_ns);
   const Metric& metric = catalog_[run.type].metric;
   run.length_ns = saturating_mul(weight, metric.kind == MetricKind::kDuration ? unit_ns(metric) : 1000);
@@ -138,6 +178,7 @@ void SampleSlices::add_by_weight(Run& run, const Event& sample) {
 }
 
 void SampleSlices::set_stack(Run& run, const Event& sample, int64_t time_ns) {
+  time_ns = round_down(time_ns, kExactNs);
   // The frames that the last sample had too need no look at their names.
   const std::span<const FrameId> stack = sample.stack();
   size_t left = stack.size();
@@ -157,7 +198,11 @@ void SampleSlices::set_stack(Run& run, const Event& sample, int64_t time_ns) {
   for (; next != entering_.end() && kept < run.open.size() && run.open[kept].name == next->name; ++next) {
     run.open[kept++].frame = next->frame;
   }
-  close_to(run, kept, time_ns);
+  // speedscope takes a begin before an end of the same time and name.
+  const auto has_next_name = [&](const Open& slice) { return slice.name == next->name; };
+  const bool is_ambiguous =
+      next != entering_.end() && std::ranges::any_of(std::span(run.open).subspan(kept), has_next_name);
+  close_to(run, kept, time_ns, is_ambiguous ? int16_t{-Line::kMaxNudge} : int16_t{0});
   const size_t capacity = run.open.capacity();
   run.open.insert(run.open.end(), next, entering_.end());
   charge_.add(static_cast<int64_t>((run.open.capacity() - capacity) * (sizeof(Open) + sizeof(Closed))));
@@ -175,9 +220,11 @@ void SampleSlices::list_functions(FrameId frame, int64_t time_ns) {
   entering_.push_back({names_[frame], frame, time_ns});
 }
 
-void SampleSlices::close_to(Run& run, size_t depth, int64_t time_ns) {
+void SampleSlices::close_to(Run& run, size_t depth, int64_t time_ns, int16_t nudge) {
+  time_ns = round_down(time_ns, kExactNs);
   const auto add_line = [&](const Closed& closed) {
     pages_.add({.category = Line::Category::kSample,
+                .end_nudge = closed.end_nudge,
                 .seat = *run.seat,
                 .name = catalog_[closed.name],
                 .time_ns = closed.start_ns,
@@ -189,7 +236,7 @@ void SampleSlices::close_to(Run& run, size_t depth, int64_t time_ns) {
     const bool began_with_parent = !run.open.empty() && run.open.back().start_ns == slice.start_ns;
     // A slice without a length comes from two samples at one time, and would not be seen.
     if (time_ns > slice.start_ns) {
-      const Closed closed{slice.name, slice.start_ns, time_ns};
+      const Closed closed{slice.name, slice.start_ns, time_ns, nudge};
       began_with_parent ? run.held.push_back(closed) : add_line(closed);
     }
     if (began_with_parent) continue;
@@ -204,6 +251,10 @@ void SampleSlices::finish() {
     if (run.last_ns) close_to(run, 0, saturating_add(*run.last_ns, length_of_last(run)));
   }
   losses_.add(catalog_.info.is_profile ? kInventedTimeline : kSamplesAsSlices, samples_);
+  // Jitter cuts a little off a few samples, and the first at a frequency weigh next to nothing. Neither moves a share.
+  const auto if_notable = [&](const Undrawn& part) { return part.weight_ns > weights_ns_ / 100 ? part.samples : 0; };
+  if (!wants_counts_) losses_.add(kUnevenWeights, spread_.uneven_samples() + if_notable(cut_));
+  losses_.add(kTooShort, if_notable(short_));
   losses_.add(kNegativeWeight, weightless_);
 }
 

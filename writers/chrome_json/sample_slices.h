@@ -8,6 +8,7 @@
 
 #include "writers/chrome_json/pages.h"
 #include "writers/chrome_json/seats.h"
+#include "writers/common/weight_spread.h"
 
 namespace traceconv::chrome_json_writer {
 
@@ -27,6 +28,8 @@ class SampleSlices {
  public:
   SampleSlices(const Workspace& workspace, Seats& seats, Pages& pages);
 
+  // No later batch has an event before `last_ns`.
+  void start_batch(int64_t last_ns) { horizon_ns_ = last_ns; }
   // Takes samples in time order.
   void add(const Event& sample);
   // From now on the track's own seat is for real slices.
@@ -45,6 +48,7 @@ class SampleSlices {
   struct Closed {
     StringId name;
     int64_t start_ns, end_ns;
+    int16_t end_nudge;
   };
   // The samples of one type on one track.
   struct Run {
@@ -53,10 +57,19 @@ class SampleSlices {
     TypeId other_type = TypeId::kNone;  // The waiting samples of the same sampler, if it has any.
     std::optional<Seat> seat;
     bool has_own_seat = false;
-    std::vector<Open> open;    // Outermost first.
-    std::vector<Closed> held;  // Until the parents that began with them have ended.
-    std::optional<int64_t> last_ns;
-    int64_t length_ns = 0;  // Of the latest sample; 0 if it is to be guessed.
+    std::vector<Open> open;            // Outermost first.
+    std::vector<Closed> held;          // Until the parents that began with them have ended.
+    std::optional<int64_t> last_ns;    // Where the latest sample is drawn.
+    std::optional<int64_t> length_ns;  // Its weight, if that is a time.
+  };
+  struct Undrawn {
+    uint64_t samples = 0;
+    int64_t weight_ns = 0;
+
+    void add(int64_t part_ns) {
+      ++samples;
+      weight_ns = saturating_add(weight_ns, part_ns);
+    }
   };
   struct TrackState {
     std::vector<Run*> runs;
@@ -68,15 +81,17 @@ class SampleSlices {
   void leave_seat(Run& run, int64_t time_ns);
   void move_to_lanes(TrackId track, int64_t time_ns);
   void add_timed(Run& run, const Event& sample);
+  int64_t follow_weight(Run& run, int64_t time_ns, int64_t length_ns);
   void add_by_weight(Run& run, const Event& sample);
   int64_t length_of_last(const Run& run);
   void set_stack(Run& run, const Event& sample, int64_t time_ns);
   void list_functions(FrameId frame, int64_t time_ns);
-  void close_to(Run& run, size_t depth, int64_t time_ns);
+  void close_to(Run& run, size_t depth, int64_t time_ns, int16_t nudge = 0);
 
   Catalog& catalog_;
   const bool inlines_;
   const StringId waiting_;
+  const bool wants_counts_;
   Losses& losses_;
   Seats& seats_;
   Pages& pages_;
@@ -87,6 +102,11 @@ class SampleSlices {
   std::deque<Run> runs_;
   std::map<std::pair<int32_t, int32_t>, Run*> seated_;  // By pid and tid, which outlive an exec.
   std::vector<Open> entering_;
+  int64_t horizon_ns_ = 0;
+  WeightSpread spread_;  // Of the weights that are no times.
+  int64_t weights_ns_ = 0;
+  Undrawn cut_;  // For lack of room.
+  Undrawn short_;
   uint64_t samples_ = 0;
   uint64_t weightless_ = 0;
 };

@@ -8,6 +8,7 @@
 #include "writers/chrome_json/links.h"
 #include "writers/chrome_json/sample_slices.h"
 #include "writers/chrome_json/schedule_rows.h"
+#include "writers/chrome_json/viewer_times.h"
 #include "writers/common/async_losses.h"
 #include "writers/common/names.h"
 #include "writers/common/slice_folder.h"
@@ -53,12 +54,15 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
         pages_(workspace, output),
         seats_(workspace),
         folder_(workspace, *this, workspace.options.flag(kNoLanesFlag) != nullptr ? 1 : SliceFolder::kMaxLanes),
+        ties_(workspace.budget),
         samples_(workspace, seats_, pages_),
         schedule_(catalog_, seats_, pages_) {}
 
   void write(const ChunkPtr& batch) override {
     const std::vector<Event>& events = batch->events;
+    if (!std::exchange(has_started_, true)) pages_.start(time_base_ns(events));
     pages_.start_batch(batch);
+    samples_.start_batch(events.back().time_ns);
     for (const Event& event : events) {
       if (event.kind == Kind::kBegin || event.kind == Kind::kComplete) {
         samples_.yield_seat(event.track, events.front().time_ns);
@@ -78,6 +82,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   }
 
   void finish() override {
+    if (!has_started_) pages_.start(0);
     folder_.finish();
     samples_.finish();
     schedule_.finish(last_ns_);
@@ -87,7 +92,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     append_metadata_events(catalog_, seats_, source_rows_, text);
     pages_.write_events(text.view());
     text.clear();
-    append_file_keys(catalog_, drew_derived_samples_, text);
+    append_file_keys(catalog_, pages_.base_ns(), drew_derived_samples_, text);
     output_.write(text.view());
 
     losses_.add(kCrossedAsync, async_begins_.crossed());
@@ -105,6 +110,8 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
         return add_sample(event);
       case Kind::kBegin:
       case Kind::kComplete:
+        ties_.add_start(event);
+        [[fallthrough]];
       case Kind::kInstant:
         folder_.add(event);
         return add_flows_of(event);
@@ -196,6 +203,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
       return pages_.add(line);
     }
     if (line.phase == 'X') line.value = static_cast<uint64_t>(saturating_sub(slice.end_ns, event.time_ns));
+    if (line.phase == 'X' || line.phase == 'B') ties_.place(event, slice.lane, slice.end_ns, pages_.base_ns(), line);
     pages_.add(line, &event, slice.end != nullptr && needs_row(*slice.end, line) ? slice.end : nullptr);
   }
 
@@ -253,6 +261,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   Pages pages_;
   Seats seats_;
   SliceFolder folder_;
+  EdgeTies ties_;
   SampleSlices samples_;
   ScheduleRows schedule_;
 
@@ -263,6 +272,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   TrackId last_counter_ = TrackId::kNone;
   int64_t last_counter_ns_ = 0;
 
+  bool has_started_ = false;
   int64_t last_ns_ = 0;
   uint64_t source_rows_ = 0;
   uint64_t flows_without_start_ = 0;

@@ -79,8 +79,8 @@ TEST_F(JsonWriterTest, WritesValuesAsStrictJson) {
   add_arg(attributes_, "bytes").bytes("\x01\xff");
   add(Kind::kInstant, -1, 0, "a\"\n");
   EXPECT_EQ(trace_.write(writer_format()),
-            "{\"traceEvents\":[\n"
-            R"({"name":"a\"\n","cat":"c","ph":"i","pid":1,"tid":2,"ts":-1,"s":"t","args":{"nan":"NaN","real":2.0,)"
+            "{\"tsOffsetNanoseconds\":-1000000000,\n\"traceEvents\":[\n"
+            R"({"name":"a\"\n","cat":"c","ph":"i","pid":1,"tid":2,"ts":999999,"s":"t","args":{"nan":"NaN","real":2.0,)"
             R"("wide":"-9223372036854775808","pointer":"0xff","bytes":"01ff"}})"
             "\n]}\n");
 }

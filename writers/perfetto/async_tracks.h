@@ -1,6 +1,8 @@
 // Puts async operations on tracks. A track is used again for the next operation of the same name and process.
 #pragma once
 
+#include <memory>
+
 #include "converter/base/string_index.h"
 #include "converter/ir/open_slices.h"
 #include "writers/perfetto/descriptors.h"
@@ -17,15 +19,32 @@ class AsyncTracks {
   void finish();
 
  private:
-  struct Operation {
+  struct Lease {
     uint64_t uuid = 0;
     uint32_t pool = 0;
     uint32_t generation = 0;
-    OpenSlices<uint64_t> open;  // A serial number for each.
+  };
+  struct IdleTrack {
+    uint64_t uuid;
+    int64_t since_ns;
+  };
+  // The begin of an inner slice waits for its end: if an outer one ends first, it needs another track.
+  struct Slice {
+    uint64_t serial = 0;
+    Lease track;
+    std::unique_ptr<OwnedEvent> waiting_begin{};
+  };
+  struct Operation {
+    Lease track;
+    OpenSlices<Slice> open{};
   };
 
-  Operation start(const Event& event);
-  void release(const Operation& operation);
+  Lease lease(const Event& event);
+  void release(const Lease& track, int64_t time_ns);
+  void write_begin(Slice& slice);
+  void write_begins_at(Operation& operation, int64_t time_ns);
+  bool move_inner_slices(Operation& operation, const Slice& ended);
+  void write_all_begins();
   void end(const Event& event);
 
   Workspace workspace_;
@@ -34,12 +53,13 @@ class AsyncTracks {
   MemoryCharge charge_;
   tsl::robin_map<uint64_t, Operation, NumberHash> operations_;  // By key.
   size_t open_slices_ = 0;
+  size_t waiting_bytes_ = 0;
   uint64_t serial_ = 0;
   uint64_t stray_ends_ = 0;
 
   StringIndex pool_keys_;
-  std::vector<std::vector<uint64_t>> idle_tracks_;  // By index in pool_keys_.
-  uint32_t generation_ = 0;                         // Of the pools.
+  std::vector<std::vector<IdleTrack>> idle_tracks_;  // By index in pool_keys_.
+  uint32_t generation_ = 0;                          // Of the pools.
   Buffer key_;
 };
 

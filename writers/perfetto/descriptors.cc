@@ -48,6 +48,15 @@ uint64_t Descriptors::add_track(uint64_t parent_uuid, std::string_view name) {
   return describe(parent_uuid, [&](ProtoWriter& out) { out.text(TrackDescriptor::kName, name); });
 }
 
+// Newer trace processors refuse flow events on a track that they may merge with its siblings.
+uint64_t Descriptors::add_lane(uint64_t parent_uuid, std::string_view name) {
+  constexpr uint32_t kNeverMerge = 2;
+  return describe(parent_uuid, [&](ProtoWriter& out) {
+    out.text(TrackDescriptor::kName, name);
+    out.number(TrackDescriptor::kSiblingMergeBehavior, kNeverMerge);
+  });
+}
+
 int32_t Descriptors::pid(ProcessId process) {
   process_uuid(process);
   return ids_.pid(process);
@@ -80,7 +89,7 @@ Seat Descriptors::add_seat(TrackId id) {
     const uint64_t parent = seat.thread_uuid != 0 ? seat.thread_uuid : process_uuid(track.process);
     const bool is_global = track.kind == TrackKind::kGlobal && track.name.empty();
     seat.uuid = track.kind == TrackKind::kCounter ? add_counter(parent, track)
-                                                  : add_track(parent, is_global ? "Global" : track.name);
+                                                  : add_lane(parent, is_global ? "Global" : track.name);
   }
   charge_.add(kBytesPerSeat);
   return seats_[id] = seat;
@@ -164,7 +173,7 @@ uint64_t Descriptors::lane_uuid(TrackId id, uint32_t lane) {
   if (lane == 0) return own.uuid;
   uint64_t& uuid = lanes_[uint64_t{index_of(id)} << 32 | lane];
   if (uuid == 0) {
-    uuid = add_track(own.uuid, catalog_[id].name);
+    uuid = add_lane(own.uuid, catalog_[id].name);
     charge_.add(kBytesPerSeat);
   }
   return uuid;

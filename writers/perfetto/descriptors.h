@@ -50,6 +50,7 @@ class Descriptors {
   template <typename Fill>
   uint64_t describe(uint64_t parent_uuid, Fill fill);
   Seat add_seat(TrackId id);
+  uint64_t add_lane(uint64_t parent_uuid, std::string_view name);
   Seat add_thread(ProcessId process, int32_t tid, std::string_view name);
   Seat add_idle_thread();
   uint64_t owning_thread(const Track& track);

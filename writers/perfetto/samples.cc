@@ -1,5 +1,7 @@
 #include "writers/perfetto/samples.h"
 
+#include "writers/common/weight.h"
+
 namespace traceconv::perfetto_writer {
 namespace {
 
@@ -8,6 +10,9 @@ using pftrace::TracePacket;
 
 constexpr LossKind kSampleDetails{"perfetto.sample_details", "dropped the fields and labels of samples"};
 constexpr LossKind kNegativeWeight{"perfetto.negative_weight", "samples lost a weight that is below zero"};
+constexpr LossKind kUnevenWeights{
+    "perfetto.uneven_weights",
+    "the viewer's flame graph counts samples, whose weights give other shares; a .pprof or .html output has those"};
 
 // Beyond either, interning starts afresh.
 constexpr size_t kMaxInternedEntries = 200'000;
@@ -35,6 +40,7 @@ void Samples::add(const Event& sample, int64_t time_ns) {
 
   const bool has_weight = sample.has(Event::kHasValue) && sample.signed_value() >= 0;
   negative_ += sample.has(Event::kHasValue) && !has_weight ? 1 : 0;
+  spread_.add(sample);
   with_details_ += sample.fields_size != 0 || !sample.attributes().empty() ? 1 : 0;
   ProtoWriter out(sink_.packets());
   out.packet(sequence.id, [&] {
@@ -95,6 +101,8 @@ void Samples::forget_stacks() {
 
 void Samples::finish() {
   workspace_.losses.add(kSampleDetails, with_details_);
+  if (weight_choice(workspace_.options) != WeightChoice::kCount)
+    workspace_.losses.add(kUnevenWeights, spread_.uneven_samples());
   workspace_.losses.add(kNegativeWeight, negative_);
 }
 

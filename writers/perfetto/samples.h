@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "writers/common/weight_spread.h"
 #include "writers/perfetto/descriptors.h"
 #include "writers/perfetto/stack_table.h"
 
@@ -45,6 +46,7 @@ class Samples {
   uint32_t generation_ = 1;
   size_t entries_ = 0;  // Both count what all sequences have interned in this generation.
   size_t interned_bytes_ = 0;
+  WeightSpread spread_;
   uint64_t with_details_ = 0;
   uint64_t negative_ = 0;
 };

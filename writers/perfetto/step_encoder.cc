@@ -243,11 +243,12 @@ void StepEncoder::write_arg(std::string_view key, const Value& value) {
   });
 }
 
-// The format has no null, and an empty object or array would leave no trace, so those three are JSON text.
+// An empty object or array would leave no trace, so those are JSON text. Null is no value at all: as JSON text, it
+// makes newer trace processors abort.
 void StepEncoder::write_value(const Value& value) {
   switch (value.kind) {
     case ValueKind::kNull:
-      return out_.bytes(Annotation::kJsonValue, "null");
+      return;
     case ValueKind::kBool:
       return out_.number(Annotation::kBoolValue, value.bits);
     case ValueKind::kInt:
