@@ -112,6 +112,7 @@ def other_events(document):
 
 def metadata(document):
     events = [event for event in document["traceEvents"] if event.get("ph") == "M"]
+    events = [event for event in events if event.get("args") != {"name": ""}]
 
     def args_of(event):
         return {key: int(value) if key == "sort_index" else value for key, value in event.get("args", {}).items()}

@@ -126,6 +126,27 @@ def test_slices_whose_edges_tie_stay_nested(as_pairs, start_ns, tmp_path):
         assert (summary["slices"], summary["problems"]) == (len(wanted), {})
 
 
+def test_empty_slices_that_touch_others_stay_empty(tmp_path):
+    spans = [("run", 0, 100), ("ask", 0, 0), ("ask", 10, 0), ("ask", 10, 0), ("ask", 20, 5), ("ask", 25, 0)]
+    events = [complete(name, 1000 * ts, 1000 * dur, args={"n": i}) for i, (name, ts, dur) in enumerate(spans)]
+    convert(write_events(tmp_path / "in.json", events), tmp_path / "out.json")
+    shown = {name: time for name, time in speedscope(tmp_path / "out.json")[0]["self"].items() if time > 0.001}
+    assert shown == pytest.approx({'run {"n":0}': 95, 'ask {"n":4}': 5}, abs=0.001)
+
+
+@pytest.mark.parametrize("extension", ["json", "pftrace"])
+def test_thread_0_is_not_the_main_thread(extension, tmp_path):
+    events = [complete("total", 0, 5000, tid=1), complete("compile", 1000, 9000, tid=0)]
+    events.append({"ph": "M", "name": "thread_name", "tid": 0, "args": {"name": ""}})
+    output = tmp_path / f"out.{extension}"
+    convert(write_events(tmp_path / "in.json", events), output)
+    assert [(one["name"], one["dur_ns"]) for one in perfetto_slices(output, "v55")] == [
+        ("total", 5000),
+        ("compile", 9000),
+    ]
+    assert perfetto_summary(output, "v55")["problems"] == {}
+
+
 @pytest.mark.parametrize("extension", ["json", "pftrace"])
 @pytest.mark.parametrize("start_ns", [-500_001, EPOCH_NS])
 def test_any_start_loads_whole(start_ns, extension, tmp_path):
@@ -151,7 +172,11 @@ def test_real_files_at_such_times_load_whole(name, extension, tmp_path):
 
 @pytest.mark.parametrize(
     ("start_ns", "keys", "wall_ns"),
-    [(-500_001, {}, None), (EPOCH_NS, {}, EPOCH_NS), (5 * 10**15 + 1, {"baseTimeNanoseconds": 10**18}, 10**18 + 5 * 10**15 + 1)],
+    [
+        (-500_001, {}, None),
+        (EPOCH_NS, {}, EPOCH_NS),
+        (5 * 10**15 + 1, {"baseTimeNanoseconds": 10**18}, 10**18 + 5 * 10**15 + 1),
+    ],
 )
 def test_moved_times_come_back(start_ns, keys, wall_ns, tmp_path):
     convert(write_events(tmp_path / "in.json", [complete("a", start_ns, 7)], **keys), tmp_path / "once.json")

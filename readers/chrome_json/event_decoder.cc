@@ -15,8 +15,8 @@ bool is_profile_event(std::string_view name) {
 
 // Some tracers write what they measure at a time as metadata.
 bool is_measurement(const EventFields& keys) {
-  return keys.time_ns.value_or(0) != 0 && keys.category != "__metadata" && !keys.name.starts_with("process_") &&
-         !keys.name.starts_with("thread_");
+  return keys.time_ns.value_or(0) != 0 && keys.args != nullptr && keys.category != "__metadata" &&
+         !keys.name.starts_with("process_") && !keys.name.starts_with("thread_");
 }
 
 bool is_clang_total(PresentEvent& event) {

@@ -34,15 +34,26 @@ void append_args_among(Buffer& to, std::string_view attributes) {
   }
 }
 
-// The number of args that are only a `sort_index` in quotes, as Bazel writes it and Perfetto refuses it.
-std::optional<int64_t> quoted_sort_index(const Value& args) {
+// The text of args that hold nothing but a text under `key`.
+std::optional<std::string_view> only_text(const Value& args, std::string_view key) {
   ValueReader in(args.kind == ValueKind::kObject ? args.bytes : std::string_view());
-  if (!in.more() || in.key() != "sort_index") return std::nullopt;
+  if (!in.more() || in.key() != key) return std::nullopt;
   const Value text = in.value();
-  if (text.kind != ValueKind::kString || in.more()) return std::nullopt;
+  return text.kind == ValueKind::kString && !in.more() ? std::optional(text.bytes) : std::nullopt;
+}
+
+// Bazel writes the number in quotes, and Perfetto refuses that.
+std::optional<int64_t> quoted_sort_index(const Value& args) {
+  const std::string_view text = only_text(args, "sort_index").value_or("");
   int64_t index = 0;
-  const auto [end, error] = std::from_chars(text.bytes.begin(), text.bytes.end(), index);
-  return error == std::errc() && end == text.bytes.end() ? std::optional(index) : std::nullopt;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), index);
+  return error == std::errc() && end == text.end() ? std::optional(index) : std::nullopt;
+}
+
+// clang writes these, and to Perfetto they are errors.
+bool is_empty_name(const Value& args) {
+  const std::optional<std::string_view> name = only_text(args, "name");
+  return name && name->empty();
 }
 
 class MetadataEvents {
@@ -62,11 +73,13 @@ class MetadataEvents {
   void add_source_event(std::string_view members, bool is_whole_trace) {
     std::optional<int64_t> pid, tid;
     std::string_view name;
+    Value args;
     for (ValueReader in(members); in.more();) {
       const std::string_view key = in.key();
       const Value value = in.value();
       if (key == "pid") pid = value.as_int();
       if (key == "tid") tid = value.as_int();
+      if (key == "args") args = value;
       if (key == "name" && value.kind == ValueKind::kString) name = value.bytes;
     }
     const auto process = pids_.find(pid.value_or(0));
@@ -74,6 +87,7 @@ class MetadataEvents {
     const bool is_in_file = name.starts_with("thread_") ? thread != tids_.end() : process != pids_.end();
     const bool is_name = name == "thread_name" || name == "process_name";
     if (!is_whole_trace && (!is_in_file || is_name)) return;
+    if (is_name && is_empty_name(args)) return;
 
     const Seat seat{process != pids_.end() ? process->second : unused_number(pid.value_or(0)),
                     thread != tids_.end() ? thread->second : unused_number(tid.value_or(0))};

@@ -28,6 +28,9 @@ Seat Seats::assign(TrackId id) {
   Seat seat{pid, pid};
   if (track.kind == TrackKind::kThread) {
     seat.tid = ids_.tid(id);
+    // Newer versions of Perfetto take tid 0 for the main thread, and drop what overlaps there.
+    if ((seat.tid == 0 || seat.tid == pid) && main_tids_.try_emplace(pid, seat.tid).first->second != seat.tid)
+      seat.tid = ids_.fresh();
     add_thread(seat, id, name_with_number(track.name, "tid", track.tid.value_or(0), seat.tid));
   } else if (track.kind == TrackKind::kLane) {
     seat.tid = ids_.tid(id);

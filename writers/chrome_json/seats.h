@@ -55,6 +55,7 @@ class Seats {
   IdMap<TrackId, std::optional<Seat>> seats_;
   IdMap<ProcessId, std::optional<int32_t>> pids_;
   std::map<std::pair<TrackId, uint32_t>, Seat> overflows_;
+  std::map<int32_t, int32_t> main_tids_;  // By pid: which of 0 and the pid came first as a tid.
   std::vector<NamedProcess> processes_;
   std::vector<NamedThread> threads_;
 };

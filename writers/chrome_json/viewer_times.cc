@@ -60,10 +60,12 @@ void EdgeTies::place(const Event& event, uint32_t lane, int64_t end_ns, int64_t 
     if (track.is_inexact && written.back().end_ns == slice.end_ns)
       slice.end_nudge = std::max(slice.end_nudge, beside(written.back().end_nudge, 1, slice.end_ns));
   }
+  bool touches_another = track.shared_start_ns == slice.start_ns;
   // Those before it. One stays if a slice that is still open began at its end.
   for (; !written.empty() && written.back().end_ns <= slice.start_ns; written.pop_back()) {
     const Written& before = written.back();
     if (before.end_ns == slice.start_ns) {
+      touches_another = true;
       if (track.is_inexact)
         slice.start_nudge = std::max(slice.start_nudge, beside(before.end_nudge, 1, slice.start_ns));
     } else if (std::ranges::binary_search(open, before.end_ns)) {
@@ -75,8 +77,9 @@ void EdgeTies::place(const Event& event, uint32_t lane, int64_t end_ns, int64_t 
   const bool starts_with_parent = parent != nullptr && parent->start_ns == slice.start_ns;
   if (starts_with_parent) slice.start_nudge = parent->start_nudge;
   if (slice.end_ns == slice.start_ns) {
-    // speedscope takes such an end before the parent's begin, and then closes neither.
-    slice.end_nudge = starts_with_parent ? beside(slice.start_nudge, 1, slice.end_ns) : slice.start_nudge;
+    // speedscope takes such an end for that of a slice it touches, or before its own begin, and never closes it.
+    slice.end_nudge =
+        starts_with_parent || touches_another ? beside(slice.start_nudge, 1, slice.end_ns) : slice.start_nudge;
   } else {
     if (track.is_inexact && parent != nullptr && parent->end_ns == slice.end_ns)
       slice.end_nudge = starts_with_parent ? parent->end_nudge : beside(parent->end_nudge, -1, slice.end_ns);

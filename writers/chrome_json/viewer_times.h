@@ -31,6 +31,7 @@ class EdgeTies {
     TrackState& track = tracks_[event.track];
     const bool is_begin = event.kind == Kind::kBegin;
     track.is_inexact |= event.time_ns % kExactNs != 0 || (!is_begin && event.value % kExactNs != 0);
+    if (std::exchange(track.last_start_ns, event.time_ns) == event.time_ns) track.shared_start_ns = event.time_ns;
     if (is_begin) add_begin(track, event.time_ns);
   }
   // Sets the nudges of an X or a B, given in the folder's order.
@@ -45,6 +46,8 @@ class EdgeTies {
     std::vector<int64_t> open_starts_ns;  // Of the begins that are not written yet, ascending.
     // For each lane, by start: the slices that one to come may touch.
     std::vector<std::vector<Written>> lanes;
+    int64_t last_start_ns = kInt64Min;
+    int64_t shared_start_ns = kInt64Min;  // The latest at which several slices began.
     bool is_inexact = false;
   };
 
