@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "converter/symbols/go_functions.h"
 #include "converter/symbols/plt.h"
 
 namespace traceconv::symbols {
@@ -156,6 +157,8 @@ std::shared_ptr<SymbolTable> read_symbols(const SharedElf& binary, const SharedE
     table->finish();
   } else if (const SharedElf mini = mini_debug_info(*binary)) {
     add_symbols(mini, SHT_SYMTAB, *table);
+  } else {
+    add_go_functions(binary, *table);
   }
   add_symbols(binary, SHT_DYNSYM, *table);
   table->finish();

@@ -1,5 +1,6 @@
 #include "readers/perf/modules.h"
 
+#include "converter/base/file.h"
 #include "converter/symbols/binaries.h"
 
 namespace traceconv::perf {
@@ -64,7 +65,8 @@ ModuleId Modules::of_user_map(const TaskRecord& map, int64_t namespace_pid) {
     module.kernel_release = recording_.kernel_release;
   } else if (kind == ModuleKind::kUser) {
     module.inode = map.inode;
-    module.inode_generation = map.inode_generation;
+    // `perf inject --jit` makes the generation up.
+    module.inode_generation = base_name(path).starts_with("jitted-") ? 0 : map.inode_generation;
     trace_.binaries.describe(module);
   }
   return id = intern(module);
