@@ -29,7 +29,8 @@ def string_feature(text):
 class Recording:
     """One process. With `unwind`, samples carry registers and a stack copy."""
 
-    def __init__(self, unwind=False, arch="x86_64", release="0.0-other", pid=PID):
+    def __init__(self, unwind=False, arch="x86_64", release="0.0-other", pid=PID, host=None):
+        self.host = host
         self.unwind, self.arch, self.release, self.pid = unwind, arch, release, pid
         self.records = [record(3, 0, struct.pack("<II", self.pid, self.pid) + padded("test"))]
         self.build_ids = b""
@@ -40,8 +41,8 @@ class Recording:
             body = struct.pack("<i20sB3x", -1, raw, len(raw)) + padded(path, 64)
             self.build_ids += record(0, mode | 0x8000, body)
 
-    def map(self, path, start, size, offset=0, build_id=None, inode=0):
-        body = struct.pack("<IIQQQIIQQII", self.pid, self.pid, start, size, offset, 0, 0, inode, 0, 5, 2)
+    def map(self, path, start, size, offset=0, build_id=None, inode=0, generation=0):
+        body = struct.pack("<IIQQQIIQQII", self.pid, self.pid, start, size, offset, 0, 0, inode, generation, 5, 2)
         self.records.append(record(10, USER, body + padded(path)))
         self.add_build_id(path, USER, build_id)
         return self
@@ -79,7 +80,8 @@ class Recording:
         attr += struct.pack("<QI", REGISTER_MASKS[self.arch], STACK_COPY_SIZE) if self.unwind else b""
         attr = attr.ljust(128, b"\0")
         data = b"".join(self.records)
-        features = {2: self.build_ids, 4: string_feature(self.release), 6: string_feature(self.arch)}
+        features = {2: self.build_ids, 3: self.host and string_feature(self.host)}
+        features |= {4: string_feature(self.release), 6: string_feature(self.arch)}
         features = {bit: body for bit, body in features.items() if body}
         start = 104 + len(attr)
         header = struct.pack("<8sQQQQQQ16x", b"PERFILE2", 104, len(attr), 104, len(attr), start, len(data))

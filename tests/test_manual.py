@@ -12,7 +12,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    # test_dotnet.py runs the section on .NET, which needs a program to record.
+    text = re.sub(r"^## \.NET\n.*?(?=^## )", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("name", ["recipes.md", "cut-split-merge.md", "add-a-format.md", "formats/ir.md"])

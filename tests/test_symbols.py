@@ -326,7 +326,7 @@ def test_perf_map_next_to_the_recording(tmp_path):
     )
     recording = Recording().map("//anon", 0x1000, 0x1000).map("/memfd:doublemapper (deleted)", 0x2000, 0x1000, 0x5000)
     stacks, result = stacks_of(recording.sample(0x1000, 0x107F, 0x1080, 0x200F).save(tmp_path / "in.data"))
-    assert stacks == {"JS:*first a.js:1": 2, "void [App] App::Run()[Tier1]": 1, "no line end": 1}
+    assert stacks == {"JS:*first a.js:1": 2, "App.Run()": 1, "no line end": 1}
     assert loss_names(result, "symbols.bad_map_line") == {str(perf_map): 2}
 
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <utility>
+#include <vector>
+
+#include "converter/base/text.h"
 
 namespace traceconv::symbols {
 namespace {
@@ -149,7 +152,88 @@ size_t start_of_arguments(std::string_view text) {
   return kNowhere;
 }
 
+// The arguments of a name.
+std::vector<std::string_view> arguments_of(std::string_view name) {
+  std::vector<std::string_view> arguments;
+  int depth = 0;
+  for (size_t at = without_arguments(name).size(), start = at + 1; at < name.size(); ++at) {
+    if (name[at] == '(' || name[at] == '[' || name[at] == '<') ++depth;
+    if (name[at] == ')' || name[at] == ']' || name[at] == '>') --depth;
+    if ((depth == 1 && name[at] == ',') || (at + 1 == name.size() && at > start)) {
+      arguments.push_back(trim(name.substr(start, at - start)));
+      start = at + 1;
+    }
+  }
+  return arguments;
+}
+
+std::string with_built_in_spelled(std::string_view type) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 18> kBuiltIn{
+      {{"System.Void", "void"},
+       {"System.Boolean", "bool"},
+       {"System.Char", "wchar"},
+       {"System.SByte", "int8"},
+       {"System.Byte", "unsigned int8"},
+       {"System.Int16", "int16"},
+       {"System.UInt16", "unsigned int16"},
+       {"System.Int32", "int32"},
+       {"System.UInt32", "unsigned int32"},
+       {"System.Int64", "int64"},
+       {"System.UInt64", "unsigned int64"},
+       {"System.Single", "float32"},
+       {"System.Double", "float64"},
+       {"System.IntPtr", "int"},
+       {"System.UIntPtr", "unsigned int"},
+       {"System.TypedReference", "refany"},
+       {"System.String", "class System.String"},
+       {"System.Object", "class System.Object"}}};
+  const std::string_view element = type.substr(0, type.find_first_of("[&*"));
+  for (const auto& [full, spelled] : kBuiltIn) {
+    if (element == full) return std::string(spelled).append(type.substr(element.size()));
+  }
+  return std::string(type);
+}
+
+// What both spellings of a type have: its own name, without namespace, outer types and type arguments.
+std::string_view bare_type(std::string_view type) {
+  if (type.starts_with("required_modifier ") || type.starts_with("optional_modifier ")) {
+    type.remove_prefix(type.find(' ', type.find(' ') + 1) + 1);
+  }
+  for (const std::string_view word : {"value ", "class "}) {
+    if (type.starts_with(word)) type.remove_prefix(word.size());
+  }
+  if (const size_t count = type.find('`'); count != kNowhere) type = type.substr(0, type.find_first_of("[<", count));
+  return type.substr(type.find_last_of(".+") + 1);
+}
+
 }  // namespace
+
+std::string_view without_arguments(std::string_view name) { return name.substr(0, start_of_arguments(name)); }
+
+std::string parse_precompiled_method(std::string_view text) {
+  const std::string_view head = without_arguments(text);
+  const size_t colons = head.find("::");
+  if (colons == kNowhere || head.size() == text.size()) return std::string(text);
+  size_t start = colons;
+  for (int depth = 0; start > 0 && (depth > 0 || head[start - 1] != ' '); --start) {
+    if (head[start - 1] == ']') ++depth;
+    if (head[start - 1] == '[') --depth;
+  }
+  std::string signature = "(";
+  for (const std::string_view argument : arguments_of(text)) {
+    if (signature.size() > 1) signature += ',';
+    signature += with_built_in_spelled(argument);
+  }
+  return dotnet_method_name(head.substr(start, colons - start), head.substr(colons + 2), signature + ')');
+}
+
+bool may_be_same_method(std::string_view precompiled, std::string_view name) {
+  const auto fits = [](std::string_view filled_in, std::string_view declared) {
+    return declared.starts_with('!') || declared.starts_with("fnptr ") || bare_type(filled_in) == bare_type(declared);
+  };
+  return without_arguments(precompiled) == without_arguments(name) &&
+         std::ranges::equal(arguments_of(precompiled), arguments_of(name), fits);
+}
 
 std::optional<DotnetMethod> parse_dotnet_method(std::string_view text) {
   if (text.ends_with(']')) text = text.substr(0, text.rfind('['));

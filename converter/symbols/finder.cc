@@ -13,6 +13,7 @@
 
 #include "converter/base/errors.h"
 #include "converter/base/text.h"
+#include "converter/symbols/pe_file.h"
 #include "converter/symbols/this_machine.h"
 
 namespace traceconv::symbols {
@@ -21,12 +22,6 @@ namespace {
 using Artifact = Debuginfod::Artifact;
 
 constexpr std::string_view kDebugRoot = "/usr/lib/debug";
-
-std::string_view without_deleted_mark(std::string_view path) {
-  constexpr std::string_view kMark = " (deleted)";
-  if (path.ends_with(kMark)) path.remove_suffix(kMark.size());
-  return path;
-}
 
 std::string build_id_path(std::string_view root, std::string_view build_id) {
   const std::string hex = to_hex(build_id);
@@ -87,9 +82,23 @@ Finder::Finder(SymbolOptions options) : options_(std::move(options)), debuginfod
   perf_cache_ = (options_.symfs.empty() && home != nullptr ? std::string(home) : options_.symfs) + "/.debug";
 }
 
+void Finder::set_host(const std::string& recording, std::string_view host) {
+  const std::lock_guard lock(hosts_mutex_);
+  if (host.empty() || is_this_host(host)) {
+    foreign_recordings_.erase(recording);
+  } else {
+    foreign_recordings_.insert(recording);
+  }
+}
+
+bool Finder::is_of_this_host(std::string_view recording) {
+  const std::lock_guard lock(hosts_mutex_);
+  return !foreign_recordings_.contains(recording);
+}
+
 SharedElf Finder::open(const std::string& path) {
   std::optional<File> file = File::open_regular(path);
-  if (!file) return nullptr;
+  if (!file || is_pe_file(*file)) return nullptr;
   const std::string identity = identity_of(*file);
   return cache_.get<ElfFile>(fmt::format("headers {} {}", identity, path),
                              [&] { return std::make_shared<ElfFile>(std::move(*file), identity); });
@@ -184,22 +193,39 @@ Found Finder::find_binary(const Module& module) {
 
 Found Finder::find_without_build_id(const Module& module) {
   const std::vector<std::string> paths = binary_paths(module);
-  if (module.kind == ModuleKind::kKernel || paths.empty()) return {};
+  if (module.kind == ModuleKind::kKernel || paths.empty() || is_stranger(module)) return {};
   Found found;
   try {
     found.file = open(paths.front());
   } catch (const InputError& error) {
     found.refusal = {Refusal::Kind::kDamaged, error.what()};
   }
-  // A copy of a tree has its own inodes and times. The user vouches for it.
   found.verified = options_.symfs.empty() && module.inode != 0;
-  if (!found.file || !options_.symfs.empty()) return found;
-  std::string_view change = sign_of_change(module, found.file->file);
-  if (change.empty() && !found.verified && without_deleted_mark(module.path) != module.path) {
+  if (!found.file) return found;
+  const Refusal refusal = check_without_build_id(module, found.file->file);
+  return refusal ? Found{.refusal = refusal} : found;
+}
+
+Refusal Finder::check_without_build_id(const Module& module, const File& file) {
+  // A copy of a tree has its own inodes and times. The user vouches for it.
+  if (!options_.symfs.empty()) return {};
+  std::string_view change = sign_of_change(module, file);
+  if (change.empty() && module.inode == 0 && without_deleted_mark(module.path) != module.path) {
     change = "the recorded file was deleted";
   }
-  if (change.empty()) return found;
-  return {.refusal = {Refusal::Kind::kMismatch, fmt::format("{}: {}", paths.front(), change)}};
+  if (change.empty()) return {};
+  return {Refusal::Kind::kMismatch, fmt::format("{}: {}", file.name(), change)};
+}
+
+std::optional<File> Finder::open_at_recorded_path(const Module& module, Refusal& refusal) {
+  const std::vector<std::string> paths = binary_paths(module);
+  std::optional<File> file = paths.empty() || is_stranger(module) ? std::nullopt : File::open_regular(paths.front());
+  if (file) refusal = check_without_build_id(module, *file);
+  return refusal ? std::nullopt : std::move(file);
+}
+
+bool Finder::is_stranger(const Module& module) {
+  return options_.symfs.empty() && module.inode == 0 && !is_of_this_host(module.recording);
 }
 
 Found Finder::find_vdso(const Module& module) {
@@ -238,6 +264,12 @@ SharedElf Finder::find_supplement(const ElfFile& debug_file, const std::string& 
   return found.file;
 }
 
+std::string_view without_deleted_mark(std::string_view path) {
+  constexpr std::string_view kMark = " (deleted)";
+  if (path.ends_with(kMark)) path.remove_suffix(kMark.size());
+  return path;
+}
+
 std::string identity_of(const File& file) {
   struct stat status {};
   if (fstat(file.descriptor(), &status) != 0) throw MachineError(errno_message(file.name(), "examine"));
@@ -246,13 +278,13 @@ std::string identity_of(const File& file) {
 }
 
 std::vector<std::string> side_file_paths(const SymbolOptions& options, std::string_view recorded_path,
-                                         std::string_view recording) {
+                                         std::string_view recording, bool is_of_this_host) {
   const std::string_view name = base_name(recorded_path);
   std::vector<std::string> paths;
   if (!options.symfs.empty()) paths.push_back(fmt::format("{}/{}", options.symfs, recorded_path));
   if (!recording.empty()) paths.push_back(fmt::format("{}/{}", folder_of(recording), name));
   for (const std::string& folder : options.symbol_dirs) paths.push_back(fmt::format("{}/{}", folder, name));
-  paths.emplace_back(recorded_path);
+  if (options.symfs.empty() && is_of_this_host) paths.emplace_back(recorded_path);
   return paths;
 }
 

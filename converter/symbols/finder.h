@@ -4,6 +4,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,13 +44,20 @@ class Finder {
   Cache& cache() { return cache_; }
   Debuginfod& debuginfod() { return debuginfod_; }
 
+  // This machine's files lend another's recording nothing but what a build id or an inode ties to it. A recording
+  // that names no host counts as this machine's.
+  void set_host(const std::string& recording, std::string_view host);
+  bool is_of_this_host(std::string_view recording);
+
+  // The file at a module's path, unless there is a sign that it is not the recorded one.
+  std::optional<File> open_at_recorded_path(const Module& module, Refusal& refusal);
   Found find_binary(const Module& module);
   // A file with the debug information of `binary`, or else with its symbol table; may be `binary` itself, or null.
   SharedElf find_debug_file(const Module& module, const SharedElf& binary);
   // The file that .gnu_debugaltlink names: what several debug files have in common.
   SharedElf find_supplement(const ElfFile& debug_file, const std::string& path, const std::string& build_id);
 
-  // Null if there is no regular file. Throws InputError if there is one, but it is no sound ELF file.
+  // Null if there is no regular file, or a PE file. Throws InputError for any other that is no sound ELF file.
   SharedElf open(const std::string& path);
   // Where a build id would be in perf's cache, or in a symbol folder of that layout. Each is a folder of files, or in
   // old versions the binary itself.
@@ -63,6 +72,9 @@ class Finder {
   // Keeps the best file so far in `found`, and says whether the search is over.
   bool try_paths(const std::vector<std::string>& paths, std::string_view build_id, Found& found);
   Found find_without_build_id(const Module& module);
+  Refusal check_without_build_id(const Module& module, const File& file);
+  // Whether the file at its path has nothing but that path in common with another machine's.
+  bool is_stranger(const Module& module);
   Found find_vdso(const Module& module);
   SharedElf open_if_sound(const std::string& path);
 
@@ -70,17 +82,21 @@ class Finder {
   Debuginfod debuginfod_;
   std::string perf_cache_;
   Cache cache_;
+  std::mutex hosts_mutex_;
+  std::set<std::string, std::less<>> foreign_recordings_;
   std::mutex index_mutex_;
   bool indexed_ = false;
   std::multimap<std::string, std::string> symbol_dir_files_;  // By build id, padded as perf does.
 };
 
+std::string_view without_deleted_mark(std::string_view path);
+
 // A text that changes when the file does.
 std::string identity_of(const File& file);
 
 // Where a file that a process wrote beside its recording may be now: under --symfs, next to the recording, in the
-// symbol folders, and at its own path.
+// symbol folders, and at its own path if that is on this machine.
 std::vector<std::string> side_file_paths(const SymbolOptions& options, std::string_view recorded_path,
-                                         std::string_view recording);
+                                         std::string_view recording, bool is_of_this_host);
 
 }  // namespace traceconv::symbols

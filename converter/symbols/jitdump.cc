@@ -17,6 +17,10 @@ namespace {
 constexpr LossKind kJitdumpMissing{"symbols.jitdump_missing", "did not find a jitdump file that the recording names",
                                    Severity::kNote};
 constexpr LossKind kJitdumpDamaged{"symbols.jitdump_damaged", "read only the start of a damaged jitdump file"};
+constexpr LossKind kJitdumpBrokenOff{
+    "symbols.jitdump_broken_off",
+    ".NET broke off its jitdump, which names precompiled methods; record with DOTNET_PerfMapStubGranularity=2",
+    Severity::kNote};
 
 constexpr uint32_t kJitdumpMagic = 0x4A695444;
 constexpr size_t kJitHeaderSize = 40;
@@ -33,6 +37,9 @@ class JitdumpParser {
   void parse() {
     for (uint64_t offset = parse_header(); offset < size_;) offset += parse_record(offset);
   }
+
+  // .NET gives up its dump when it cannot copy a block of stubs whole.
+  bool ends_in_stub_block() const { return ends_in_stub_block_; }
 
  private:
   // Up to `size` bytes. Most of a dump is machine code, which is skipped.
@@ -67,6 +74,8 @@ class JitdumpParser {
     const auto size = header.read<uint32_t>("record size");
     const auto time = header.read<uint64_t>("record time");
     if (size < kJitRecordHeaderSize || size > size_ - offset) {
+      constexpr std::string_view kStubBlock = "stub ReportStubBlock";
+      ends_in_stub_block_ = view(offset, kJitLoadFieldsSize + kStubBlock.size()).rest().ends_with(kStubBlock);
       throw InputError({file_.name(), offset},
                        fmt::format("a record has {} bytes, and {} remain", size, size_ - offset));
     }
@@ -98,6 +107,7 @@ class JitdumpParser {
   MemoryCharge charge_;
   JitDump& dump_;
   ByteOrder order_ = ByteOrder::kLittle;
+  bool ends_in_stub_block_ = false;
   std::string window_;
   uint64_t window_start_ = 0;
   std::map<uint64_t, size_t> by_index_;  // Where in the dump each function's load is.
@@ -111,16 +121,18 @@ bool is_jitdump_path(std::string_view path) {
 }
 
 std::optional<JitDump> load_jitdump(const Workspace& workspace, std::string_view recorded_path,
-                                    std::string_view recording) {
+                                    std::string_view recording, bool is_of_this_host) {
   if (!workspace.options.symbols.enabled) return std::nullopt;
-  for (const std::string& path : side_file_paths(workspace.options.symbols, recorded_path, recording)) {
+  for (const std::string& path :
+       side_file_paths(workspace.options.symbols, recorded_path, recording, is_of_this_host)) {
     const std::optional<File> file = File::open_regular(path);
     if (!file) continue;
     JitDump dump;
+    JitdumpParser parser(*file, workspace.budget, dump);
     try {
-      JitdumpParser(*file, workspace.budget, dump).parse();
+      parser.parse();
     } catch (const InputError& error) {
-      workspace.losses.add_named(kJitdumpDamaged, error.what());
+      workspace.losses.add_named(parser.ends_in_stub_block() ? kJitdumpBrokenOff : kJitdumpDamaged, error.what());
     }
     std::stable_sort(dump.loads.begin(), dump.loads.end(),
                      [](const JitLoad& a, const JitLoad& b) { return a.time < b.time; });

@@ -28,10 +28,10 @@ struct JitDump {
 // Whether an executable mapping of this path announces a dump.
 bool is_jitdump_path(std::string_view path);
 
-// Looks for the dump that was at `recorded_path`: under --symfs, next to the recording, in the symbol folders and at
-// the path itself. A dump that is missing or damaged is counted as a loss; a damaged one keeps its whole records.
-// Gives nothing with --no-symbols. Safe on any thread.
+// Looks for the dump that was at `recorded_path`: under --symfs, next to the recording, in the symbol folders and, on
+// the recording's own host, at the path itself. A dump that is missing or damaged is counted as a loss; a damaged one
+// keeps its whole records. Gives nothing with --no-symbols. Safe on any thread.
 std::optional<JitDump> load_jitdump(const Workspace& workspace, std::string_view recorded_path,
-                                    std::string_view recording);
+                                    std::string_view recording, bool is_of_this_host = true);
 
 }  // namespace traceconv::symbols

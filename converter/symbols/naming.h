@@ -11,6 +11,8 @@
 namespace traceconv::symbols {
 
 constexpr LossKind kDamagedFile{"symbols.damaged_file", "could not read names from a damaged file"};
+constexpr LossKind kMismatchedFile{"symbols.mismatch", "refused names from a file that does not match the recording"};
+constexpr LossKind kBadMapLine{"symbols.bad_map_line", "skipped a line of a perf map that is not START SIZE NAME"};
 
 // A frame that wants a name.
 struct Request {

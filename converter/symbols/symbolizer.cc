@@ -11,7 +11,6 @@
 namespace traceconv::symbols {
 namespace {
 
-constexpr LossKind kMismatchedFile{"symbols.mismatch", "refused names from a file that does not match the recording"};
 constexpr LossKind kDownloadFailed{"symbols.download_failed", "could not download from a debuginfod server"};
 constexpr LossKind kUnnamedSamples{"symbols.unnamed", "samples end in code without a name", Severity::kNote};
 constexpr LossKind kUnnamedModule{"symbols.missing", "found no names for a module (see --symfs and --symbol-dir)",

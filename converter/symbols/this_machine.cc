@@ -29,6 +29,11 @@ bool is_running_kernel(const Module& module) {
   return uname(&system) == 0 && module.kernel_release == system.release;
 }
 
+bool is_this_host(std::string_view name) {
+  utsname system{};
+  return uname(&system) == 0 && name == system.nodename;
+}
+
 std::string perf_map_in_container(int64_t pid) {
   const std::optional<File> file = File::open_regular(fmt::format("/proc/{}/status", pid));
   std::string status;

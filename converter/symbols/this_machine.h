@@ -13,6 +13,8 @@ const std::string& kernel_id_of(const Module& module);
 // By build id, or by release if the recording has none.
 bool is_running_kernel(const Module& module);
 
+bool is_this_host(std::string_view name);
+
 // Where a process that is still running in a container has its perf map. Empty for any other process.
 std::string perf_map_in_container(int64_t pid);
 

@@ -8,6 +8,7 @@
 
 #include "converter/base/hash.h"
 #include "converter/symbols/call_frames.h"
+#include "converter/symbols/r2rmap.h"
 
 namespace traceconv::symbols {
 namespace {
@@ -179,6 +180,8 @@ class Unwinder::Rules {
 
   Answer look_up(Mapping mapping, uint64_t address, const Abi& abi) {
     CallFrames* frames = frames_of(mapping.module);
+    // .NET's precompiled code keeps frame pointers, as its JIT code does.
+    if (frames == nullptr && is_assembly_path(catalog_[mapping.module].path)) return {};
     if (frames == nullptr || frames->binary().machine != abi.machine) return {.binary_missing = true};
     if (catalog_[mapping.module].kind == ModuleKind::kVdso) mapping.file_offset = 0;
     const std::optional<uint64_t> linked = frames->binary().link_address(mapping, address);

@@ -34,11 +34,10 @@ FrameCache::RegionEntry& FrameCache::region_entry(const AddressSpace& space, uin
 uint32_t FrameCache::view_of(const AddressSpace& space, uint64_t address, Moment moment) {
   RegionEntry& entry = region_entry(space, address, moment);
   View view{&space, entry.found.moments, entry.found.region};
-  const MappingId mapping = view.region.mapping;
-  if (!space.jit_symbols.empty() &&
-      (mapping == MappingId::kNone || catalog_[catalog_[mapping].module].kind == ModuleKind::kJit)) {
-    const RangeHistory::Found function = space.jit_symbols.find(address, moment);
+  if (space.jit_symbols.applies_to(view.region.mapping, catalog_)) {
+    const RangeHistory::Found function = space.jit_symbols.functions.find(address, moment);
     view.region.symbol = function.region.symbol;
+    if (function.region.mapping != MappingId::kNone) view.region.mapping = function.region.mapping;
     view.moments.narrow(function.moments);
   } else if (entry.view != 0) {
     return entry.view;

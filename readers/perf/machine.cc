@@ -4,7 +4,8 @@
 #include <map>
 
 #include "converter/base/text.h"
-#include "readers/perf/jit_symbols.h"
+#include "converter/symbols/binaries.h"
+#include "converter/symbols/finder.h"
 
 namespace traceconv::perf {
 namespace {
@@ -47,6 +48,34 @@ class AnonymousCode {
   std::map<uint64_t, uint64_t> ends_by_start_;
 };
 
+// Some programs copy their code to huge pages, in place. If a map is such a copy, this gives the map of the file that
+// it lies in or follows. Unmapping is not recorded, so only the executable, which comes first, is sure to be there
+// still.
+const TaskRecord* file_behind_moved_text(const ProcessLife& life, size_t index, const TaskLog& log) {
+  const TaskRecord& map = *life.maps[index];
+  const auto is_file = [&log](const TaskRecord& other) {
+    const std::string_view path = log.texts[other.text];
+    return path.starts_with('/') && !is_anonymous(path) && !path.starts_with("/memfd:") &&
+           !symbols::is_jitdump_path(path);
+  };
+  if (index == 0 || !is_anonymous(log.texts[map.text])) return nullptr;
+  if (life.inherited_from == nullptr && is_file(*life.maps.front())) {
+    constexpr size_t kMaxSegments = 8;
+    for (size_t i = 0; i < std::min(index, kMaxSegments) && life.maps[i]->text == life.maps.front()->text; ++i) {
+      const TaskRecord& text = *life.maps[i];
+      const bool is_inside = text.start <= map.start && map.end <= text.end;
+      if (is_inside && map.end - map.start < text.end - text.start) return &text;
+    }
+  }
+  // A recorder that came later lists what is left of the file on both sides.
+  if (index + 1 == life.maps.size()) return nullptr;
+  const TaskRecord& before = *life.maps[index - 1];
+  const TaskRecord& after = *life.maps[index + 1];
+  const bool fills_gap = is_file(before) && before.text == after.text && before.end == map.start &&
+                         map.end == after.start && after.start - before.start == after.file_offset - before.file_offset;
+  return fills_gap ? &before : nullptr;
+}
+
 }  // namespace
 
 RangeHistory::Found AddressSpace::find_code(uint64_t address, Moment moment) const {
@@ -67,6 +96,7 @@ Machine::Machine(const Recording& recording, const TaskLog& log, TraceBuilder& t
       tasks_(log, recording.events.all_timed(), trace.budget),
       modules_(recording, log, trace),
       charge_(trace.budget, "mappings over time") {
+  trace.binaries.finder().set_host(recording.input.name(), recording.hostname);
   add_kernel();
   new_space();
   find_heirs();
@@ -158,10 +188,14 @@ void Machine::add_address_space(const ProcessLife& life, Process& process) {
     space.inherited_count = ancestor.count_after_map[life.inherited_count - 1];
     space.all_inherited = space.inherited_count + ancestor.space->all_inherited;
   }
-  if (life.has_events) load_jit_symbols(life, process, space);
+  const std::optional<symbols::JitDump> dump = life.has_events ? load_jitdump(life) : std::nullopt;
+  if (dump && int64_t{dump->pid} != life.pid) process.namespace_pid = dump->pid;
   space.code = RangeHistory(own_code(life, process.namespace_pid.value_or(0)));
-  if (life.has_events) list_mappings(space, process);
-  charge_.add(static_cast<int64_t>(sizeof(space) + space.code.memory() + space.jit_symbols.memory()));
+  if (life.has_events) {
+    space.jit_symbols = jit_symbols_of(space.code, dump ? &*dump : nullptr, recording_, trace_);
+    list_mappings(space, process);
+  }
+  charge_.add(static_cast<int64_t>(sizeof(space) + space.code.memory() + space.jit_symbols.functions.memory()));
 }
 
 void Machine::list_mappings(const AddressSpace& space, Process& process) const {
@@ -180,27 +214,30 @@ void Machine::list_mappings(const AddressSpace& space, Process& process) const {
   process.mappings.shrink_to_fit();
 }
 
-void Machine::load_jit_symbols(const ProcessLife& life, Process& process, AddressSpace& space) {
+std::optional<symbols::JitDump> Machine::load_jitdump(const ProcessLife& life) {
   const auto is_dump = [this](const TaskRecord* map) { return symbols::is_jitdump_path(log_.texts[map->text]); };
   const auto map = std::find_if(life.maps.begin(), life.maps.end(), is_dump);
-  if (map == life.maps.end()) return;
-  const auto dump = symbols::load_jitdump(trace_, log_.texts[(*map)->text], recording_.input.name());
-  if (!dump) return;
-  if (int64_t{dump->pid} != life.pid) process.namespace_pid = dump->pid;
-  space.jit_symbols = jit_history(*dump, recording_, trace_);
+  if (map == life.maps.end()) return std::nullopt;
+  const std::string& name = recording_.input.name();
+  return symbols::load_jitdump(trace_, log_.texts[(*map)->text], name, trace_.binaries.finder().is_of_this_host(name));
 }
 
 std::vector<RangeHistory::Change> Machine::own_code(const ProcessLife& life, int64_t namespace_pid) {
   std::vector<RangeHistory::Change> changes;
   AnonymousCode anonymous;
-  for (const TaskRecord* map : life.maps) {
-    const ModuleId module = modules_.of_user_map(*map, namespace_pid);
+  for (size_t index = 0; index < life.maps.size(); ++index) {
+    const TaskRecord* map = life.maps[index];
+    const TaskRecord* text = file_behind_moved_text(life, index, log_);
+    const ModuleId module = modules_.of_user_map(text != nullptr ? *text : *map, namespace_pid);
     const auto add = [&](Interval range, uint64_t file_offset) {
       const MappingId mapping = trace_.catalog.intern(Mapping{module, range.from, range.to, file_offset});
       if (!changes.empty() && changes.back().region.mapping == mapping) return;
       changes.push_back({tasks_.moment_of(*map), range, {mapping}});
     };
-    if (is_anonymous(log_.texts[map->text])) {
+    if (text != nullptr) {
+      // Inside the file's mapping, nothing changes.
+      if (map->start >= text->end) add({map->start, map->end}, text->file_offset + (map->start - text->start));
+    } else if (is_anonymous(log_.texts[map->text])) {
       for (const Interval range : anonymous.cover({map->start, map->end})) add(range, 0);
     } else {
       anonymous.uncover({map->start, map->end});

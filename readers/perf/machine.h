@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "converter/ir/reader.h"
+#include "readers/perf/jit_symbols.h"
 #include "readers/perf/modules.h"
 #include "readers/perf/task_tree.h"
 
@@ -16,7 +17,7 @@ struct AddressSpace {
 
   uint32_t number = 0;  // Distinct.
   RangeHistory code;    // What it mapped itself.
-  RangeHistory jit_symbols;
+  JitSymbols jit_symbols;
   // A fork shares the first `inherited_count` changes of this space's code, and what that one inherited.
   const AddressSpace* inherited_from = nullptr;
   size_t inherited_count = 0;
@@ -58,7 +59,7 @@ class Machine {
   void add_kernel();
   void add_process(const ProcessLife& life);
   void add_address_space(const ProcessLife& life, Process& process);
-  void load_jit_symbols(const ProcessLife& life, Process& process, AddressSpace& space);
+  std::optional<symbols::JitDump> load_jitdump(const ProcessLife& life);
   std::vector<RangeHistory::Change> own_code(const ProcessLife& life, int64_t namespace_pid);
   void list_mappings(const AddressSpace& space, Process& process) const;
   void find_heirs();
