@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from decoy_home import decoy_home
+
 ROOT = Path(__file__).resolve().parent.parent
 TESTDATA = ROOT / "testdata"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "traceconv"
@@ -59,9 +61,9 @@ def run_program(program, *args, code=0, stdin=b"", env=None, cwd=None, timeout=3
     return Result(done.returncode, done.stdout, stderr)
 
 
-def run(*args, **options):
+def run(*args, env=None, **options):
     """Runs traceconv with exactly these arguments. The options are those of run_program."""
-    return run_program(TRACECONV, *args, **options)
+    return run_program(TRACECONV, *args, env={"HOME": decoy_home(TESTDATA / "perf/kallsyms")} | (env or {}), **options)
 
 
 def convert(source, output, *args, **options):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import PERF_SYMBOLS, TESTDATA, convert, corpus_files, expected, parse_folded, run
+from harness import PERF_SYMBOLS, TESTDATA, convert, corpus_files, expected, run
 from oracles import nettrace_summary, perfetto_queries, perfetto_summary, pprof_raw
 
 OWN = [pytest.param(path, id=path.name) for path in sorted((TESTDATA / "perfetto").glob("*.pftrace*"))]
@@ -114,5 +114,5 @@ def test_perf_stacks_and_weights_survive(tmp_path):
     recording, output = TESTDATA / "perf/fp.data", tmp_path / "out.pftrace"
     convert(recording, output, *PERF_SYMBOLS)
     assert perfetto_summary(output)["perf_samples"] == expected(recording)["samples"]
-    folded = ("-o", "-", "--to", "folded", "--weight", "period")
-    assert parse_folded(run(output, *folded).text) == parse_folded(run(recording, *folded, *PERF_SYMBOLS).text)
+    folded = ("-o", "-", "--to", "folded", "--weight", "period", *PERF_SYMBOLS)
+    assert run(output, *folded).text == run(recording, *folded).text
