@@ -163,8 +163,11 @@ std::array<TypeId, 4> Profiles::heap_types(std::string_view heap) {
     return add_type(
         {.provider = provider, .name = name, .source_name = name, .metric = {kind, name, unit}, .is_aggregate = true});
   };
-  return {type("alloc_objects", MetricKind::kCount, "count"), type("alloc_space", MetricKind::kBytes, "bytes"),
-          type("inuse_objects", MetricKind::kCount, "count"), type("inuse_space", MetricKind::kBytes, "bytes")};
+  // Profiles show the first that is not blank, and Perfetto opens a heap at the bytes in use.
+  const TypeId inuse_space = type("inuse_space", MetricKind::kBytes, "bytes");
+  const TypeId alloc_space = type("alloc_space", MetricKind::kBytes, "bytes");
+  return {type("alloc_objects", MetricKind::kCount, "count"), alloc_space,
+          type("inuse_objects", MetricKind::kCount, "count"), inuse_space};
 }
 
 // A row is the change since the last dump, so the rows up to any time add up to the heap at that time.
