@@ -87,6 +87,11 @@ def perfview_thread_time(path):
     return PERFVIEW.ask("thread-time", Path(path).absolute())
 
 
+def perfview_thread_samples(path):
+    """The runtime's thread samples, as {"Process...;Thread...;...;module!leaf;Managed or External": count}."""
+    return PERFVIEW.ask("samples", Path(path).absolute())
+
+
 def perfetto(path, *arguments, engine="v47"):
     """What tools/perfetto-query prints. The engine is "v47" or "v55"."""
     return PERFETTO_ENGINES[engine].ask(Path(path).absolute(), *arguments)
