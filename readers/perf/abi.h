@@ -142,6 +142,7 @@ constexpr uint64_t kAttrInherit = 1 << 1;
 constexpr uint64_t kAttrExcludeUser = 1 << 4;
 constexpr uint64_t kAttrExcludeKernel = 1 << 5;
 constexpr uint64_t kAttrFrequency = 1 << 10;
+constexpr uint64_t kAttrPrecise = 3 << 15;
 constexpr uint64_t kAttrSampleIdAll = 1 << 18;
 constexpr uint64_t kAttrUseClockId = 1 << 25;
 

@@ -68,6 +68,7 @@ std::span<const FrameId> StackBuilder::build_any(const Attr& attr, const Sample&
   start(space, moment);
   const bool has_branch_stack = !sample.branches.empty() && (attr.branch_sample_type & kBranchCallStack) != 0;
   if (!sample.callchain.empty()) add_callchain(sample.callchain, sample.mode, has_branch_stack);
+  if (attr.has(kAttrPrecise) && !frames_.empty() && sample.ip != 0) put_precise_leaf(sample);
   if (frames_.empty() && attr.samples(kSampleIp) && sample.ip != 0) {
     add(sample.mode, sample.ip, false);
     if (sample.mode == CpuMode::kUser && !has_branch_stack) has_user_frames_ = false;
@@ -129,6 +130,25 @@ size_t StackBuilder::add_user_callers(ArrayView<uint64_t> chain, size_t from) {
   frames_.insert(frames_.end(), previous_frames_.end() - static_cast<ptrdiff_t>(shared), previous_frames_.end());
   callers_ = callers;
   return chain.size();
+}
+
+// The CPU notes the address of a precise event at once, but the chain starts where the interrupt arrived. By then the
+// thread may have gone on, also into the kernel or out of it.
+void StackBuilder::put_precise_leaf(const Sample& sample) {
+  const bool is_in_kernel = sample.mode == CpuMode::kKernel;
+  if (!is_in_kernel && sample.mode != CpuMode::kUser) return;
+  size_t kernel_frames = 0;
+  if (sample.callchain[0] == kMarkerKernel) {
+    while (kernel_frames + 1 < sample.callchain.size() && sample.callchain[kernel_frames + 1] < kFirstMarker)
+      ++kernel_frames;
+  }
+  const FrameId leaf = cache_.find(is_in_kernel ? kernel_ : *space_, sample.ip, false, moment_).frame;
+  if (!is_in_kernel) frames_.erase(frames_.begin(), frames_.begin() + static_cast<ptrdiff_t>(kernel_frames));
+  if (frames_.empty() || (is_in_kernel && kernel_frames == 0 && sample.callchain[0] >= kFirstMarker)) {
+    frames_.insert(frames_.begin(), leaf);
+  } else {
+    frames_.front() = leaf;
+  }
 }
 
 // The CPU keeps the calls that have not returned: each entry's source is a call instruction.

@@ -51,6 +51,7 @@ class StackBuilder {
   void start(const AddressSpace& space, Moment moment);
   void add_callchain(ArrayView<uint64_t> chain, CpuMode mode, bool user_leaf_only);
   size_t add_user_callers(ArrayView<uint64_t> chain, size_t from);
+  void put_precise_leaf(const Sample& sample);
   void add_branch_stack(const Sample& sample);
   void unwind(const Attr& attr, const Sample& sample);
   void add(CpuMode mode, uint64_t address, bool is_return);
