@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import time
 from collections import Counter
 
 import pytest
 
 import perf_files
-from harness import corpus, run_program
+from harness import TRACECONV, convert, corpus, run_program
 from made_recordings import BASE, PID, Recording, loss_names, stacks_of, symbols_of
 
 
@@ -128,3 +129,33 @@ def test_another_machines_binary_needs_more_than_its_path(tmp_path):
     assert (
         names() == names(build_id=None, inode=binary.stat().st_ino) == names("--symfs", "/", build_id=None) == ["parse"]
     )
+
+
+@pytest.mark.parametrize("clock", [[], ["-k", "mono"]], ids=["perfs-clock", "monotonic"])
+def test_a_binary_that_was_overwritten_is_refused_for_a_pipe_and_a_copy_too(clock, tmp_path):
+    (tmp_path / "app.c").write_text("int main() { for (volatile int i = 0; i < 50000000; ++i); }")
+    app = tmp_path / "app"
+    run_program("gcc", tmp_path / "app.c", "-o", app)
+    recorded = run_program("perf", "record", "-e", "cpu-clock:u", *clock, "-o", "-", app, code=(0, 1, 255))
+    if recorded.code != 0:
+        pytest.skip("this user may not record")
+    output = tmp_path / "out.folded"
+    convert("-", output, stdin=recorded.stdout)
+    assert ";main " in output.read_text()
+
+    written = time.time() + 2 + time.monotonic() / 2000  # Beyond the leeway between the clocks.
+    os.utime(app, (written, written))
+    copy = tmp_path / "copy.data"
+    copy.write_bytes(recorded.stdout)
+    os.utime(copy, (written + 1, written + 1))
+    for result in convert("-", output, stdin=recorded.stdout), convert(copy, output):
+        assert loss_names(result, "symbols.mismatch") == {f"{app}: it is newer than the recording": 1}
+    assert ";main " not in output.read_text()
+
+
+def test_a_recording_on_standard_input_has_the_age_of_its_file(tmp_path):
+    binary, at = library_of(tmp_path, "parse")
+    recording = Recording().map_library(binary, build_id=None, inode=binary.stat().st_ino).sample(at["parse"])
+    os.utime(binary, (0, recording.save(tmp_path / "in.data").stat().st_mtime + 0.01))
+    result = run_program("sh", "-c", '"$0" - --to folded -o - <in.data', TRACECONV, cwd=tmp_path)
+    assert result.text == "test;[code] 1\n"

@@ -5,11 +5,13 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <tuple>
+#include <utility>
 
 #include "converter/base/errors.h"
 #include "converter/base/text.h"
@@ -38,7 +40,7 @@ void require_path(const std::string& path, std::string_view option, bool folder)
 }
 
 // Why the file at a module's own path cannot be the one that was mapped, or nothing.
-std::string_view sign_of_change(const Module& module, const File& file) {
+std::string_view sign_of_change(const Module& module, const Origin& origin, const File& file) {
   struct stat now {};
   if (fstat(file.descriptor(), &now) != 0) return "it cannot be examined";
   if (module.inode != 0 && module.inode != now.st_ino) return "it has another inode than the recorded file";
@@ -48,9 +50,18 @@ std::string_view sign_of_change(const Module& module, const File& file) {
     return "it has another inode than the recorded file";
   }
   struct stat recording {};
-  if (stat(module.recording.c_str(), &recording) == 0 && !S_ISFIFO(recording.st_mode) && !S_ISDIR(recording.st_mode) &&
+  const int failure =
+      module.recording == "<stdin>" ? fstat(STDIN_FILENO, &recording) : stat(module.recording.c_str(), &recording);
+  if (failure == 0 && S_ISREG(recording.st_mode) &&
       std::tie(now.st_mtim.tv_sec, now.st_mtim.tv_nsec) >
           std::tie(recording.st_mtim.tv_sec, recording.st_mtim.tv_nsec)) {
+    return "it is newer than the recording";
+  }
+  // A pipe has no age, and a copy has its own.
+  constexpr int64_t kSecond = 1'000'000'000;
+  if (origin.ended_by_ns && !is_injected_path(module.path) &&
+      std::pair<int64_t, int64_t>(now.st_mtim.tv_sec, now.st_mtim.tv_nsec) >
+          std::pair(*origin.ended_by_ns / kSecond, *origin.ended_by_ns % kSecond)) {
     return "it is newer than the recording";
   }
   return {};
@@ -82,18 +93,15 @@ Finder::Finder(SymbolOptions options) : options_(std::move(options)), debuginfod
   perf_cache_ = (options_.symfs.empty() && home != nullptr ? std::string(home) : options_.symfs) + "/.debug";
 }
 
-void Finder::set_host(const std::string& recording, std::string_view host) {
-  const std::lock_guard lock(hosts_mutex_);
-  if (host.empty() || is_this_host(host)) {
-    foreign_recordings_.erase(recording);
-  } else {
-    foreign_recordings_.insert(recording);
-  }
+void Finder::set_origin(const std::string& recording, const Origin& origin) {
+  const std::lock_guard lock(origins_mutex_);
+  origins_[recording] = origin;
 }
 
-bool Finder::is_of_this_host(std::string_view recording) {
-  const std::lock_guard lock(hosts_mutex_);
-  return !foreign_recordings_.contains(recording);
+Origin Finder::origin_of(std::string_view recording) {
+  const std::lock_guard lock(origins_mutex_);
+  const auto found = origins_.find(recording);
+  return found != origins_.end() ? found->second : Origin();
 }
 
 SharedElf Finder::open(const std::string& path) {
@@ -209,7 +217,7 @@ Found Finder::find_without_build_id(const Module& module) {
 Refusal Finder::check_without_build_id(const Module& module, const File& file) {
   // A copy of a tree has its own inodes and times. The user vouches for it.
   if (!options_.symfs.empty()) return {};
-  std::string_view change = sign_of_change(module, file);
+  std::string_view change = sign_of_change(module, origin_of(module.recording), file);
   if (change.empty() && module.inode == 0 && without_deleted_mark(module.path) != module.path) {
     change = "the recorded file was deleted";
   }
@@ -269,6 +277,8 @@ std::string_view without_deleted_mark(std::string_view path) {
   if (path.ends_with(kMark)) path.remove_suffix(kMark.size());
   return path;
 }
+
+bool is_injected_path(std::string_view path) { return base_name(path).starts_with("jitted-"); }
 
 std::string identity_of(const File& file) {
   struct stat status {};

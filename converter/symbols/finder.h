@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +33,14 @@ struct Found {
   Refusal refusal;       // Of the first file that was turned down.
 };
 
+// Where and when a recording was made.
+struct Origin {
+  // Also if it names no host. This machine's files lend another's recording nothing but what a build id or an inode
+  // ties to it.
+  bool is_this_host = true;
+  std::optional<int64_t> ended_by_ns{};  // On the wall clock.
+};
+
 // Safe on any thread.
 class Finder {
  public:
@@ -44,10 +51,10 @@ class Finder {
   Cache& cache() { return cache_; }
   Debuginfod& debuginfod() { return debuginfod_; }
 
-  // This machine's files lend another's recording nothing but what a build id or an inode ties to it. A recording
-  // that names no host counts as this machine's.
-  void set_host(const std::string& recording, std::string_view host);
-  bool is_of_this_host(std::string_view recording);
+  // Recordings go by Module::recording.
+  void set_origin(const std::string& recording, const Origin& origin);
+  Origin origin_of(std::string_view recording);
+  bool is_of_this_host(std::string_view recording) { return origin_of(recording).is_this_host; }
 
   // The file at a module's path, unless there is a sign that it is not the recorded one.
   std::optional<File> open_at_recorded_path(const Module& module, Refusal& refusal);
@@ -82,14 +89,17 @@ class Finder {
   Debuginfod debuginfod_;
   std::string perf_cache_;
   Cache cache_;
-  std::mutex hosts_mutex_;
-  std::set<std::string, std::less<>> foreign_recordings_;
+  std::mutex origins_mutex_;
+  std::map<std::string, Origin, std::less<>> origins_;
   std::mutex index_mutex_;
   bool indexed_ = false;
   std::multimap<std::string, std::string> symbol_dir_files_;  // By build id, padded as perf does.
 };
 
 std::string_view without_deleted_mark(std::string_view path);
+
+// One of the files that `perf inject --jit` makes of a jitdump, after the recording.
+bool is_injected_path(std::string_view path);
 
 // A text that changes when the file does.
 std::string identity_of(const File& file);

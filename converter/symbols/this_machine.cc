@@ -5,6 +5,9 @@
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
+#include <chrono>
+
 #include "converter/base/errors.h"
 
 namespace traceconv::symbols {
@@ -32,6 +35,15 @@ bool is_running_kernel(const Module& module) {
 bool is_this_host(std::string_view name) {
   utsname system{};
   return uname(&system) == 0 && name == system.nodename;
+}
+
+int64_t wall_time_after(uint64_t sched_clock_ns) {
+  using std::chrono::nanoseconds;
+  const int64_t wall = nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  const int64_t uptime = nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  // The two clocks start a little apart, and NTP slews one of them by up to 1 in 2,000.
+  const int64_t leeway = 1'000'000'000 + uptime / 2000;
+  return wall - uptime + static_cast<int64_t>(std::min<uint64_t>(sched_clock_ns, uptime)) + leeway;
 }
 
 std::string perf_map_in_container(int64_t pid) {

@@ -5,7 +5,9 @@
 
 #include "converter/base/text.h"
 #include "converter/ir/attributes.h"
+#include "converter/symbols/finder.h"
 #include "converter/symbols/symbolizer.h"
+#include "converter/symbols/this_machine.h"
 #include "readers/perf/container.h"
 #include "readers/perf/event_names.h"
 #include "readers/perf/loss_kinds.h"
@@ -39,6 +41,18 @@ void describe_clocks(const Recording& recording, TraceInfo& info) {
     info.clocks.push_back(
         {Clock::kRealtime, static_cast<int64_t>(recording.clock->wall_ns - recording.clock->clock_ns)});
   }
+}
+
+symbols::Origin origin_of(const Recording& recording, const Survey& survey) {
+  if (recording.hostname.empty()) return {};
+  symbols::Origin origin{.is_this_host = symbols::is_this_host(recording.hostname)};
+  if (!origin.is_this_host || !recording.events.all_timed()) return origin;
+  if (!recording.events.all().front().attr.has(kAttrUseClockId)) {
+    origin.ended_by_ns = symbols::wall_time_after(survey.latest);
+  } else if (recording.clock) {
+    origin.ended_by_ns = static_cast<int64_t>(recording.clock->wall_ns - recording.clock->clock_ns + survey.latest);
+  }
+  return origin;
 }
 
 void describe_trace(const Recording& recording, const Survey& survey, TraceInfo& info) {
@@ -148,6 +162,7 @@ void read_perf(Input& input, TraceBuilder& trace) {
   note_what_was_not_recorded(recording, survey, trace);
 
   const EventTypes types = define_event_types(recording, survey, trace);
+  trace.binaries.finder().set_origin(input.name(), origin_of(recording, survey));
   const Machine machine(recording, log, trace);
   const Task preloading = preload_kernel_names(recording, survey, machine, trace);
   decode_segments({recording, survey, machine, types, trace});

@@ -96,7 +96,6 @@ Machine::Machine(const Recording& recording, const TaskLog& log, TraceBuilder& t
       tasks_(log, recording.events.all_timed(), trace.budget),
       modules_(recording, log, trace),
       charge_(trace.budget, "mappings over time") {
-  trace.binaries.finder().set_host(recording.input.name(), recording.hostname);
   add_kernel();
   new_space();
   find_heirs();

@@ -1,7 +1,7 @@
 #include "readers/perf/modules.h"
 
-#include "converter/base/file.h"
 #include "converter/symbols/binaries.h"
+#include "converter/symbols/finder.h"
 
 namespace traceconv::perf {
 namespace {
@@ -66,7 +66,7 @@ ModuleId Modules::of_user_map(const TaskRecord& map, int64_t namespace_pid) {
   } else if (kind == ModuleKind::kUser) {
     module.inode = map.inode;
     // `perf inject --jit` makes the generation up.
-    module.inode_generation = base_name(path).starts_with("jitted-") ? 0 : map.inode_generation;
+    module.inode_generation = symbols::is_injected_path(path) ? 0 : map.inode_generation;
     trace_.binaries.describe(module);
   }
   return id = intern(module);
