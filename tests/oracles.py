@@ -122,7 +122,7 @@ def speedscope(*paths):
 
 
 def devtools(path):
-    """The slices in DevTools' flame chart, the number that it dropped, their total, and self as {name: microseconds}."""
+    """DevTools' flame chart: slices and dropped (their numbers), total, and self as {name: microseconds}."""
     return DEVTOOLS.ask(Path(path).absolute())
 
 

@@ -28,6 +28,14 @@ bool has_property(std::string_view attributes, std::string_view key) {
   return find_attribute(attributes, AttributeKind::kProperty, key).has_value();
 }
 
+// Every other batch is full.
+bool is_last_batch(std::span<const Event> events) {
+  if (events.size() >= Writer::kBatchEvents) return false;
+  size_t bytes = 0;
+  for (const Event& event : events) bytes += event.data_size;
+  return bytes < Writer::kBatchBytes;
+}
+
 char phase_of(const FoldedSlice& slice) {
   switch (slice.event->kind) {
     case Kind::kBegin:
@@ -62,7 +70,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     const std::vector<Event>& events = batch->events;
     if (!std::exchange(has_started_, true)) pages_.start(time_base_ns(events));
     pages_.start_batch(batch);
-    samples_.start_batch(events.back().time_ns);
+    samples_.start_batch(is_last_batch(events) ? kInt64Max : events.back().time_ns);
     for (const Event& event : events) {
       if (event.kind == Kind::kBegin || event.kind == Kind::kComplete) {
         samples_.yield_seat(event.track, events.front().time_ns);

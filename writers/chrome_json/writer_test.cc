@@ -97,6 +97,12 @@ TEST_F(JsonWriterTest, ClosesSampleSlicesAtGaps) {
             "{main,cat:sample,ph:X,tid:2,ts:100,dur:10}");
 }
 
+TEST_F(JsonWriterTest, DrawsSamplesAsLongAsTheyWeigh) {
+  add_sample(0, {"a"});
+  add_sample(8, {"b"});
+  EXPECT_EQ(written(), "{a,cat:sample,ph:X,tid:2,ts:0,dur:10},\n{b,cat:sample,ph:X,tid:2,ts:10,dur:10}");
+}
+
 TEST_F(JsonWriterTest, KeepsSamplesOffAThreadWithSlices) {
   add_sample(0, {"main"});
   add(Kind::kComplete, 5, 20'000, "real");
