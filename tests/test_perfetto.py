@@ -106,6 +106,16 @@ def test_symbols_may_come_last_and_weights_are_differences(trace):
     assert folded == {"pid 1;main;work;inlined": 137}
 
 
+def test_mangled_names_become_readable(trace):
+    source = trace(
+        STACKS,
+        "timestamp: 1 perf_sample { cpu: 0 pid: 1 tid: 1 callstack_iid: 1 }",
+        """module_symbols { path: "/lib/app.so" build_id: "id"
+            addresses { rel_pc: 32 lines { function: "_ZN3art6Thread4ParkEbl" } } }""",
+    )
+    assert parse_folded(run(source, "-o", "-", "--to", "folded").text) == {"pid 1;main;art::Thread::Park": 1}
+
+
 def test_heap_dumps_are_running_totals(tmp_path):
     convert(TESTDATA / "perfetto/made-heap-profile.pftrace", tmp_path / "out.pprof")
     columns = {"alloc_space": (8192, 3000), "alloc_objects": (8, 3), "inuse_space": (0, 2000), "inuse_objects": (0, 2)}

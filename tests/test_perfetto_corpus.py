@@ -1,9 +1,12 @@
 """Whole files: what the trace processor finds in our output is what it finds in the original."""
 
+from collections import Counter
+
 import pytest
 
 from harness import PERF_SYMBOLS, TESTDATA, convert, corpus_files, expected, run
 from oracles import nettrace_summary, perfetto_queries, perfetto_summary, pprof_raw
+from source_figures import demangled
 
 OWN = [pytest.param(path, id=path.name) for path in sorted((TESTDATA / "perfetto").glob("*.pftrace*"))]
 QUICK = ("android-12-startup-compact-sched.pftrace",)
@@ -43,6 +46,13 @@ FRAMES = """select t.name, count(*), sum(dur) from slice s join process_track t 
 HEAP = "select ts, heap_name, sum(size), sum(count), sum(max(size, 0)) from heap_profile_allocation group by 1, 2"
 
 
+def readable_stacks(rows):
+    totals = Counter()
+    for stack, row in zip(demangled("\n".join(row["text"] for row in rows)).split("\n"), rows):
+        totals.update({(stack, key): row[key] for key in ("n", "times")})
+    return totals
+
+
 def to(trace, output, *options):
     return convert(trace, output, "--allow-empty", *options)
 
@@ -55,6 +65,8 @@ def test_outputs_match_the_original(trace, tmp_path):
     original = perfetto_queries(trace, *queries)
     *ours, summary = perfetto_queries(perfetto, *queries, "--summary")
     for query, our_rows, original_rows in zip(queries, ours, original, strict=True):
+        if query == STACKS:
+            our_rows, original_rows = readable_stacks(our_rows), readable_stacks(original_rows)
         assert our_rows == original_rows, query
     oracle = expected(trace)["oracle"]
     assert summary["problems"] == {}

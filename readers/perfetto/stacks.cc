@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/symbols/demangle.h"
 #include "schemas/perfetto_numbers.h"
 
 namespace traceconv::perfetto {
@@ -137,7 +138,11 @@ std::string_view Stacks::text(Sequence& sequence, Table table, uint64_t iid) {
 }
 
 Line Stacks::line_of(std::string_view function, std::string_view file, uint64_t line) {
-  return {.function = catalog_.intern(function), .file = catalog_.intern(file), .line = static_cast<uint32_t>(line)};
+  const std::string readable = symbols::demangle(std::string(function));
+  return {.function = catalog_.intern(readable),
+          .system_name = readable == function ? StringId::kNone : catalog_.intern(function),
+          .file = catalog_.intern(file),
+          .line = static_cast<uint32_t>(line)};
 }
 
 Line Stacks::line_of(const Message& line) {
