@@ -4,6 +4,7 @@
 
 #include "converter/base/file.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/dotnet_events.h"
 #include "converter/pipeline/merge_processes.h"
 
 namespace traceconv {
@@ -31,6 +32,7 @@ bool is_process_called(const Process& process, std::string_view name) {
 // "cycles" also selects "cycles:u", but "sched" does not select "sched:sched_switch".
 bool is_type_called(const RecordType& type, std::string_view name) {
   if (type.source_name == name || type.name == name) return true;
+  if (is_thread_sample(type)) return name == "Thread/Sample" || (name == kManagedSamples && !type.is_off_cpu);
   return type.name.starts_with(name) && (type.name[name.size()] == ':' || type.name[name.size()] == '/');
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/ir/dotnet_events.h"
 #include "writers/chrome_json/viewer_times.h"
 #include "writers/common/names.h"
 #include "writers/common/weight.h"
@@ -67,7 +68,7 @@ void IntervalGuess::add_gap(int64_t gap_ns) {
 SampleSlices::SampleSlices(const Workspace& workspace, Seats& seats, Pages& pages)
     : catalog_(workspace.catalog),
       inlines_(workspace.options.inlines.value_or(false)),
-      waiting_(workspace.catalog.intern("[waiting]")),
+      waiting_(workspace.catalog.intern(kOutsideManagedCode)),
       wants_counts_(weight_choice(workspace.options) == WeightChoice::kCount),
       losses_(workspace.losses),
       seats_(seats),

@@ -83,7 +83,7 @@ void NamedStacks::choose_series() {
       title_ += (title_.empty() ? "" : " + ") + (series.role == Series::Role::kOffCpu ? "off-CPU time" : series.name);
     } else if (series.role != Series::Role::kOffCpu) {
       workspace_.losses.add_named({id, "left out events other than the one shown (choose with --event)"}, series.name,
-                                  series.events);
+                                  series.only_names_code ? 0 : series.events);
     }
   }
   if (measure == Measure::kField) title_ += ": " + options.weight;

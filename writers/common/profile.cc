@@ -4,6 +4,7 @@
 
 #include "converter/base/text.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/dotnet_events.h"
 #include "schemas/pprof_properties.h"
 #include "writers/common/names.h"
 
@@ -107,11 +108,27 @@ void Profile::add_event(const Event& event) {
   }
 
   const uint32_t context = context_of(event.track, keeps_details_ ? event.attributes() : std::string_view());
+  if (series.is_thread_samples) return add_thread_sample(event, context, totals);
   if (event.depth != 0 && (is_sample || event.name_size == 0)) return totals_.add(context, {}, event.stack(), totals);
   std::string_view name = is_sample ? "[unknown]" : event_name(workspace_.catalog, event);
   if (name.empty()) name = workspace_.catalog[event.type].source_name;
   const Code leaf = name_code(name);
   totals_.add(context, {&leaf, 1}, event.stack(), totals);
+}
+
+// In an output with columns, the samples in managed code and the others are also series of their own.
+void Profile::add_thread_sample(const Event& event, uint32_t context, Totals totals) {
+  const bool is_outside = workspace_.catalog[event.type].is_off_cpu;
+  std::optional<Code> leaf;
+  if (is_outside || event.depth == 0) leaf = name_code(is_outside ? kOutsideManagedCode : "[unknown]");
+  const std::span<const Code> leaves = leaf ? std::span<const Code>(&*leaf, 1) : std::span<const Code>();
+  totals_.add(context, leaves, event.stack(), totals);
+  if (!keeps_details_ || event.kind != Kind::kSample) return;
+  totals.series = part_series_[event.type];
+  Series& part = series_[totals.series];
+  ++part.events;
+  part.total_weight = saturating_add(part.total_weight, totals.weight);
+  totals_.add(context, leaves, event.stack(), totals);
 }
 
 void Profile::add_wait(const OffCpuTracker::Wait& wait) {
@@ -163,14 +180,35 @@ uint32_t Profile::series_of(TypeId type, bool is_sample) {
   std::optional<uint32_t>& index = type_series_[is_sample ? 1 : 0][type];
   if (!index) [[unlikely]] {
     const RecordType& entry = workspace_.catalog[type];
+    if (is_sample && is_thread_sample(entry)) return *(index = add_thread_series(type));
     index = add_series({.role = role_of(entry, is_sample),
                         .name = entry.source_name.empty() ? entry.name : entry.source_name,
                         .metric = entry.metric,
                         .is_main = entry.is_main,
                         .is_aggregate = is_sample && entry.is_aggregate,
+                        .is_thread_samples = is_thread_sample(entry),
+                        .only_names_code = !is_sample && only_names_code(entry),
                         .has_weight = is_sample && entry.is_aggregate});
   }
   return *index;
+}
+
+// All thread samples are one series, unless the only one that can be shown is to be of waiting.
+uint32_t Profile::add_thread_series(TypeId type) {
+  const RecordType& entry = workspace_.catalog[type];
+  const Series part{.role = role_of(entry, true),
+                    .name = entry.is_off_cpu ? entry.name : std::string(kManagedSamples),
+                    .metric = entry.metric,
+                    .is_thread_samples = true,
+                    .has_weight = true};
+  if (!keeps_details_ && weight_choice(workspace_.options) == WeightChoice::kOffCpu) return add_series(part);
+  const uint32_t all = add_series({.role = Series::Role::kSamples,
+                                   .name = entry.source_name,
+                                   .metric = {MetricKind::kDuration, "thread_time", "nanoseconds"},
+                                   .is_main = true,
+                                   .is_thread_samples = true});
+  if (keeps_details_) part_series_[type] = add_series(part);
+  return all;
 }
 
 uint32_t Profile::add_series(Series series) {

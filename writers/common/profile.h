@@ -47,11 +47,13 @@ class Profile {
 
  private:
   void add_event(const Event& event);
+  void add_thread_sample(const Event& event, uint32_t context, Totals totals);
   void add_wait(const OffCpuTracker::Wait& wait);
   void add_slices();
   void check_weight() const;
 
   uint32_t series_of(TypeId type, bool is_sample);
+  uint32_t add_thread_series(TypeId type);
   uint32_t add_series(Series series);
   uint32_t time_series(Series::Role role);
   uint32_t slice_series(bool is_async) {
@@ -70,6 +72,7 @@ class Profile {
 
   std::vector<Series> series_;
   std::array<IdMap<TypeId, std::optional<uint32_t>>, 2> type_series_;  // For records, and for samples.
+  IdMap<TypeId, uint32_t> part_series_;                                // For thread samples.
   IdMap<uint32_t, std::optional<uint32_t>> role_series_;
   StringIndex names_;
   StringIndex contexts_;  // A track, then labels.

@@ -18,6 +18,8 @@ struct Series {
   Metric metric{};   // Of the weights.
   bool is_main = false;
   bool is_aggregate = false;
+  bool is_thread_samples = false;  // Of the .NET runtime.
+  bool only_names_code = false;    // Such records are shown only if there is nothing else, and are not missed.
 
   uint64_t events = 0;
   int64_t total_weight = 0;  // Of samples and records.

@@ -1,5 +1,6 @@
 #include "writers/perfetto/samples.h"
 
+#include "converter/ir/dotnet_events.h"
 #include "writers/common/weight.h"
 
 namespace traceconv::perfetto_writer {
@@ -41,7 +42,7 @@ void Samples::add(const Event& sample, int64_t time_ns) {
   const bool has_weight = sample.has(Event::kHasValue) && sample.signed_value() >= 0;
   negative_ += sample.has(Event::kHasValue) && !has_weight ? 1 : 0;
   spread_.add(sample);
-  with_details_ += sample.fields_size != 0 || !sample.attributes().empty() ? 1 : 0;
+  with_details_ += (sample.fields_size != 0 && &sequence != thread_samples_) || !sample.attributes().empty() ? 1 : 0;
   ProtoWriter out(sink_.packets());
   out.packet(sequence.id, [&] {
     out.number(TracePacket::kTimestamp, time_ns);
@@ -61,6 +62,12 @@ void Samples::add(const Event& sample, int64_t time_ns) {
 
 // To the trace processor, a sample without a stack is an error.
 std::span<const FrameId> Samples::stack_of(const Event& sample) {
+  if (is_outside_managed_code(workspace_.catalog[sample.type])) {
+    if (marked_.empty()) marked_.push_back(workspace_.catalog.intern_frame(kOutsideManagedCode));
+    marked_.resize(1);
+    marked_.insert(marked_.end(), sample.stack().begin(), sample.stack().end());
+    return marked_;
+  }
   if (sample.depth != 0) return sample.stack();
   if (no_stack_ == FrameId::kNone) no_stack_ = workspace_.catalog.intern_frame("[no stack]");
   return {&no_stack_, 1};
@@ -68,9 +75,11 @@ std::span<const FrameId> Samples::stack_of(const Event& sample) {
 
 Samples::Sequence& Samples::sequence_of(TypeId type) {
   Sequence*& sequence = by_type_[type];
+  if (sequence == nullptr && is_thread_sample(workspace_.catalog[type])) sequence = thread_samples_;
   if (sequence == nullptr) {
     const auto id = static_cast<uint32_t>(kFirstSampleSequence + sequences_.size());
     sequence = &sequences_.emplace_back(Sequence{id, StackTable(workspace_.catalog, with_debug_info_)});
+    if (is_thread_sample(workspace_.catalog[type])) thread_samples_ = sequence;
   }
   if (sequence->generation != generation_) restart(*sequence, workspace_.catalog[type]);
   return *sequence;

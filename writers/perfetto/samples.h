@@ -41,6 +41,8 @@ class Samples {
   MemoryCharge charge_;
   std::deque<Sequence> sequences_;
   IdMap<TypeId, Sequence*> by_type_;
+  Sequence* thread_samples_ = nullptr;  // Of both of .NET's types. The leaf frame tells what their one field does.
+  std::vector<FrameId> marked_;         // That frame, then a stack.
   Buffer interned_;
   FrameId no_stack_ = FrameId::kNone;
   uint32_t generation_ = 1;
