@@ -2,17 +2,26 @@
 
 import json
 import re
-import shutil
 import zipfile
 from collections import Counter
 
 import pytest
 
-from harness import ROOT, TESTDATA, convert, corpus_files, expected, info, parse_folded, run, run_program
+from dotnet_workload import MARKER, build_workload, event_pipe
+from harness import TESTDATA, convert, corpus_files, expected, info, parse_folded, run, run_program
 from made_traces import slice_event, write_json
-from oracles import nettrace_events, nettrace_folded, nettrace_summary, pprof_top
+from oracles import (
+    nettrace_events,
+    nettrace_folded,
+    nettrace_summary,
+    perfetto_slices,
+    perfetto_sql,
+    pprof_top,
+    speedscope,
+)
 
 RECORDING = TESTDATA / "nettrace/recorded-activities.nettrace"
+NATIVE_CPU = TESTDATA / "nettrace/native-cpu.nettrace"
 SAMPLES = "Microsoft-DotNETCore-SampleProfiler/Thread/Sample"
 PROVIDERS = (
     "Microsoft-DotNETCore-SampleProfiler:0:5",
@@ -30,15 +39,11 @@ def unpacked(path, tmp_path):
 
 
 def our_stacks(source, *options, **how):
-    """Without the process, and with "?" for a frame that has no name."""
+    """Without the process and the marker, and with "?" for a frame that has no name."""
     stacks = Counter()
     for stack, count in parse_folded(run(source, "-o", "-", "--to", "folded", *options, **how).text).items():
-        stacks[stack.partition(";")[2].replace("[unknown]", "?")] += count
+        stacks[stack.removesuffix(f";{MARKER}").partition(";")[2].replace("[unknown]", "?") or "?"] += count
     return stacks
-
-
-def all_our_samples(source, **how):
-    return our_stacks(source, "--event", SAMPLES, **how)
 
 
 def their_stacks(source, *options):
@@ -56,15 +61,10 @@ def json_events(source):
 def record(tmp_path_factory):
     """Runs testdata's workload under EventPipe, and returns the trace."""
     folder = tmp_path_factory.mktemp("workload")
-    shutil.copy(TESTDATA / "nettrace/workload.cs", folder)
-    shutil.copy(ROOT / "bench/dotnet_server/server.csproj", folder / "workload.csproj")
-    quiet = {"DOTNET_CLI_TELEMETRY_OPTOUT": 1, "DOTNET_NOLOGO": 1}
-    run_program("dotnet", "build", folder, "-c", "Release", "-o", folder / "out", "--disable-build-servers", env=quiet)
+    program = build_workload(folder)
 
     def record(name, providers, *arguments, **settings):
-        settings |= {"OutputPath": folder / name, "Config": ",".join(providers)}
-        env = {"DOTNET_EnableEventPipe": 1} | {f"DOTNET_EventPipe{key}": value for key, value in settings.items()}
-        run_program("dotnet", folder / "out/workload.dll", *arguments, env=env)
+        run_program("dotnet", program, *arguments, env=event_pipe(folder / name, providers, **settings))
         return folder / name
 
     return record
@@ -90,19 +90,91 @@ def test_lost_events_are_counted_as_traceevent_does(record):
 
 def test_counts_and_stacks_equal_traceevents_also_from_a_pipe():
     assert info(RECORDING)["by_type"] == nettrace_summary(RECORDING)["by_event"]
-    assert all_our_samples("-", stdin=RECORDING.read_bytes()) == their_stacks(RECORDING)
+    assert our_stacks("-", stdin=RECORDING.read_bytes()) == their_stacks(RECORDING)
 
 
-def test_a_cpu_profile_does_not_count_sleep():
-    running = our_stacks(RECORDING)
-    assert 0 < running.total() < all_our_samples(RECORDING).total() / 2
+def test_work_in_native_code_is_in_every_default_profile(tmp_path):
+    theirs = their_stacks(NATIVE_CPU)
+    pack = sum(count for stack, count in theirs.items() if "Shop.Pack(" in stack)
+    outside = sum(
+        event["payload"]["Type"] in (1, "External")
+        for event in nettrace_events(NATIVE_CPU)
+        if event["name"] == "Thread/Sample"
+    )
+    assert (pack, our_stacks(NATIVE_CPU, "--strict")) == (531, theirs)
+    outputs = {kind: tmp_path / f"out.{kind}" for kind in ("folded", "pprof", "json", "pftrace", "html")}
+    run(NATIVE_CPU, "--strict", *(word for path in outputs.values() for word in ("-o", path)))
+
+    assert "Shop.Pack(" in outputs["html"].read_text()
+    for shown in speedscope(outputs["folded"], outputs["pprof"], outputs["json"]):
+        (in_pack,) = (value for name, value in shown["inclusive"].items() if name.startswith("Shop.Pack("))
+        assert in_pack / shown["total"] == pytest.approx(pack / theirs.total(), abs=0.05)
+        assert shown["self"][MARKER] / shown["total"] == pytest.approx(outside / theirs.total(), abs=0.05)
+    top = pprof_top(outputs["pprof"], "-unit=ns")
+    assert top[MARKER][0] * theirs.total() == sum(flat for flat, _ in top.values()) * outside
+    managed = pprof_top(outputs["pprof"], "-sample_index=cpu_samples")
+    assert sum(flat for flat, _ in managed.values()) == theirs.total() - outside
+    leaves = f"""select count(*) as samples, sum(f.name = '{MARKER}') as marked, count(distinct perf_session_id) as sets
+        from perf_sample s join stack_profile_callsite c on s.callsite_id = c.id
+        join stack_profile_frame f on c.frame_id = f.id"""
+    assert perfetto_sql(outputs["pftrace"], leaves, "v55") == [
+        {"samples": theirs.total(), "marked": outside, "sets": 1}
+    ]
+
+
+def test_the_marker_is_not_written_to_nettrace_but_comes_back(tmp_path):
+    output = tmp_path / "out.nettrace"
+    convert(NATIVE_CPU, output)
+    assert their_stacks(output, "--event", SAMPLES) == their_stacks(NATIVE_CPU)
+    before, after = (run(path, "-o", "-", "--to", "folded").text for path in (NATIVE_CPU, output))
+    assert before == after
+    assert f";{MARKER} 531\n" in after
+
+
+def test_the_rundown_is_shown_only_on_request():
+    source = TESTDATA / "nettrace/rundown-outnumbers.nettrace"
+    assert our_stacks(source, "--strict") == their_stacks(source, "--event", "Demo-Shop/Sale")
+    name = "Microsoft-Windows-DotNETRuntimeRundown/Method/DCStopVerbose"
+    assert our_stacks(source, "--event", name).total() == nettrace_summary(source)["by_event"][name]
+
+
+def test_a_stop_on_another_thread_ends_its_activity(tmp_path):
+    convert(TESTDATA / "nettrace/stop-on-another-thread.nettrace", tmp_path / "out.pftrace")
+    slices = perfetto_slices(tmp_path / "out.pftrace")
+    assert [row["dur_ns"] for row in slices if row["name"] == "Order"] == [51_681_536]
+
+
+def test_stops_without_activity_ids_find_their_starts_by_the_first_field(record, tmp_path):
+    trace = record("overlap.nettrace", ["Demo-Shop:0xFFFF:5"], "overlap", Rundown=0)
+    times = {(e["name"], e["payload"]["id"]): e["ticks"] for e in nettrace_events(trace) if "Order" in e["name"]}
+    convert(trace, tmp_path / "out.pftrace")
+    lengths = [row["dur_ns"] for row in perfetto_slices(tmp_path / "out.pftrace") if row["name"] == "Order"]
+    assert lengths == [times["Order/Stop", id] - times["Order/Start", id] for id in (1, 2, 3)]
+
+
+def test_event_counters_are_counters_also_after_a_rewrite(tmp_path):
+    source = TESTDATA / "nettrace/event-counters.nettrace"
+    run(source, "-o", tmp_path / "again.nettrace", "-o", tmp_path / "out.pprof", "--strict")
+    assert nettrace_summary(tmp_path / "again.nettrace")["by_event"]["Demo-Shop/EventCounters"] == 3
+    for path in (source, tmp_path / "again.nettrace"):
+        convert(path, tmp_path / "out.pftrace")
+        query = "select name, value from counter join counter_track t on track_id = t.id order by ts"
+        points = [(row["name"], row["value"]) for row in perfetto_sql(tmp_path / "out.pftrace", query)]
+        assert points == [("queue-depth", 10), ("queue-depth", 20), ("queue-depth", 30)]
+
+
+def test_managed_time_and_the_rest_can_be_chosen_apart():
+    running = our_stacks(RECORDING, "--event", "managed")
+    assert running + our_stacks(RECORDING, "--event", "waiting") == their_stacks(RECORDING)
+    assert our_stacks(RECORDING, "--weight", "off-cpu").keys() == our_stacks(RECORDING, "--event", "waiting").keys()
+    assert 0 < running.total() < our_stacks(RECORDING).total() / 2
     assert not any("WaitNative" in stack for stack in running)
 
 
 def test_a_threads_samples_are_one_timeline_that_lasts_as_long_as_they_weigh():
     slices = [event for event in json_events(RECORDING) if event.get("cat") == "sample"]
     (main,) = (event for event in slices if event["name"].startswith("Workload.Main("))
-    assert any(event["name"] == "[waiting]" and event["tid"] == main["tid"] for event in slices)
+    assert any(event["name"] == MARKER and event["tid"] == main["tid"] for event in slices)
     weights = our_stacks(RECORDING, "--event", SAMPLES, "--weight", "period")
     weight_ns = sum(weight for stack, weight in weights.items() if stack.startswith("Workload.Main("))
     assert weight_ns == pytest.approx(main["dur"] * 1000, rel=0.02)
@@ -134,8 +206,8 @@ def test_allocation_ticks_are_a_profile_in_bytes_by_type(tmp_path):
 def test_rewritten_as_version_6_it_keeps_its_events_and_managed_stacks(tmp_path):
     output = tmp_path / "out.nettrace"
     convert(RECORDING, output)
-    assert their_stacks(output, "--event", SAMPLES) == all_our_samples(output) == all_our_samples(RECORDING)
-    assert their_stacks(output) == our_stacks(output) == our_stacks(RECORDING)
+    assert their_stacks(output, "--event", SAMPLES) == our_stacks(output) == our_stacks(RECORDING)
+    assert our_stacks(output, "--event", "managed") == our_stacks(RECORDING, "--event", "managed")
 
     def decoded(path):
         keys = ("ticks", "tid", "provider", "name", "payload", "activity_id", "related_activity_id")
@@ -174,7 +246,7 @@ def test_corpus_counts_equal_traceevents(path, tmp_path):
 def test_corpus_stacks_equal_traceevents_also_as_version_6(path, tmp_path):
     source = unpacked(path, tmp_path)
     wanted = their_stacks(source)
-    assert all_our_samples(source) == wanted
+    assert our_stacks(source) == wanted
     convert(source, tmp_path / "out.nettrace")
     assert their_stacks(tmp_path / "out.nettrace", "--event", SAMPLES) == wanted
 

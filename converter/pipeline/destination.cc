@@ -52,7 +52,8 @@ void Destination::write(const ChunkPtr& batch) {
     for (const Event& event : batch->events) {
       if (format_.carries.has(event.kind)) {
         has_events_ = true;
-      } else {
+      } else if (!event.has(Event::kDerived) || !workspace_.catalog[event.type].event_id) {
+        // What is derived from a provider's record, such as a .NET counter, is still in that record.
         ++by_kind_[static_cast<size_t>(event.kind)];
       }
     }

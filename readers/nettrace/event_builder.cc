@@ -43,16 +43,26 @@ void add_trace_id(Buffer& attributes, std::string_view hex) {
   add_attribute(attributes, AttributeKind::kTraceId).bytes(bytes_of(std::span<const uint64_t>(id)));
 }
 
+// Of its name and value, if that is a number, a GUID or a text. Otherwise 0.
+uint64_t hash_of_first_field(const std::vector<Field>& fields, std::string_view packed) {
+  if (fields.empty() || fields[0].kind == FieldKind::kBool || fields[0].kind > FieldKind::kString) return 0;
+  const std::optional<size_t> fixed = fixed_size(fields[0]);
+  const size_t size = fixed ? *fixed : sizeof(uint32_t) + load<uint32_t>(packed.data());
+  return hash_pair(hash_bytes(fields[0].name), hash_bytes(packed.substr(0, size)));
+}
+
 }  // namespace
 
 EventBuilder::EventBuilder(const Workspace& workspace, const FileHeader& header, int64_t sample_interval_ns)
     : catalog_(workspace.catalog),
       losses_(workspace.losses),
       header_(header),
-      sample_interval_ns_(sample_interval_ns) {}
+      sample_interval_ns_(sample_interval_ns),
+      activities_(workspace) {}
 
 void EventBuilder::build(EventClass& type, ByteCursor payload, Event& event, EventData& data) {
   flavour_ = EventClass::Flavour::kUsual;
+  lacks_key_ = false;
   bool is_malformed = false;
   try {
     interpret(type, payload, event, data);
@@ -64,6 +74,7 @@ void EventBuilder::build(EventClass& type, ByteCursor payload, Event& event, Eve
   event.type = decoded.type;
   data.fields = fields_.view();
   data.attributes = attributes_.view();
+  if (lacks_key_) pair_activity(type, event, data);
 }
 
 // Takes from the payload what is not to become a field.
@@ -104,6 +115,7 @@ void EventBuilder::interpret(EventClass& type, ByteCursor& payload, Event& event
     case Meaning::kUniversalSample:
       mark_sample(event, std::min<uint64_t>(payload.varint("Value"), kInt64Max));
       if (type.type().is_off_cpu) event.value = header_.duration_ns(event.signed_value());
+      if (type.unit_ns != 0) event.value = saturating_mul(event.signed_value(), type.unit_ns);
       return;
     case Meaning::kOurs:
       return restore(type, payload, event, data);
@@ -139,14 +151,24 @@ void EventBuilder::restore(const EventClass& type, ByteCursor& in, Event& event,
   }
 }
 
-// The runtime sets activity ids only if asked to; without one, a stop is taken to be on the thread of its start.
+// The runtime sets activity ids only if asked to.
 void EventBuilder::mark_activity(const EventClass& type, Event& event) {
   const std::optional<Value> id = find_attribute(attributes_.view(), AttributeKind::kActivityId);
-  const Track& track = catalog_[event.track];
-  const uint64_t scope = id ? hash_bytes(id->bytes) : static_cast<uint64_t>(track.tid.value_or(0));
   const bool is_begin = type.meaning == Meaning::kActivityBegin || type.meaning == Meaning::kSpanBegin;
   event.kind = is_begin ? Kind::kAsyncBegin : Kind::kAsyncEnd;
-  event.value = hash_pair(hash_pair(scope, catalog_[track.process].pid), type.slice_hash);
+  lacks_key_ = !id;
+  if (id)
+    event.value =
+        hash_pair(hash_pair(hash_bytes(id->bytes), catalog_[catalog_[event.track].process].pid), type.slice_hash);
+}
+
+void EventBuilder::pair_activity(const EventClass& type, Event& event, const EventData& data) {
+  const Track& track = catalog_[event.track];
+  const ActivityPairs::Mark mark{
+      .name = hash_pair(hash_pair(hash_bytes(data.name), catalog_[track.process].pid), type.slice_hash),
+      .tid = track.tid.value_or(0),
+      .subject = hash_of_first_field(catalog_[event.type].fields, data.fields)};
+  event.value = event.kind == Kind::kAsyncBegin ? activities_.start(mark) : activities_.stop(mark, data.name);
 }
 
 void EventBuilder::mark_span(const EventClass& type, ByteCursor in, Event& event, EventData& data) {
@@ -167,6 +189,7 @@ void EventBuilder::mark_span(const EventClass& type, ByteCursor in, Event& event
     const uint64_t span_id = key == "SpanId" ? parse_hex64(value).value_or(0) : 0;
     if (span_id == 0) continue;
     event.value = span_id;
+    lacks_key_ = false;
     if (!has_ids) add_attribute(attributes_, AttributeKind::kSpanId).unsigned_integer(span_id);
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "readers/nettrace/activity_pairs.h"
 #include "readers/nettrace/event_class.h"
 
 namespace traceconv::nettrace {
@@ -18,6 +19,7 @@ class EventBuilder {
   void interpret(EventClass& type, ByteCursor& payload, Event& event, EventData& data);
   void restore(const EventClass& type, ByteCursor& payload, Event& event, EventData& data);
   void mark_activity(const EventClass& type, Event& event);
+  void pair_activity(const EventClass& type, Event& event, const EventData& data);
   void mark_span(const EventClass& type, ByteCursor in, Event& event, EventData& data);
   void mark_jit(bool is_begin, ByteCursor in, Event& event, EventData& data);
   void mark_allocation(bool is_tick, ByteCursor in, Event& event, EventData& data);
@@ -27,6 +29,8 @@ class EventBuilder {
   const FileHeader& header_;
   int64_t sample_interval_ns_;
   EventClass::Flavour flavour_ = EventClass::Flavour::kUsual;
+  bool lacks_key_ = false;  // The event starts or stops an activity, and has no id.
+  ActivityPairs activities_;
   Buffer fields_;
   Buffer attributes_;
   std::string name_;

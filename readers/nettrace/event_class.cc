@@ -54,11 +54,17 @@ void EventClass::describe_foreign(const EventMetadata& metadata, const FileHeade
   type_.name = metadata.name.empty() ? shown_name(metadata) : metadata.name;
   type_.opcode = opcode_of(metadata);
   if (is_one_collect) repair_strings(fields_);
+  if (meaning == Meaning::kUniversalSample && metadata.name == wire::kCpuEvent)
+    unit_ns = std::max<int64_t>(header.sample_interval_ns, 0);
   describe_metric(metadata);
   if (meaning == Meaning::kUniversalSample) return drop_first(fields_, 1);
 
   type_.provider = type_.category = metadata.provider;
   type_.event_id = metadata.event_id;
+  if (is_one_collect && header.pointer_size == sizeof(uint64_t)) {
+    sched_event = sched_event_of(metadata);
+    repair_tracepoint(metadata, fields_);
+  }
   if (const RuntimeEvent* event = find_runtime_event(metadata)) {
     type_.name = event->name;
     slice_name = event->slice;
@@ -81,7 +87,8 @@ void EventClass::describe_metric(const EventMetadata& metadata) {
     type_.metric = {MetricKind::kDuration, "off_cpu", "nanoseconds"};
   } else if (meaning == Meaning::kUniversalSample) {
     type_.is_main = metadata.name == wire::kCpuEvent;
-    type_.metric = {MetricKind::kCount, metadata.name, "count"};
+    type_.metric = unit_ns != 0 ? Metric{MetricKind::kDuration, metadata.name, "nanoseconds"}
+                                : Metric{MetricKind::kCount, metadata.name, "count"};
   }
 }
 

@@ -4,6 +4,7 @@
 #include "converter/ir/workspace.h"
 #include "readers/nettrace/payload.h"
 #include "readers/nettrace/runtime_events.h"
+#include "readers/nettrace/tracepoints.h"
 
 namespace traceconv::nettrace {
 
@@ -30,6 +31,8 @@ class EventClass {
   std::string slice_name;
   uint64_t slice_hash = 0;  // Of the provider and the slice's name.
   uint64_t rowless_events = 0;
+  SchedEvent sched_event = SchedEvent::kNone;
+  int64_t unit_ns = 0;  // Of a sample's Value, if it counts intervals of CPU time.
 
   // Of Meaning::kOurs.
   wire::Role role = wire::Role::kInstant;

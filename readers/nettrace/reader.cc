@@ -1,9 +1,12 @@
 // The second pass: each row becomes an event.
 
 #include "converter/ir/attributes.h"
+#include "converter/ir/thread_sample_records.h"
 #include "readers/nettrace/event_builder.h"
+#include "readers/nettrace/event_counters.h"
 #include "readers/nettrace/format.h"
 #include "readers/nettrace/labels.h"
+#include "readers/nettrace/scheduling.h"
 #include "readers/nettrace/stacks.h"
 #include "readers/nettrace/threads.h"
 
@@ -54,11 +57,18 @@ class Converter final : public Walker {
         threads_(trace, header, survey),
         stacks_(trace, header, survey),
         labels_(trace.budget, header.is_ours, survey.is_one_collect),
-        builder_(trace, header, survey.sample_interval_ns) {}
+        builder_(trace, header, survey.sample_interval_ns),
+        scheduling_(trace, header, threads_),
+        counters_(trace),
+        sampled_twice_(trace) {}
 
   void run() {
+    if (survey_.cpu_sample != TypeId::kNone && (!header_.is_ours || survey_.thread_sample))
+      trace_.catalog.info.list_sample_type(survey_.cpu_sample);
     if (survey_.thread_sample) list_sample_types(*survey_.thread_sample);
     walk(trace_.losses);
+    scheduling_.finish();
+    sampled_twice_.finish();
     for (const auto& entry : classes_) count_rowless(entry.second);
     trace_.losses.add(kRecorderLost, survey_.lost_events);
     if (!survey_.has_rundown && !header_.is_v6) trace_.losses.add(kNoRundown, stacks_.unknown_addresses());
@@ -106,7 +116,8 @@ class Converter final : public Walker {
 
   void on_progress(uint64_t offset) override {
     progress_.set_progress(offset);
-    const int64_t earliest_ns = survey_.earliest_ns[offset / Survey::kStretchSize];
+    const int64_t lead_ns = survey_.tasks.empty() ? 0 : scheduling_.lead_ns();
+    const int64_t earliest_ns = saturating_sub(survey_.earliest_ns[offset / Survey::kStretchSize], lead_ns);
     if (earliest_ns > watermark_ns_) trace_.watermark(watermark_ns_ = earliest_ns);
   }
 
@@ -133,10 +144,21 @@ class Converter final : public Walker {
     EventData data;
     if (row.stack_id != 0) data.stack = or_missing(stacks_.find(row.stack_id, thread.program, event.time_ns), row);
     add_labels(row, builder_.attributes());
-    builder_.build(type, payload_of(row), event, data);
+    scheduling_.note_running(event, type.unit_ns != 0);
+    ByteCursor payload = payload_of(row);
+    if (type.sched_event != SchedEvent::kNone) [[unlikely]] {
+      std::string_view record = payload.rest();
+      scheduling_.mark(type.sched_event, record, row.offset, event);
+      payload = ByteCursor(record, payload.place());
+    }
+    builder_.build(type, payload, event, data);
     if (event.kind != Kind::kCounter && trace_.catalog[event.track].kind == TrackKind::kCounter) [[unlikely]]
       return trace_.losses.add(kOnCounterTrack, input_.place(row.offset));
+    if (type.meaning == Meaning::kThreadSample && survey_.programs[thread.program].has_cpu_samples)
+      sampled_twice_.adapt(event);
     trace_.add(event, data);
+    if (type.meaning == Meaning::kEventCounters) [[unlikely]]
+      counters_.add(event, data.fields);
   }
 
   void add_labels(const Row& row, Buffer& to) {
@@ -164,6 +186,9 @@ class Converter final : public Walker {
   Stacks stacks_;
   Labels labels_;
   EventBuilder builder_;
+  Scheduling scheduling_;
+  EventCounters counters_;
+  ThreadSampleRecords sampled_twice_;
   int64_t watermark_ns_ = kInt64Min;
 };
 

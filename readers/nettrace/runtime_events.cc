@@ -51,6 +51,7 @@ Meaning meaning_of(const EventMetadata& metadata, const FileHeader& header) {
   if (metadata.provider == "Microsoft-DotNETCore-EventPipe" && metadata.name == "ProcessInfo") {
     return Meaning::kProcessInfo;
   }
+  if (metadata.name == "EventCounters") return Meaning::kEventCounters;
   const bool is_span = metadata.provider == "Microsoft-Diagnostics-DiagnosticSource";
   if (opcode_of(metadata) == wire::kStartOpcode) return is_span ? Meaning::kSpanBegin : Meaning::kActivityBegin;
   if (opcode_of(metadata) == wire::kStopOpcode) return is_span ? Meaning::kSpanEnd : Meaning::kActivityEnd;

@@ -26,6 +26,7 @@ enum class Meaning : uint8_t {
   kAllocationTick,
   kAllocationSample,
   kProcessInfo,
+  kEventCounters,
   kSystem,           // Of Universal.System.
   kUniversalSample,  // Of Universal.Events.
   kOurs,             // Has a role note.

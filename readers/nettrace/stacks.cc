@@ -1,5 +1,7 @@
 #include "readers/nettrace/stacks.h"
 
+#include "converter/base/file.h"
+
 namespace traceconv::nettrace {
 
 Stacks::Stacks(const Workspace& workspace, const FileHeader& header, const Survey& survey)
@@ -57,6 +59,14 @@ void Stacks::resolve(Stack& stack, uint32_t program, int64_t time_ns) {
   }
 }
 
+// Precompiled code lies in its assembly already, and JIT code in anonymous memory.
+MappingId Stacks::in_assembly(const Program& program, std::string_view file_name, MappingId mapping) {
+  if (base_name(catalog_[catalog_[mapping].module].path) == file_name) return mapping;
+  const auto mapped = program.assembly_paths.find(file_name);
+  const Module assembly{mapped != program.assembly_paths.end() ? mapped->second : std::string(file_name)};
+  return catalog_.intern(Mapping{catalog_.intern(assembly)});
+}
+
 FrameId Stacks::look_up(const Key& key, int64_t time_ns, Validity& validity) {
   const Program& program = survey_.programs[key.program];
   const Program::Region* region = program.regions.find(key.address, time_ns, validity);
@@ -64,8 +74,9 @@ FrameId Stacks::look_up(const Key& key, int64_t time_ns, Validity& validity) {
   const uint64_t address = region == nullptr ? key.address : region->is_invented ? 0 : key.address - region->moved_by;
 
   StringId name = StringId::kNone;
-  if (const StringId* symbol = program.symbols.find(key.address, time_ns, validity)) {
-    name = *symbol;
+  if (const Program::Label* symbol = program.symbols.find(key.address, time_ns, validity)) {
+    name = symbol->name;
+    if (symbol->assembly != StringId::kNone) mapping = in_assembly(program, catalog_[symbol->assembly], mapping);
   } else if (const Program::Method* method = program.methods.find(key.address, time_ns, validity)) {
     name = method->name;
     if (const auto module = program.modules.find(method->module_id); module != program.modules.end()) {

@@ -51,6 +51,7 @@ class Stacks {
   };
 
   void resolve(Stack& stack, uint32_t program, int64_t time_ns);
+  MappingId in_assembly(const Program& program, std::string_view file_name, MappingId mapping);
   FrameId look_up(const Key& key, int64_t time_ns, Validity& validity);
 
   Catalog& catalog_;

@@ -4,6 +4,7 @@
 
 #include "converter/base/hash.h"
 #include "converter/base/text.h"
+#include "converter/symbols/dotnet_names.h"
 #include "readers/nettrace/event_class.h"
 #include "readers/nettrace/runtime_events.h"
 #include "readers/nettrace/system_events.h"
@@ -81,7 +82,17 @@ class Surveyor final : public Walker {
   struct Interest {
     Meaning meaning;
     uint32_t event_id;
+    bool is_switch = false;
+    TypeId cpu_sample = TypeId::kNone;
   };
+
+  // The type of the event's rows, if they are a native profiler's main samples.
+  TypeId cpu_sample_type(const EventMetadata& metadata) {
+    if (metadata.provider != wire::kSampleProvider) return TypeId::kNone;
+    EventClass samples(metadata, header_, false, workspace_.catalog);
+    const bool is_cpu = samples.type().is_main && samples.role != wire::Role::kCpuCopy;
+    return is_cpu ? samples.exact_type(EventClass::Flavour::kUsual) : TypeId::kNone;
+  }
 
   void on_metadata(EventMetadata metadata) override {
     const Meaning meaning = meaning_of(metadata, header_);
@@ -90,32 +101,35 @@ class Surveyor final : public Walker {
     info.has_main_samples |= meaning == Meaning::kThreadSample ||
                              (is_sample && EventClass(metadata, header_, false, workspace_.catalog).type().is_main);
     if (meaning == Meaning::kThreadSample) survey_.thread_sample = metadata;
+    const TypeId cpu_sample = cpu_sample_type(metadata);
+    const bool is_switch = !header_.is_ours && sched_event_of(metadata) == SchedEvent::kSwitch;
     const bool is_wanted = (meaning >= Meaning::kMethodLoad && meaning <= Meaning::kThreadSample) ||
-                           meaning == Meaning::kProcessInfo || meaning == Meaning::kSystem;
+                           meaning == Meaning::kProcessInfo || meaning == Meaning::kSystem || is_switch ||
+                           cpu_sample != TypeId::kNone;
     interests_.erase(metadata.id);
-    if (is_wanted) interests_[metadata.id] = {meaning, metadata.event_id};
+    if (is_wanted) interests_[metadata.id] = {meaning, metadata.event_id, is_switch, cpu_sample};
     for (const WireField& field : metadata.fields) {
       survey_.is_one_collect |= meaning == Meaning::kSystem && field.type == wire::TypeCode::kUtf8Unit;
     }
   }
 
   void on_thread(ThreadEntry thread) override {
-    pids_[thread.index] = thread.pid;
+    threads_[thread.index] = {thread.pid, thread.tid};
     sequences_.try_emplace(thread.index, 0);
   }
   void on_thread_removed(uint64_t index) override {
-    pids_.erase(index);
+    threads_.erase(index);
     sequences_.erase(index);
   }
   void on_sequence_point(bool forgets_threads) override {
     if (!forgets_threads) return;
-    pids_ = {};
+    threads_ = {};
     sequences_ = {};
   }
 
   void on_progress(uint64_t offset) override {
     earliest_ns_ = &survey_.earliest_ns[offset / Survey::kStretchSize];
-    charge_.set((interests_.size() + pids_.size() + sequences_.size() + clock_.size()) * 64);
+    charge_.set((interests_.size() + threads_.size() + sequences_.size() + clock_.size()) * 64);
   }
 
   // A thread that is new, or whose id was reused, has lost nothing that we can tell.
@@ -146,8 +160,17 @@ class Surveyor final : public Walker {
 
   void take_note(const Interest& interest, const Row& row, int64_t time_ns) {
     if (interest.meaning == Meaning::kThreadSample) return clock_.add(row.thread, time_ns);
-    const auto thread = pids_.find(row.thread);
-    const int64_t pid = thread != pids_.end() ? thread->second : header_.pid;
+    const auto thread = threads_.find(row.thread);
+    if (interest.is_switch) {
+      if (thread != threads_.end()) add_task(thread->second, payload_of(row).rest());
+      return;
+    }
+    const int64_t pid = thread != threads_.end() ? thread->second.pid : header_.pid;
+    if (interest.cpu_sample != TypeId::kNone) {
+      survey_.cpu_sample = interest.cpu_sample;
+      survey_.programs[survey_.current_program(pid)].has_cpu_samples = true;
+      return;
+    }
     try {
       if (interest.meaning == Meaning::kSystem) {
         if (interest.event_id > UINT8_MAX) return;
@@ -160,6 +183,17 @@ class Surveyor final : public Walker {
     } catch (const InputError& error) {
       workspace_.losses.add(kBadBookkeeping, input_.place(error.offset()), 1, error.cause());
     }
+  }
+
+  // The row's thread is the one that leaves the CPU.
+  void add_task(const Survey::Task& task, std::string_view payload) {
+    const std::optional<SchedSwitch> change = read_sched_switch(payload);
+    if (!change) return;
+    workspace_.catalog.info.has_switches = true;
+    if (survey_.tasks.try_emplace(change->prev.tid, task).second) survey_.charge.add(64);
+    const auto [name, is_new] = survey_.thread_names.try_emplace({task.pid, task.tid});
+    if (is_new) survey_.charge.add(128);
+    if (name->second != change->prev.name) name->second = repair_utf8(change->prev.name);
   }
 
   void add_process_info(Program& program, ByteCursor in) {
@@ -183,10 +217,9 @@ class Surveyor final : public Walker {
     const auto start = in.read<uint64_t>("start address");
     const auto size = in.read<uint32_t>("method size");
     in.skip(2 * sizeof(uint32_t), "token and flags");
-    std::string name = read_utf16(in, "namespace") + '.';
-    name += read_utf16(in, "method name");
-    const std::string signature = read_utf16(in, "signature");
-    name += signature.substr(std::min(signature.find('('), signature.size()));
+    const std::string type = read_utf16(in, "namespace");
+    const std::string method = read_utf16(in, "method name");
+    const std::string name = symbols::dotnet_method_name(type, method, read_utf16(in, "signature"));
     survey_.has_rundown |= meaning == Meaning::kMethodAtEnd;
     if (size == 0) return;
 
@@ -203,9 +236,9 @@ class Surveyor final : public Walker {
   SystemEvents system_;
   SampleClock clock_;
   MemoryCharge charge_;
-  tsl::robin_map<uint32_t, Interest, NumberHash> interests_;  // By metadata id.
-  tsl::robin_map<uint64_t, int64_t, NumberHash> pids_;        // By thread index.
-  tsl::robin_map<uint64_t, uint32_t, NumberHash> sequences_;  // The last number of each capture thread.
+  tsl::robin_map<uint32_t, Interest, NumberHash> interests_;    // By metadata id.
+  tsl::robin_map<uint64_t, Survey::Task, NumberHash> threads_;  // By thread index.
+  tsl::robin_map<uint64_t, uint32_t, NumberHash> sequences_;    // The last number of each capture thread.
   int64_t* earliest_ns_ = nullptr;
 };
 

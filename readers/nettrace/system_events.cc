@@ -2,8 +2,10 @@
 
 #include <charconv>
 
+#include "converter/base/file.h"
 #include "converter/base/from_hex.h"
 #include "converter/base/text.h"
+#include "converter/symbols/dotnet_names.h"
 
 namespace traceconv::nettrace {
 namespace {
@@ -99,6 +101,9 @@ void SystemEvents::add_mapping(uint32_t index, int64_t time_ns, ByteCursor in) {
   if (end <= start) return;
 
   Program& program = survey_.programs[index];
+  if (const std::string_view file = base_name(path); file.ends_with(".dll") && !is_ours_) {
+    if (program.assembly_paths.emplace(file, path).second) survey_.charge.add(kMappingCost);
+  }
   Program::Region region{MappingId::kNone, addressing != wire::Addressing::kReal, moved_by};
   if (!region.is_invented) {
     region.mapping = catalog_.intern(Mapping{catalog_.intern(module), start - moved_by, end - moved_by, file_offset});
@@ -118,9 +123,11 @@ void SystemEvents::add_symbol(ByteCursor in) {
   if (is_ours_ && name.ends_with("] ")) name.remove_suffix(1);
   // A kernel that hides its addresses gives symbols that cover everything.
   if (last < start || last - start > static_cast<uint64_t>(kInt64Max)) return;
-  const StringId text = catalog_.intern(name);
+  const std::optional<symbols::DotnetMethod> method = symbols::parse_dotnet_method(name);
+  const Program::Label label{catalog_.intern(method ? method->name : name),
+                             method ? catalog_.intern(method->assembly + ".dll") : StringId::kNone};
   for (auto at = holders_.lower_bound({mapping_id, 0}); at != holders_.end() && at->first == mapping_id; ++at) {
-    survey_.programs[at->second].symbols.add({start, last, text});
+    survey_.programs[at->second].symbols.add({start, last, label});
     survey_.charge.add(kSymbolCost);
   }
 }
@@ -129,6 +136,8 @@ void SystemEvents::add_mapping_metadata(ByteCursor in) {
   const uint64_t id = in.varint("metadata id");
   const std::string_view json = read_short_text(in, "symbol metadata");
   Module module;
+  if (const std::string_view type = json_member(json, "type"); !type.empty() && type != "ELF")
+    module.symbol_metadata = repair_utf8(json);
   module.build_id = from_hex(json_member(json, "build_id")).value_or("");
   module.debug_link = json_member(json, "debug_link");
   module.text_address = hex_number(json_member(json, "p_vaddr"));

@@ -48,6 +48,13 @@ const Threads::Binding* Threads::bind(const Row& row) {
   return &(bindings_[row.thread] = binding);
 }
 
+TrackId Threads::of_task(int64_t kernel_tid, uint64_t offset) {
+  const auto task = survey_.tasks.find(kernel_tid);
+  if (task == survey_.tasks.end()) return TrackId::kNone;
+  const ThreadEntry entry{.pid = task->second.pid, .tid = task->second.tid};
+  return track_of(program_at(entry.pid, offset).program, entry, offset);
+}
+
 Threads::Binding Threads::program_at(int64_t pid, uint64_t offset) {
   survey_.current_program(pid);
   const std::vector<uint32_t>& programs = survey_.programs_of_pid[pid];
@@ -80,8 +87,12 @@ TrackId Threads::track_of(uint32_t program, const ThreadEntry& entry, uint64_t o
   if (header_.is_ours) return catalog_.add(std::move(track));
   // Other writers declare a thread again after each sequence point.
   TrackId& id = threads_[{program, entry.tid}];
-  if (id == TrackId::kNone) id = catalog_.add(std::move(track));
-  return id;
+  if (id != TrackId::kNone) return id;
+  if (const auto name = survey_.thread_names.find({entry.pid, entry.tid}); name != survey_.thread_names.end()) {
+    if (track.name.empty()) track.name = name->second;
+    track.is_idle = entry.tid == 0;
+  }
+  return id = catalog_.add(std::move(track));
 }
 
 }  // namespace traceconv::nettrace

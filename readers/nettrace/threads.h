@@ -28,6 +28,8 @@ class Threads {
     const auto found = bindings_.find(row.thread);
     return found != bindings_.end() && row.offset < found->second.end_offset ? &found->second : bind(row);
   }
+  // The thread that a tracepoint means by `kernel_tid`; kNone if the file has no switch of it.
+  TrackId of_task(int64_t kernel_tid, uint64_t offset);
 
  private:
   const Binding* bind(const Row& row);
