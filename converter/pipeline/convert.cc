@@ -50,8 +50,8 @@ class Conversion {
     show_progress(-1);
     // Nothing may be looking at the catalog while frames get their names and inputs are merged.
     pool_.wait_until_idle();
-    name_frames();
     const std::vector<int64_t> offsets_ns = merge_sources();
+    name_frames();
     tally_.fill(catalog_, report_);
 
     phase_ = Progress::Phase::kWriting;
@@ -76,7 +76,7 @@ class Conversion {
 
     Intake intake(workspace_, binaries_, formats_,
                   {tally_, outlet_.wants_events() ? &sorter_ : nullptr, sources_.size(), outlet_.needs().first,
-                   [&] { show_progress(input->fraction_done()); }});
+                   [&] { show_progress(input->fraction_done()); }, request_.inputs.size() > 1 ? &rundown_ : nullptr});
     intake.wants_args = outlet_.needs().args;
     if (!sources_.empty()) catalog_.info = TraceInfo();
     try {
@@ -89,8 +89,8 @@ class Conversion {
     read_to_end_of_wrapper(*input);
     note_wrapper_damage(*input);
     entry.bytes = std::max(entry.bytes, input->stored_size());
-    sources_.push_back(
-        {input->name(), format.name, catalog_.info, intake.span(), catalog_.process_limit(), catalog_.track_limit()});
+    sources_.push_back({input->name(), format.name, catalog_.info, intake.span(), catalog_.process_limit(),
+                        catalog_.track_limit(), 0, rundown_.take()});
   }
 
   // A reader may stop at its format's end mark, but a wrapper's checksum comes after that.
@@ -166,6 +166,7 @@ class Conversion {
   Outlet outlet_;
   Tally tally_{budget_, request_.count_frames};
   Sorter sorter_{pool_, budget_, request_.options.temp_dir, [this](const ChunkPtr& batch) { write(batch); }};
+  RundownCollector rundown_{workspace_};
   std::vector<Source> sources_;
   Progress::Phase phase_ = Progress::Phase::kReading;
   uint64_t rows_written_ = 0;

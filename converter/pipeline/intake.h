@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "converter/pipeline/format_list.h"
+#include "converter/pipeline/merge_rundown.h"
 #include "converter/pipeline/sorter.h"
 #include "converter/pipeline/tally.h"
 
@@ -17,6 +18,7 @@ class Intake final : public TraceBuilder {
     size_t input;
     WriterNeeds::First needed_first;  // Decides whether watermarks release events.
     std::function<void()> on_chunk;
+    RundownCollector* rundown = nullptr;  // Only in a merge.
   };
 
   Intake(const Workspace& workspace, symbols::Binaries& shared_binaries, const FormatList& formats, Route route)

@@ -71,6 +71,8 @@ class Population {
     }
   }
 
+  const IdMap<ProcessId, ProcessId>& joined() const { return joined_; }
+
   // Returns the track that stands for it. `first` is the first track of the same source.
   TrackId add(TrackId id, uint32_t machine, uint32_t first) {
     Track& track = catalog_.edit(id);
@@ -139,6 +141,7 @@ void ProcessMerge::plan(const Workspace& workspace, std::span<const Source> sour
     first_track = source.track_limit;
   }
   workspace.catalog.info.cpu_count = cpus;
+  if (dotnet_.emplace(workspace, sources, population.joined()).empty()) dotnet_.reset();
 }
 
 void ProcessMerge::add(const Event& event) {
@@ -157,6 +160,7 @@ void ProcessMerge::add(const Event& event) {
   } else if (event.kind >= Kind::kAsyncBegin && event.kind <= Kind::kAsyncInstant && place.machine != 0) {
     moved.value = hash_pair(event.value, place.machine);
   }
+  if (dotnet_) dotnet_->adapt(moved);
   next_.add(moved);
 }
 

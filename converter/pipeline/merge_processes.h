@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "converter/ir/workspace.h"
+#include "converter/pipeline/merge_dotnet.h"
 #include "converter/pipeline/source.h"
 #include "converter/pipeline/stage.h"
 
@@ -23,7 +24,10 @@ class ProcessMerge final : public Stage {
   void plan(const Workspace& workspace, std::span<const Source> sources, bool same_machine);
 
   void add(const Event& event) override;
-  void finish() override { next_.finish(); }
+  void finish() override {
+    if (dotnet_) dotnet_->finish();
+    next_.finish();
+  }
 
   struct Place {
     TrackId track = TrackId::kNone;
@@ -34,6 +38,7 @@ class ProcessMerge final : public Stage {
  private:
   Stage& next_;
   IdMap<TrackId, Place> places_;
+  std::optional<DotnetMerge> dotnet_;  // Only if a process is in a trace of the runtime and in a native one.
 };
 
 }  // namespace traceconv

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "converter/ir/trace_info.h"
+#include "converter/pipeline/merge_rundown.h"
 #include "converter/pipeline/tally.h"
 
 namespace traceconv {
@@ -17,6 +18,7 @@ struct Source {
   uint32_t process_limit = 1;
   uint32_t track_limit = 1;
   int64_t offset_ns = 0;  // From its own times to those of the output.
+  Rundown rundown{};      // Empty unless there are several sources.
 };
 
 }  // namespace traceconv
