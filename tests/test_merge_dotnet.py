@@ -23,8 +23,9 @@ def record(program, name, **environment):
     """Also gives perf's number of samples, and the samples under each method that TraceEvent finds in the rundown."""
     data, trace = program.with_name(f"{name}.data"), program.with_name(f"{name}.nettrace")
     environment |= event_pipe(trace, [f"{SAMPLER}:0:5"])
+    environment["DOTNET_TieredCompilation"] = 0  # Precompiled code is then never replaced.
     command = ("record", "-N", "-k", "mono", "-e", "cpu-clock:u", "-c", PERIOD_NS, "-g", "-o", data, "dotnet", program)
-    if run_program("perf", *command, code=range(256), env=environment).code != 0:
+    if run_program("perf", *command, "library", code=range(256), env=environment).code != 0:
         pytest.skip("this user may not record that")
     methods = [
         (number(m["MethodStartAddress"]), m["MethodSize"], f"{m['MethodNamespace']}.{m['MethodName']}")
