@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import re
 import zlib
 from collections import Counter, defaultdict
@@ -33,6 +34,7 @@ class Truth:
     runs: dict | None = None  # How often a thread entered the function.
     slices: list = field(default_factory=list)  # (track, start, duration or -1, name)
     crossed_ns: int = 0  # While begins and ends cross, no tool says whose self time it is.
+    longest_ms: float | None = None  # Cycles at a frequency stand for at most one interval a sample.
     has_inlines: bool = False  # The source names inlined functions, and outputs keep them.
     spelling: Callable = str  # Brings the tool's names and the viewers' to one form.
 
@@ -47,16 +49,16 @@ def self_times(slices, end_ns=None):
     tracks, times = defaultdict(list), Counter()
     for track, start, duration, name in slices:
         if duration >= 0 or end_ns is not None:
-            tracks[track].append((start, start + duration if duration >= 0 else end_ns, name))
+            tracks[track].append((start, start + duration if duration >= 0 else end_ns, name, duration < 0))
     for spans in tracks.values():
-        around = []  # [end, name, the end of its latest child]
-        for start, end, name in sorted(spans, key=lambda span: (span[0], -span[1])):
+        around = []  # [end, name, the end of its latest child, whether it is unfinished]
+        for start, end, name, is_open in sorted(spans, key=lambda span: (span[0], -span[1], not span[3])):
             around = [outer for outer in around if outer[0] > start]
-            if parent := next((outer for outer in reversed(around) if outer[0] >= end), None):
+            if parent := next((outer for outer in reversed(around) if (outer[0], outer[3]) >= (end, is_open)), None):
                 times[parent[1]] -= max(0, end - max(start, parent[2]))
                 parent[2] = max(end, parent[2])
             times[name] += end - start
-            around.append([end, name, start])
+            around.append([end, name, start, is_open])
     return times
 
 
@@ -122,10 +124,13 @@ def perf(path):
         truth = of_samples(event, perf_samples(path)[event], unit_ns)
         truth.spelling = lambda name: re.sub(r"\.ko]$", "]", name).replace("-", "_")  # As the kernel names modules.
         assert (truth.counts.total(), truth.weights.total()) == (count, period)
-    if "cycles" in event and "perf_fails" not in figures:
-        events = run_program("perf", "evlist", "-f", "-F", "-i", path, code=(0, 255)).text
-        if frequency := re.search(rf"^{re.escape(event)}: sample_freq=(\d+)", events, re.M):
-            truth.cpu_ms = count * 1000 / int(frequency[1])
+    if "cycles" in event:
+        events = (
+            "" if "perf_fails" in figures else run_program("perf", "evlist", "-f", "-F", "-i", path, code=(0, 255)).text
+        )
+        rate = re.search(rf"^{re.escape(event)}: sample_(freq|period)=(\d+)", events, re.M)
+        if not rate or rate[1] == "freq":
+            truth.longest_ms = count * 1000 / int(rate[2]) if rate else math.inf
     return Truth("records", truth.counts, truth.counts, event) if is_tracepoint else truth
 
 
@@ -292,8 +297,10 @@ def ftrace(path):
 
 def method(name):
     """TraceEvent's "module!Type.Method(signature)" as "Type.Method", and its "module!?" as "[module]"."""
-    module, _, function = name.partition("!") if re.match(r"[^ (]*!", name) else ("", "", name)
-    return unnamed(module.strip("?")) if function == "?" else function
+    if name.startswith("Thread ("):  # The sample has no stack.
+        return "[unknown]"
+    module, _, function = name.partition("!")
+    return unnamed(module.strip("?")) if function == "?" else function or name
 
 
 def nettrace(path):

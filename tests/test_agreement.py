@@ -1,0 +1,351 @@
+"""With default options, each viewer shows the total and the five largest functions that the source's own tool gives.
+
+source_figures.py asks the source's tool. Each test here asks one viewer about one writer's output. A figure may be off
+only by the rounding that the viewer's unit forces, which each test states as its slack.
+"""
+
+import json
+import re
+import zipfile
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+import oracles
+import source_figures as tool
+from every_format import options_for, write_all
+from harness import TESTDATA, convert, corpus_files, expected, parse_folded
+from source_figures import OTHERS, UNIT_NS
+
+# What a viewer has no way to show. Its test is skipped with the reason; test_matrix.py counts those events.
+CANNOT_SHOW = {
+    ("records", "timeline"): "a timeline lists tracepoints, and has no totals by function for them",
+    ("records", "PerfView"): "PerfView lists tracepoints under Events, and CPU Stacks has none",
+    ("heap", "speedscope"): "a heap's samples are instants in JSON, and speedscope shows none",
+    ("heap", "PerfView"): "CPU Stacks has no heap, and no metric can be negative, as freed bytes are",
+    ("samples", "JSON"): "a slice has a time and no count, and the source's tool gives these samples no time",
+}
+
+
+class Source(NamedTuple):
+    ask: object  # The function of source_figures.py that knows the truth.
+    original: Path
+    stored: Path | bool = False  # The input is a .tcir of the original: this one, or a new one.
+
+
+def own(ask, name, stored=False, marks=()):
+    label = stored.name if isinstance(stored, Path) else name + ".tcir" * stored
+    return pytest.param(Source(ask, TESTDATA / name, stored), id=label, marks=marks)
+
+
+def public(ask, folder, *patterns, keep=lambda path: True):
+    return [
+        pytest.param(Source(ask, *case.values), id=f"corpus/{folder}/{case.id}", marks=[*case.marks, pytest.mark.full])
+        for case in corpus_files(folder, *patterns, keep=keep)
+    ]
+
+
+def has_figures(path):
+    """Whether a trace has a sample or a slice with a length on a thread, so that any function has a value."""
+    figures = expected(path)
+    keys = "samples x_dur_sum_ns be_dur_sum_ns v8_samples top_level_samples perf_samples cpu_profile_samples"
+    figures = figures.get("text") or figures.get("oracle") or figures
+    return any(figures.get(key) for key in (*keys.split(), "thread_slices", "heap_allocation_rows"))
+
+
+SOURCES = [
+    own(tool.perf, "perf/fp.data"),
+    own(tool.perf, "perf/zstd-dwarf.data", stored=True),
+    own(tool.perf, "perf/fp.data", stored=TESTDATA / "ir/v1-samples.tcir.zst"),
+    own(tool.chrome_json, "chrome-json/rec-clang-14.json"),
+    own(tool.trace_processor, "perfetto/made-compressed-packets.pftrace"),
+    own(tool.trace_processor, "perfetto/made-streaming-profile.pftrace"),
+    own(tool.ftrace, "ftrace/rec-events.dat"),
+    own(tool.ftrace, "ftrace/rec-graph.dat"),
+    own(tool.pw_kernel, "pw-kernel/wrapped.bin"),
+    own(tool.nettrace, "nettrace/recorded-activities.nettrace"),
+    own(tool.pprof, "pprof/rec-go-cpu.pb.gz"),
+    own(tool.pprof, "pprof/rec-go-heap.pb.gz"),
+    own(tool.folded, "folded/made.folded"),
+    *public(tool.perf, "perf", keep=has_figures),
+    *public(tool.made_perf, "faults/defaults", "uneven-periods.data"),
+    *public(tool.chrome_json, "chrome-json", keep=has_figures),
+    *public(tool.trace_processor, "perfetto", keep=has_figures),
+    *public(tool.ftrace, "ftrace"),
+    *public(tool.pw_kernel, "pw-kernel", "partial.bin"),
+    *public(tool.nettrace, "nettrace", keep=has_figures),
+    *public(tool.pprof, "pprof", keep=lambda path: expected(path).get("encoding") == "proto"),
+]
+
+
+class Case(NamedTuple):
+    path: Path
+    truth: tool.Truth
+    outputs: dict
+
+
+@pytest.fixture(scope="module", params=SOURCES)
+def case(request, tmp_path_factory):
+    (ask, path, stored), folder = request.param, tmp_path_factory.mktemp("agreement")
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            path = Path(archive.extract(expected(path)["zip_member"], folder))
+    truth, options = ask(path), tool.perf_options(path) if ask in (tool.perf, tool.made_perf) else options_for(path)
+    if stored is True:
+        convert(path, stored := folder / "in.tcir", *options)
+    writers = ("chrome-json", "perfetto", "nettrace", "pprof", "folded", "flamegraph")
+    outputs, _ = write_all(stored or path, folder, *options, writers=writers, code=(0, 3))
+    yield Case(path, truth, outputs)
+    for output in outputs.values():
+        output.unlink()
+
+
+def spelled(truth, values):
+    result = Counter()
+    for name, value in values.items():
+        name = truth.spelling(name)
+        result[name.lower() if name.startswith("[") else name] += value  # PerfView has modules in lower case.
+    return result
+
+
+def assert_agree(truth, shown, true, slack=None, total_slack=None):
+    """`slack` is {function: how far it may be off}. That of the total is their sum, unless it is given."""
+    shown, true, slack = spelled(truth, shown), spelled(truth, true), spelled(truth, slack or {})
+    assert true.total() > 0
+
+    def close_to(value, margin):
+        return pytest.approx(value, abs=margin + abs(value) * 1e-12)
+
+    total_slack = slack.total() if total_slack is None else total_slack
+    assert shown.total() == close_to(true.total(), total_slack + truth.crossed_ns)
+    # Those of the viewer too, or it could show a function that the source does not have.
+    largest = [name for name, _ in true.most_common(5) + ([] if true[OTHERS] else shown.most_common(5))]
+    largest = [name for name in largest if name != OTHERS]
+    assert {name: shown[name] for name in largest} == {name: close_to(true[name], slack[name]) for name in largest}
+
+
+def scaled(values, factor):
+    return {name: value * factor for name, value in values.items()}
+
+
+def skip_if_negative(case):
+    if any(value < 0 for value in (case.truth.weights or {}).values()):
+        pytest.skip("a difference of profiles has negative values, which this viewer cannot show")
+
+
+def skip_if_it_cannot(case, viewer):
+    if (case.path.name, viewer) == ("large.cpu", "timeline"):
+        pytest.skip("its timeline has 92 MB, on which each viewer spends minutes")
+    if viewer in ("JSON", "PerfView", "speedscope"):
+        skip_if_negative(case)
+    if reason := CANNOT_SHOW.get((case.truth.kind, viewer)):
+        pytest.skip(reason)
+
+
+def in_pprof(case, inlines):
+    return tool.pprof_flat(case.outputs["pprof"], tool.pprof_column(case.outputs["pprof"])[1], inlines)
+
+
+def weights_of(case):
+    """Where the source's tool only counts samples, test_pprof checks the counts, and other viewers must equal pprof."""
+    return case.truth.weights or in_pprof(case, case.truth.has_inlines)
+
+
+def assert_profile_agrees(case, shown):
+    """Folded stacks and flame graphs have the weights, or the counts where those give the same shares."""
+    truth, weights = case.truth, weights_of(case)
+    is_counted = truth.counts and sum(shown.values()) == sum(truth.counts.values())
+    if is_counted:
+        weights = scaled(weights, sum(truth.counts.values()) / sum(weights.values()))
+    assert_agree(truth, shown, weights)
+
+
+def test_pprof(case):
+    truth, output = case.truth, case.outputs["pprof"]
+    if truth.weights:
+        assert truth.unit_ns in (None, UNIT_NS.get(tool.pprof_column(output)[1]))
+        assert_agree(truth, in_pprof(case, truth.has_inlines), truth.weights)
+    if truth.kind.endswith("samples"):
+        assert_agree(truth, tool.pprof_flat(output, "count", truth.has_inlines, "-sample_index=samples"), truth.counts)
+
+
+def test_speedscope_on_pprof(case):
+    """It cannot show inlined functions. So it must equal `pprof -noinlines`, which test_pprof has compared."""
+    skip_if_negative(case)
+    (shown,), (_, unit) = oracles.speedscope(case.outputs["pprof"]), tool.pprof_column(case.outputs["pprof"])
+    assert shown["units"] == [unit if unit in (*UNIT_NS, "bytes") else "none"]
+    assert_agree(case.truth, shown["self"], in_pprof(case, inlines=False))
+
+
+def test_speedscope_on_folded(case):
+    skip_if_negative(case)
+    assert_profile_agrees(case, oracles.speedscope(case.outputs["folded"])[0]["self"])
+
+
+def test_flame_graph(case):
+    """The figures that the page draws and puts in its tooltips. test_flamegraph.py reads them off the screen."""
+    page = case.outputs["flamegraph"].read_text()
+    profile = json.loads(re.search(r'<script id="profile" type="application/json">(.*?)</script>', page, re.S)[1])
+    shown = Counter()
+    for name, own_value in zip(profile["frames"][1::4], profile["frames"][3::4]):
+        shown[profile["names"][name]] += own_value
+    shown[OTHERS] = profile["frames"][2] - shown.total()
+    weights = weights_of(case)
+    if profile["pruned"] or profile["negative"]:
+        # It has room for 200,000 frames and none for negative stacks, and its footer says so. The total must hold.
+        stacks = parse_folded(case.outputs["folded"].read_text())
+        assert shown.total() == sum(value for value in stacks.values() if value > 0)
+        assert sum(stacks.values()) == sum(weights.values())
+    else:
+        assert_profile_agrees(case, shown)
+
+
+def by_method(stacks):
+    values = Counter()
+    for name, value in tool.leaves(stacks).items():
+        values[tool.method(name)] += value
+    return values
+
+
+def test_perfview(case):
+    truth, output = case.truth, case.outputs["nettrace"]
+    skip_if_it_cannot(case, "PerfView")
+    if truth.kind == "thread samples":  # A trace of the runtime has Thread Time, and no CPU Stacks.
+        shown, true = (oracles.perfview_thread_time(path) for path in (output, case.path))
+        shown, true = by_method(without_leaves(shown)), by_method(without_leaves(true))
+        return assert_agree(truth, shown, true, scaled(true, 2**-24))
+    stacks, weights = oracles.perfview_cpu(output), weights_of(case)
+    shown, cpu_ms = by_method(stacks), truth.cpu_ms
+    if truth.kind == "samples":
+        assert oracles.perfview_views(output)["samples"] == sum(truth.counts.values())
+        if not truth.weights and (unit_ns := UNIT_NS.get(tool.pprof_column(case.outputs["pprof"])[1])):
+            cpu_ms = sum(weights.values()) * unit_ns / 1e6
+    threads = len({tuple(stack.split(";")[:2]) for stack in stacks})
+    if truth.longest_ms:
+        # perf gives cycles no time. So their shares must hold, and a total that a processor of 6 GHz could reach.
+        shortest_ms = sum(weights.values()) / 6e6
+        assert shortest_ms - threads <= shown.total() <= truth.longest_ms + threads
+        cpu_ms = max(shown.total(), shortest_ms)
+    if not cpu_ms:
+        return assert_agree(truth, shown, weights, scaled(weights, 2**-24))  # The metric is a float of 24 bits.
+    # Whole milliseconds: less than one stays behind with each thread, and passes on wherever its function changes.
+    runs = truth.runs or tool.pprof_flat(case.outputs["pprof"], "count", truth.has_inlines, "-sample_index=samples")
+    if truth.longest_ms:  # The total that scales them is itself rounded.
+        runs = {name: n + threads * weights.get(name, 0) / sum(weights.values()) for name, n in runs.items()}
+    assert_agree(truth, shown, scaled(weights, cpu_ms / sum(weights.values())), runs, total_slack=threads)
+
+
+def without_leaves(stacks):
+    callers = Counter()
+    for stack, value in stacks.items():
+        callers[stack.rpartition(";")[0]] += value
+    return callers
+
+
+def durations(slices):
+    values, counts = Counter(), Counter()
+    for _, _, duration, name in slices:
+        values[name] += max(duration, 0)
+        counts[name] += 1
+    return values, counts
+
+
+def assert_slices_agree(truth, rows, rounding_ns):
+    true, counts = durations(truth.slices)
+    if true.total():
+        shown, _ = durations(tool.slices_in(row for row in rows if row["category"] != "sample"))
+        assert_agree(truth, shown, true, scaled(counts, rounding_ns))
+
+
+def assert_profile_is_laid_out(case, rows, rounding_ns):
+    """Each column of a profile is a track. A unit that is no time takes a microsecond."""
+    truth = case.truth
+    tracks = {row["track"] for row in rows}
+    rows = [row for row in rows if len(tracks) == 1 or re.search(rf"\b{re.escape(truth.event)}\b", row["track"])]
+    slices = tool.slices_in(rows)
+    slack = dict.fromkeys(truth.weights, rounding_ns * len(slices))
+    shown = tool.self_times(slices)
+    assert_agree(truth, shown, scaled(truth.weights, truth.unit_ns or 1000), slack, rounding_ns * len(slices))
+
+
+HEAP_COLUMNS = {
+    "inuse_space": "select callsite_id, size as n from heap_profile_allocation",
+    "alloc_space": "select callsite_id, size as n from heap_profile_allocation where size > 0",
+}
+ALL_SLICES = """select s.track_id, s.ts, s.dur, s.name, coalesce(th.name, t.name, '') as track from slice s
+    join track t on t.id = s.track_id left join thread_track tt on tt.id = t.id left join thread th using (utid)
+    order by s.ts, s.depth"""
+
+
+@pytest.mark.parametrize("engine", oracles.PERFETTO_ENGINES)
+def test_perfetto_on_perfetto(case, engine):
+    truth = case.truth
+    skip_if_it_cannot(case, "timeline")
+
+    def ask(query):
+        return oracles.perfetto_sql(case.outputs["perfetto"], query, engine=engine)
+
+    if truth.kind == "profile":
+        if truth.event in HEAP_COLUMNS:
+            return assert_agree(
+                truth, tool.leaves_in(ask(tool.LEAVES.format(HEAP_COLUMNS[truth.event]))), truth.weights
+            )
+        return assert_profile_is_laid_out(case, ask(ALL_SLICES), 0)
+    if truth.slices:
+        assert_slices_agree(truth, ask(tool.THREAD_SLICES), 0)
+    if truth.kind == "heap":
+        assert_agree(truth, tool.leaves_in(ask(tool.HEAP_LEAVES)), truth.weights)
+    elif truth.kind.endswith("samples"):
+        # Its flame graph counts samples, and cannot weigh them. Each event is a session.
+        sessions = [row["id"] for row in ask("select distinct perf_session_id as id from perf_sample")]
+        views = [tool.leaves_in(ask(tool.SAMPLE_LEAVES.format(f"where perf_session_id = {id}"))) for id in sessions]
+        total = sum(truth.counts.values())
+        assert_agree(truth, min(views, key=lambda view: abs(view.total() - total)), truth.counts)
+
+
+@pytest.mark.parametrize("engine", oracles.PERFETTO_ENGINES)
+def test_perfetto_on_json(case, engine):
+    truth = case.truth
+    skip_if_it_cannot(case, "timeline")
+    query = ALL_SLICES if truth.kind == "profile" else tool.THREAD_SLICES
+    rows = oracles.perfetto_sql(case.outputs["chrome-json"], query, engine=engine)
+    if truth.kind == "profile":
+        skip_if_it_cannot(case, "JSON")
+        return assert_profile_is_laid_out(case, rows, 125)
+    assert_slices_agree(truth, rows, 1)  # It reads times as doubles, and cuts them to nanoseconds.
+    if truth.kind == "samples" and not truth.unit_ns and not truth.slices:
+        skip_if_it_cannot(case, "JSON")
+    if truth.kind == "samples" and truth.unit_ns:
+        lane = re.compile(rf"\((?!{re.escape(truth.event)} )[^(]* samples\)$")
+        rows = [row for row in rows if row["category"] == "sample" and not lane.search(row["thread"])]
+        # The edges of these slices are multiples of 125 ns, which doubles add exactly.
+        assert_agree(truth, tool.self_times(tool.slices_in(rows)), truth.weights, scaled(truth.counts, 250))
+
+
+def test_speedscope_on_json(case):
+    """It shows samples and slices alike. So it must show the text's times, which Perfetto compares with the source."""
+    skip_if_it_cannot(case, "timeline")
+    skip_if_it_cannot(case, "speedscope")
+    if case.path.name == "devtools-141-chunk-without-data.json":
+        with pytest.raises(AssertionError, match="Failed to load"):
+            oracles.speedscope(case.path)
+        pytest.skip("speedscope refuses the original for a chunk without data, which the output keeps")
+    (shown,) = oracles.speedscope(case.outputs["chrome-json"])
+    if case.path.parent.name == "chrome-json" and expected(case.path)["text"]["v8_samples"]:
+        # Of a trace with V8's profiles it shows only those, as it does of the original.
+        return assert_agree(case.truth, shown["self"], oracles.speedscope(case.path)[0]["self"])
+    slices, _ = tool.json_slices(case.outputs["chrome-json"])
+    assert shown["units"] == ["microseconds"]
+    last = Counter()  # It ends an unfinished slice with its thread's last one.
+    for track, start, duration, _ in slices:
+        last[track] = max(last.get(track, start), start + max(duration, 0))
+    slices = [
+        (track, start, last[track] - start if length < 0 else length, name) for track, start, length, name in slices
+    ]
+    true = tool.self_times(slices)
+    names = Counter()
+    for name, value in shown["self"].items():
+        names[re.sub(r" \{.*\}$", "", name, flags=re.S)] += value * 1000
+    assert_agree(case.truth, names, true, dict.fromkeys(true, len(slices)), len(slices))
