@@ -98,15 +98,20 @@ constexpr uint8_t kStartOpcode = 1;
 constexpr uint8_t kStopOpcode = 2;
 
 constexpr std::string_view kCpuCountKey = "HardwareThreadCount";
+constexpr std::string_view kPageSizeKey = "SystemPageSize";
 
 // The .NET runtime's events have no names in a file; with one, TraceEvent would not use its own decoders for them.
 constexpr std::string_view kRuntimeProvider = "Microsoft-Windows-DotNETRuntime";  // Also starts the names of others.
+constexpr std::string_view kRundownProvider = "Microsoft-Windows-DotNETRuntimeRundown";
 constexpr std::string_view kSamplerProvider = "Microsoft-DotNETCore-SampleProfiler";
 
 constexpr std::string_view kSystemProvider = "Universal.System";
 constexpr std::string_view kSampleProvider = "Universal.Events";
 constexpr std::string_view kCpuEvent = "cpu";
 constexpr std::string_view kOffCpuEvent = "cswitch";
+
+// Event ids of kRundownProvider, at the end of a session.
+enum class RundownEvent : uint8_t { kMethod = 144, kComplete = 146, kInit = 148, kModule = 154 };
 
 // The event ids of kSystemProvider.
 enum class SystemEvent : uint8_t {
@@ -124,8 +129,10 @@ enum class SystemEvent : uint8_t {
 constexpr std::string_view kWriterKey = "Writer";
 constexpr std::string_view kWriterName = "traceconv";
 constexpr std::string_view kHostKey = "MachineName";
-constexpr std::string_view kTimeShiftKey = "TimeShiftNs";  // Added to all times, so that none is negative.
+constexpr std::string_view kTimeShiftKey = "TimeShiftNs";  // Added to all times, so that each is above 0.
 constexpr std::string_view kKnownCpusKey = "KnownCpuCount";
+// Present if the file is in the runtime's form: it has no kSystemProvider event, and stacks hold only real code.
+constexpr std::string_view kRuntimeFormKey = "RuntimeForm";
 constexpr std::string_view kProfileKey = "ProfileDurationNs";  // Present for a profile; empty if unknown.
 constexpr std::array<std::string_view, 4> kClockKeys = {"MonotonicOffsetNs", "MonotonicRawOffsetNs", "BoottimeOffsetNs",
                                                         "RealtimeOffsetNs"};
@@ -135,6 +142,8 @@ constexpr std::string_view kTrackKindKey = "kind";  // An entry of kTrackKinds; 
 constexpr std::array<std::string_view, 5> kTrackKinds = {"thread", "process", "global", "lane", "counter"};
 constexpr std::string_view kSourcePidKey = "pid";  // Present if it is not the written one; empty if there is none.
 constexpr std::string_view kSourceTidKey = "tid";  // Likewise.
+constexpr std::string_view kProcessNameKey = "process";  // In the runtime's form.
+constexpr std::string_view kCommandLineKey = "command";  // Likewise.
 constexpr std::string_view kIdleKey = "idle";
 constexpr std::string_view kSeriesKey = "series";
 constexpr std::string_view kCpuKey = "cpu";
@@ -150,6 +159,8 @@ constexpr std::string_view kCategoryKey = "category";
 constexpr std::string_view kMetricKey = "metric";
 constexpr std::string_view kMetricKindKey = "measures";  // An entry of kMetricKinds.
 constexpr std::array<std::string_view, 4> kMetricKinds = {"", "count", "duration", "bytes"};
+constexpr std::string_view kIntervalKey = "interval_ns";
+constexpr std::string_view kMeanWeightKey = "mean_weight";
 constexpr std::string_view kOwnFieldsKey = "fields";  // How many the record type has. Those after them are args.
 constexpr std::string_view kTraitsKey = "traits";     // A sum of the following.
 constexpr uint32_t kEventFlagsTrait = 0xff;           // The IR's flags.
@@ -179,6 +190,7 @@ enum class Role : uint8_t {
   kCompleteEnd,  //
   kSelfTime,     // Value (varuint).
   kCpuCopy,      // As kSample.
+  kFirstRun,     // Value (varuint), which is 0.
   kBookkeeping,  //
 };
 
@@ -186,7 +198,7 @@ struct RoleNames {
   std::string_view note;
   std::string_view suffix;  // Of the event's name.
 };
-constexpr std::array<RoleNames, 19> kRoles = {{
+constexpr std::array<RoleNames, 20> kRoles = {{
     {"sample", ""},
     {"instant", ""},
     {"begin", "Start"},
@@ -205,6 +217,7 @@ constexpr std::array<RoleNames, 19> kRoles = {{
     {"complete_end", "Stop"},
     {"self_time", ""},
     {"cpu_copy", ""},
+    {"first_run", ""},
     {"bookkeeping", ""},
 }};
 constexpr const RoleNames& names_of(Role role) { return kRoles[static_cast<size_t>(role)]; }

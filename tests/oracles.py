@@ -82,6 +82,11 @@ def perfview_cpu(path):
     return PERFVIEW.ask("cpu", Path(path).absolute())
 
 
+def perfview_lookup(path):
+    """CPU Stacks after Lookup Symbols, which finds the binaries that lie beside the file."""
+    return PERFVIEW.ask("lookup", Path(path).absolute())
+
+
 def perfview_thread_time(path):
     """Thread Time, as {"Process...;Thread...;...;leaf": milliseconds}. The leaf is CPU_TIME, BLOCKED_TIME or such."""
     return PERFVIEW.ask("thread-time", Path(path).absolute())

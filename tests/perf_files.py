@@ -6,7 +6,7 @@ IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCHES 
 IDENTIFIER = 1 << 16
 BASIC = IP | TID | TIME | PERIOD | CALLCHAIN
 
-INHERIT, SAMPLE_ID_ALL, USE_CLOCKID = 1 << 1, 1 << 18, 1 << 25
+INHERIT, FREQUENCY, SAMPLE_ID_ALL, USE_CLOCKID = 1 << 1, 1 << 10, 1 << 18, 1 << 25
 KERNEL, USER, GUEST_KERNEL, GUEST_USER = 1, 2, 4, 5
 IN_KERNEL, IN_USER, DEFERRED, IN_GUEST_KERNEL = (2**64 - n for n in (128, 512, 640, 2176))
 FINISHED_ROUND = struct.pack("<IHH", 68, 0, 8)
@@ -80,8 +80,8 @@ def leave(time, pid, parent):
     return fork(time, pid, parent, kind=4)
 
 
-def switch(time, out, pid=1):
-    return record(14, origin(pid, pid, time), 0x2000 if out else 0)
+def switch(time, out, pid=1, tid=None):
+    return record(14, origin(pid, tid or pid, time), 0x2000 if out else 0)
 
 
 def ksymbol(time, start, size, name):

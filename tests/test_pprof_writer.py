@@ -83,7 +83,7 @@ def test_an_unknown_weight_lists_the_known_ones(tmp_path):
 def test_context_switches_give_off_cpu_time_beside_the_samples(tmp_path):
     source = PERF / "switch-events.data"
     totals = totals_of(to_pprof(source, tmp_path, *PERF_SYMBOLS))
-    assert list(totals) == ["samples/count", "cpu/nanoseconds", "waits/count", "off_cpu/nanoseconds"]
+    assert list(totals) == ["waits/count", "off_cpu/nanoseconds", "samples/count", "cpu/nanoseconds"]
     figures, report = expected(source), info(source)
     assert figures["switch_records"] / 2 - 2 * figures["tids"] <= totals["waits/count"] <= figures["switch_records"] / 2
     assert 0 < totals["off_cpu/nanoseconds"] < figures["tids"] * (report["end_ns"] - report["start_ns"])

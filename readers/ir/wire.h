@@ -60,7 +60,7 @@ class Wire {
   [[noreturn, gnu::cold]] void fail(std::string_view cause) const { throw InputError(place_, cause); }
 
  private:
-  static constexpr int kFieldLimit = 20;
+  static constexpr int kFieldLimit = 21;
 
   struct Item {
     uint64_t number;    // The size, if it has bytes.

@@ -98,6 +98,7 @@ void read_trace_block(const Input& input, ByteCursor& start, FileHeader& header)
   const Notes& notes = header.notes;
   header.is_v6 = true;
   header.is_ours = notes.text(wire::kWriterKey) == wire::kWriterName;
+  header.has_made_leaves = header.is_ours && !notes.has(wire::kRuntimeFormKey);
   header.cpu_count = notes.number(header.is_ours ? wire::kKnownCpusKey : wire::kCpuCountKey).value_or(0);
   header.sample_interval_ns = notes.number("ExpectedCPUSamplingRate").value_or(0);
   header.shift_ns = notes.number(wire::kTimeShiftKey).value_or(0);

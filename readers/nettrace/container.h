@@ -37,6 +37,7 @@ class Notes {
 struct FileHeader {
   bool is_v6 = false;
   bool is_ours = false;
+  bool has_made_leaves = false;  // Stacks end in what our reader adds to them, such as an allocated type.
   std::optional<int64_t> start_unix_ns;
   int64_t start_ticks = 0;
   int64_t ticks_per_second = 1;

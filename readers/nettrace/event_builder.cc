@@ -213,7 +213,7 @@ void EventBuilder::mark_jit(bool is_begin, ByteCursor in, Event& event, EventDat
   open.push_back(method);
 }
 
-// The allocated type becomes a label, and the leaf of the stack. In a file of ours it is both already.
+// The allocated type becomes a label, and the leaf of the stack. In a file of ours it is a label already.
 void EventBuilder::mark_allocation(bool is_tick, ByteCursor in, Event& event, EventData& data) {
   if (is_tick) mark_sample(event, in.read<uint32_t>("amount"));
   in.skip(6, "allocation kind and runtime instance");
@@ -225,8 +225,8 @@ void EventBuilder::mark_allocation(bool is_tick, ByteCursor in, Event& event, Ev
     in.skip(header_.pointer_size, "address");
     mark_sample(event, bytes_behind_sample(in.read<uint64_t>("object size")));
   }
-  if (header_.is_ours || type_name.empty()) return;
-  add_attribute(attributes_, AttributeKind::kLabel, "type").string(type_name);
+  if (header_.has_made_leaves || type_name.empty()) return;
+  if (!header_.is_ours) add_attribute(attributes_, AttributeKind::kLabel, "type").string(type_name);
   stack_.assign(1, catalog_.intern_frame(type_name));
   stack_.insert(stack_.end(), data.stack.begin(), data.stack.end());
   data.stack = stack_;

@@ -100,7 +100,9 @@ void EventClass::describe_ours(const EventMetadata& metadata) {
   type_.name = role == Role::kOffCpu ? metadata.name : notes.text(wire::kTypeNameKey);
   type_.category = notes.text(wire::kCategoryKey);
   type_.metric = {static_cast<MetricKind>(notes.choice(wire::kMetricKindKey, wire::kMetricKinds)),
-                  notes.text(wire::kMetricKey), notes.text(wire::kUnitKey)};
+                  notes.text(wire::kMetricKey), notes.text(wire::kUnitKey),
+                  std::max<int64_t>(notes.number(wire::kIntervalKey).value_or(0), 0),
+                  std::max<int64_t>(notes.number(wire::kMeanWeightKey).value_or(0), 0)};
   type_.is_main = (traits & wire::kMainTrait) != 0;
   type_.is_aggregate = (traits & wire::kAggregateTrait) != 0;
   type_.is_off_cpu = (traits & wire::kOffCpuTrait) != 0;

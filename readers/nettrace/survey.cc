@@ -64,6 +64,7 @@ class Surveyor final : public Walker {
 
   void run() {
     survey_.earliest_ns.assign(input_.size() / Survey::kStretchSize + 1, kInt64Max);
+    workspace_.catalog.info.is_dotnet_runtime = !header_.has_made_leaves;
     Losses counted_by_second_pass;
     walk(counted_by_second_pass);
     survey_.sample_interval_ns = clock_.interval_ns(header_.sample_interval_ns);
@@ -98,6 +99,8 @@ class Surveyor final : public Walker {
     const Meaning meaning = meaning_of(metadata, header_);
     TraceInfo& info = workspace_.catalog.info;
     const bool is_sample = metadata.provider == wire::kSampleProvider;
+    info.has_switches |= is_sample && metadata.name == wire::kOffCpuEvent;
+    if (!header_.is_ours && (is_sample || meaning == Meaning::kSystem)) info.is_dotnet_runtime = false;
     info.has_main_samples |= meaning == Meaning::kThreadSample ||
                              (is_sample && EventClass(metadata, header_, false, workspace_.catalog).type().is_main);
     if (meaning == Meaning::kThreadSample) survey_.thread_sample = metadata;

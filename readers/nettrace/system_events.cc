@@ -72,6 +72,7 @@ void SystemEvents::add_process(bool is_created, int64_t pid, int64_t time_ns, By
     read_short_text(in, "namespace name");
     program.parent_pid = static_cast<int64_t>(in.varint("parent id"));
     process.command_line = repair_utf8(read_short_text(in, "command line"));
+    if (!in.empty()) process.name = repair_utf8(read_short_text(in, "recorded name"));
   }
   survey_.charge.add(static_cast<int64_t>(process.name.size() + process.command_line.size()));
 }

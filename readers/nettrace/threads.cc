@@ -69,6 +69,10 @@ ProcessId Threads::process_of(uint32_t index, const ThreadEntry& entry, uint64_t
   if (processes_[index] != ProcessId::kNone) return processes_[index];
   Program& program = survey_.programs[index];
   if (header_.is_ours) program.process.pid = entry.notes.number(wire::kSourcePidKey).value_or(entry.pid);
+  if (entry.notes.has(wire::kProcessNameKey)) {
+    program.process.name = entry.notes.text(wire::kProcessNameKey);
+    program.process.command_line = entry.notes.text(wire::kCommandLineKey);
+  }
   if (program.parent_pid != 0 && survey_.programs_of_pid.contains(program.parent_pid)) {
     // After an exec, the parent is the program that had the same pid.
     const uint64_t before = program.first_offset != 0 ? program.first_offset - 1 : offset;

@@ -92,13 +92,20 @@ class BlockScanner {
       if (event->attr.reads_counters() && at_ - segment_.begin >= kSmallestSegment) end_segment();
       see(origin);
       note_sampled(event->index);
-      if (event->attr.is_cycles() && event->attr.samples(kSamplePeriod)) {
-        Periods& periods = summary_.tally.cycles[event->index];
-        ++periods.samples;
-        periods.total += static_cast<double>(load<uint64_t>(body.data() + event->fixed.period, order_));
-      }
+      if (event->attr.is_cycles() && event->attr.samples(kSamplePeriod))
+        add_period(*event, origin, load<uint64_t>(body.data() + event->fixed.period, order_));
     }
     has_events_ = true;
+  }
+
+  // Until the kernel has found the period that fits the frequency, samples come in bursts, and stand for less time.
+  void add_period(const EventInfo& event, const Origin& origin, uint64_t period) {
+    Periods& periods = summary_.tally.cycles[event.index];
+    const uint64_t gap_ns = origin.time - std::exchange(periods.last_time, origin.time);
+    const bool follows = std::exchange(periods.last_tid, origin.tid) == origin.tid && origin.time != 0;
+    periods.time_ns += follows && gap_ns < event.attr.interval_ns() / 2 ? gap_ns : event.attr.interval_ns();
+    periods.total += static_cast<double>(period);
+    ++periods.samples;
   }
 
   [[gnu::noinline]] std::optional<Origin> look_inside(const EventInfo& event, RecordHeader header) {

@@ -22,6 +22,9 @@ struct Segment {
 struct Periods {
   uint64_t samples = 0;
   double total = 0;
+  uint64_t time_ns = 0;  // That they stand for.
+  int32_t last_tid = 0;
+  uint64_t last_time = 0;
 };
 
 // What the rest of the reader needs to know about the events as a whole.

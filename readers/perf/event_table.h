@@ -35,6 +35,8 @@ struct Attr {
   bool has(uint64_t flag) const { return (flags & flag) != 0; }
   bool is_software(uint64_t which) const { return pmu == Pmu::kSoftware && config == which; }
   bool is_cycles() const { return pmu == Pmu::kHardware && static_cast<uint32_t>(config) == kHardwareCycles; }
+  // Between two samples at the event's frequency, or 0 if it has none.
+  uint64_t interval_ns() const { return has(kAttrFrequency) && period != 0 ? 1'000'000'000 / period : 0; }
   bool is_tracepoint() const { return pmu == Pmu::kTracepoint; }
   // Whether samples carry running totals, whose differences are their weights.
   bool reads_counters() const { return samples(kSampleRead) && (read_format & kReadId) != 0; }

@@ -16,8 +16,7 @@ bool is_clock(const Attr& attr) { return attr.is_software(kSoftwareCpuClock) || 
 int rank_as_main(const EventInfo& event) {
   const Attr& attr = event.attr;
   if (is_clock(attr) || attr.is_cycles()) return 0;
-  if (attr.is_software(kSoftwareDummy)) return 5;
-  if (attr.is_tracepoint()) return 4;
+  if (attr.is_software(kSoftwareDummy)) return 4;
   if (event.is_off_cpu) return 3;
   return attr.pmu == Pmu::kSoftware ? 2 : 1;
 }
@@ -25,8 +24,8 @@ int rank_as_main(const EventInfo& event) {
 const EventInfo* main_event_of(const Recording& recording, const Survey& survey) {
   const EventInfo* best = nullptr;
   for (const EventInfo& event : recording.events.all()) {
-    if (survey.has_samples[event.index] && (best == nullptr || rank_as_main(event) < rank_as_main(*best)))
-      best = &event;
+    if (!survey.has_samples[event.index] || event.attr.is_tracepoint()) continue;
+    if (best == nullptr || rank_as_main(event) < rank_as_main(*best)) best = &event;
   }
   return best;
 }
@@ -47,10 +46,11 @@ Metric metric_of(const EventInfo& event, const std::string& name) {
 // At a frequency, the kernel adjusts the period so that a running thread is sampled that often.
 void relate_to_time(const EventInfo& event, const Survey& survey, Metric& metric) {
   const Attr& attr = event.attr;
-  if (!(attr.is_cycles() || is_clock(attr)) || !attr.has(kAttrFrequency) || attr.period == 0) return;
-  metric.interval_ns = static_cast<int64_t>(1'000'000'000 / attr.period);
+  if (!(attr.is_cycles() || is_clock(attr)) || attr.interval_ns() == 0) return;
+  metric.interval_ns = static_cast<int64_t>(attr.interval_ns());
   if (const auto found = survey.cycles.find(event.index); found != survey.cycles.end()) {
     constexpr double kLargest = 9e18;
+    metric.interval_ns = static_cast<int64_t>(found->second.time_ns / found->second.samples);
     metric.mean_weight =
         std::llround(std::min(found->second.total / static_cast<double>(found->second.samples), kLargest));
   }
@@ -135,7 +135,7 @@ EventTypes define_event_types(const Recording& recording, const Survey& survey, 
     RecordType type = base_type_of(event, uses == 1 ? event.name : fmt::format("{}#{}", event.name, uses));
     type.is_main = main != nullptr && (&event == main || is_twin(event.attr, main->attr));
     relate_to_time(event, survey, type.metric);
-    catalog.info.has_main_samples |= type.is_main && !event.attr.is_tracepoint();
+    catalog.info.has_main_samples |= type.is_main;
     EventType& defined = types.by_event.emplace_back(define_event_type(event, std::move(type), catalog));
     defined.gives_blocking_stack = survey.has_switch_records && counts_each_switch(event.attr);
     if (defined.kind == Kind::kSample && !event.attr.is_software(kSoftwareDummy)) {

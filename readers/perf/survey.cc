@@ -107,6 +107,7 @@ class Surveyor {
     for (const auto& [event, periods] : tally.cycles) {
       survey_.cycles[event].samples += periods.samples;
       survey_.cycles[event].total += periods.total;
+      survey_.cycles[event].time_ns += periods.time_ns;
     }
     survey_.latest = std::max(survey_.latest, tally.latest);
     recording_.cpu_count = std::max(recording_.cpu_count, tally.cpu_count);

@@ -24,11 +24,12 @@ class ProfileReader {
   void read() {
     input_.make_seekable();
     read_tables();
-    types_ = header_.intern_columns(tables_, trace_.catalog);
+    std::vector<RecordType> columns = header_.column_types(tables_);
+    main_column_ = choose_main_column(columns);
+    columns[main_column_].is_main = true;
     TraceInfo& info = trace_.catalog.info;
-    for (const TypeId type : types_) info.list_sample_type(type);
+    for (const RecordType& column : columns) info.list_sample_type(types_.emplace_back(trace_.catalog.intern(column)));
     header_.describe(tables_, info, trace_.losses);
-    counted_column_ = counted_column();
     track_ = trace_.threads.global_track();
     read_samples();
   }
@@ -121,21 +122,49 @@ class ProfileReader {
     }
   }
 
-  // The column whose row stands for the sample: the default one, unless --event picks others.
-  size_t counted_column() const {
-    const std::vector<std::string>& events = trace_.options.events;
-    const auto rank = [&](TypeId id) {
-      const RecordType& type = trace_.catalog[id];
-      return std::pair(std::find(events.begin(), events.end(), type.source_name) != events.end(), type.is_main);
+  // The column that --event or --weight names, or else the default one. If that is all zeros, the first that is not.
+  size_t choose_main_column(const std::vector<RecordType>& columns) {
+    const FormatOptions& options = trace_.options;
+    const auto rank = [&](size_t column) {
+      const std::string& name = columns[column].name;
+      return std::pair(std::count(options.events.begin(), options.events.end(), name) != 0, name == options.weight);
     };
-    return std::max_element(types_.begin(), types_.end(), [&](TypeId a, TypeId b) { return rank(a) < rank(b); }) -
-           types_.begin();
+    size_t best = header_.default_column(tables_);
+    for (size_t column = 0; column < columns.size(); ++column) {
+      if (rank(column) > rank(best)) best = column;
+    }
+    return rank(best) == std::pair(false, false) ? column_with_values(best) : best;
   }
 
-  // The other columns have a row only where they are not 0.
+  // Stops at the first value in the `preferred` column, which is nearly always in the first sample.
+  size_t column_with_values(size_t preferred) {
+    size_t first = header_.column_count();
+    bool is_found = false;
+    FieldStream fields(input_);
+    for (std::optional<WireField> field; !is_found && (field = fields.next());) {
+      if (field->number != schema::Profile::kSamplesFieldNumber) continue;
+      try {
+        size_t column = 0;
+        for (ByteCursor in = field->bytes(); !in.empty();) {
+          const WireField part = read_field(in);
+          if (part.number != schema::Sample::kValuesFieldNumber) continue;
+          part.for_each_integer([&](uint64_t value) {
+            if (value != 0) first = std::min(first, column);
+            is_found |= value != 0 && column == preferred;
+            ++column;
+          });
+        }
+      } catch (const InputError&) {
+        continue;  // read_samples() counts it.
+      }
+    }
+    return is_found || first == header_.column_count() ? preferred : first;
+  }
+
+  // The main column's row stands for the sample. The others have a row only where they are not 0.
   void add_rows() {
     for (size_t column = 0; column < types_.size(); ++column) {
-      const bool is_counted = column == counted_column_;
+      const bool is_counted = column == main_column_;
       if (!is_counted && values_[column] == 0) continue;
       const auto flags = static_cast<uint8_t>(Event::kHasValue | (is_counted ? 0 : Event::kDerived));
       trace_.add(
@@ -149,7 +178,7 @@ class ProfileReader {
   Tables tables_;
   Header header_;
   std::vector<TypeId> types_;
-  size_t counted_column_ = 0;
+  size_t main_column_ = 0;
   TrackId track_ = TrackId::kNone;
 
   std::vector<FrameId> stack_;

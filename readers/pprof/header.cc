@@ -46,9 +46,8 @@ size_t Header::default_column(Tables& tables) const {
   return columns_.size() - 1;
 }
 
-std::vector<TypeId> Header::intern_columns(Tables& tables, Catalog& catalog) const {
-  const size_t shown = default_column(tables);
-  std::vector<TypeId> types;
+std::vector<RecordType> Header::column_types(Tables& tables) const {
+  std::vector<RecordType> types;
   std::set<std::string> names;
   for (const Numbers& column : columns_) {
     constexpr size_t kMaxColumnName = 1024;
@@ -57,11 +56,8 @@ std::vector<TypeId> Header::intern_columns(Tables& tables, Catalog& catalog) con
     std::string name = text(schema::Column::kNameTextFieldNumber);
     if (name.empty()) name = "value";
     while (!names.insert(name).second) name += "_" + std::to_string(types.size());
-    types.push_back(catalog.intern(RecordType{.name = name,
-                                              .source_name = name,
-                                              .metric = {metric_kind(unit), name, unit},
-                                              .is_main = types.size() == shown,
-                                              .is_aggregate = true}));
+    types.push_back(
+        {.name = name, .source_name = name, .metric = {metric_kind(unit), name, unit}, .is_aggregate = true});
   }
   return types;
 }

@@ -15,13 +15,12 @@ class Header {
   void add(const WireField& field, Losses& losses);
 
   size_t column_count() const { return columns_.size(); }
-  // Makes a type of each column.
-  std::vector<TypeId> intern_columns(Tables& tables, Catalog& catalog) const;
+  size_t default_column(Tables& tables) const;
+  // A type for each column. None is the main one yet.
+  std::vector<RecordType> column_types(Tables& tables) const;
   void describe(Tables& tables, TraceInfo& info, Losses& losses) const;
 
  private:
-  size_t default_column(Tables& tables) const;
-
   std::vector<Numbers> columns_;
   Numbers period_column_{};
   std::vector<uint64_t> comments_;

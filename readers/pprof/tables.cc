@@ -1,5 +1,6 @@
 #include "readers/pprof/tables.h"
 
+#include "converter/base/file.h"
 #include "converter/base/from_hex.h"
 #include "converter/base/text.h"
 
@@ -163,6 +164,14 @@ SymbolId Tables::symbol(const LocationEntry& location) {
               lines_[index].line, function->start_line};
     if (line.function == StringId::kNone) line.function = line.system_name;
     if (line.function != StringId::kNone) symbol_lines_.push_back(line);
+  }
+  // Our writer gives a frame without a name that of its module, in brackets.
+  if (symbol_lines_.size() == 1 && location.mapping_id != 0) {
+    const std::string_view name = catalog_[symbol_lines_.front().function];
+    const std::string_view file = base_name(catalog_[catalog_[mapping(location.mapping_id)].module].path);
+    const std::string_view stem = file.empty() ? "unknown" : file;
+    if (name.starts_with('[') && name.ends_with(']') && (name == file || name.substr(1, name.size() - 2) == stem))
+      return SymbolId::kNone;
   }
   return symbol_lines_.empty() ? SymbolId::kNone : catalog_.intern_symbol(symbol_lines_);
 }

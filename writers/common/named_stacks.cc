@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "writers/common/names.h"
 #include "writers/common/stack_sorter.h"
@@ -63,31 +64,36 @@ void NamedStacks::choose_series() {
   const size_t best_index = best_series(all, options);
   if (best_index == all.size()) return;
   const Series& best = all[best_index];
-  const Measure measure = measure_of(best, options);
-  unit_ = unit_of(best, measure, options);
+  const auto is_wanted = [&](const Series& series) {
+    return series.events != 0 && series.is_waiting() == best.is_waiting() &&
+           ((best.is_main && series.is_main) || (!options.events.empty() && series.role < Series::Role::kOffCpu));
+  };
+  // Counts of two series can be added only if their samples weigh the same, too.
+  Series together = best;
+  for (const Series& series : all) {
+    if (is_wanted(series) && unit_of(series, Measure::kWeight, options) == unit_of(best, Measure::kWeight, options))
+      together.include_weights(series);
+  }
+  const Measure measure = measure_of(together, options);
   keeps_zeros_ = best.is_aggregate && all.size() == 1;
+  shown_.unit = shown_weight_of(best, measure, options).unit;
 
   const std::string id = format_ + ".other_event";
+  std::set<std::string> titles;
   for (size_t i = 0; i < all.size(); ++i) {
-    const Series& series = all[i];
-    const bool is_wanted =
-        (best.is_main && series.is_main) || (!options.events.empty() && series.role < Series::Role::kOffCpu);
-    const bool can_add = series.is_waiting() == best.is_waiting() && measure_of(series, options) == measure &&
-                         unit_of(series, measure, options) == unit_;
-    // .NET samples running and waiting threads with one event. Naming it asks for both.
-    const bool is_same_event =
-        is_wanted && series.name == best.name && !best.is_waiting() && measure != Measure::kField;
-    if (i == best_index || (is_wanted && (can_add || is_same_event) && series.events != 0)) {
+    Series series = all[i];
+    series.include_weights(together);
+    const bool can_add =
+        measure_of(series, options) == measure && unit_of(series, measure, options) == unit_of(best, measure, options);
+    if (i == best_index || (is_wanted(series) && can_add)) {
       measures_[i] = measure;
-      if (i != best_index && is_same_event) continue;
-      title_ += (title_.empty() ? "" : " + ") + (series.role == Series::Role::kOffCpu ? "off-CPU time" : series.name);
+      const std::string title = shown_weight_of(series, measure, options).event;
+      if (titles.insert(title).second) shown_.event += (shown_.event.empty() ? "" : " + ") + title;
     } else if (series.role != Series::Role::kOffCpu) {
       workspace_.losses.add_named({id, "left out events other than the one shown (choose with --event)"}, series.name,
                                   series.only_names_code ? 0 : series.events);
     }
   }
-  if (measure == Measure::kField) title_ += ": " + options.weight;
-  if (measure == Measure::kCount) unit_ = best.role == Series::Role::kSamples ? "samples" : "events";
 }
 
 void NamedStacks::name_codes() {

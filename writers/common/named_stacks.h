@@ -26,8 +26,7 @@ class NamedStacks {
 
   uint32_t name_count() const { return static_cast<uint32_t>(names_.size()); }
   std::string_view name(uint32_t index) const { return names_[index]; }
-  const std::string& title() const { return title_; }  // What the values are of: "cycles", "self_time".
-  const std::string& unit() const { return unit_; }    // "samples", "events", or one of pprof's.
+  const ShownWeight& shown() const { return shown_; }
 
  private:
   void choose_series();
@@ -46,8 +45,7 @@ class NamedStacks {
 
   std::vector<std::optional<Measure>> measures_;  // For each series that is shown.
   bool keeps_zeros_ = false;
-  std::string title_;
-  std::string unit_;
+  ShownWeight shown_;
 
   StringIndex names_;
   IdMap<StringId, std::optional<uint32_t>> function_names_;

@@ -101,6 +101,10 @@ void Profile::add_event(const Event& event) {
     series.has_weight |= is_sample || event.value != 1;  // Most tracepoints weigh 1, which their count says already.
     totals.weight = event.signed_value();
     series.total_weight = saturating_add(series.total_weight, totals.weight);
+    series.least_weight = std::min(series.least_weight, totals.weight);
+    series.greatest_weight = std::max(series.greatest_weight, totals.weight);
+  } else {
+    series.lacks_weights = true;
   }
   if (const std::optional<int64_t> value = field_ && !series.is_aggregate ? field_->value_in(event) : std::nullopt) {
     series.has_field = true;

@@ -1,5 +1,6 @@
 #include "writers/common/series.h"
 
+#include <algorithm>
 #include <tuple>
 
 #include "converter/base/text.h"
@@ -33,6 +34,12 @@ bool Series::operator==(const Series& other) const {
   return identity(*this) == identity(other);
 }
 
+void Series::include_weights(const Series& other) {
+  lacks_weights |= other.lacks_weights;
+  least_weight = std::min(least_weight, other.least_weight);
+  greatest_weight = std::max(greatest_weight, other.greatest_weight);
+}
+
 size_t best_series(const std::vector<Series>& series, const FormatOptions& options) {
   // Of equal roles the first samples are best, as they are to perf, and otherwise the most frequent events.
   const auto rank = [&](const Series& s) {
@@ -54,8 +61,10 @@ Measure measure_of(const Series& series, const FormatOptions& options) {
   if (series.has_field) return Measure::kField;
   const WeightChoice choice = weight_choice(options);
   if (!series.has_weight || choice == WeightChoice::kCount) return Measure::kCount;
-  const bool is_counted = series.role == Series::Role::kSamples || series.role == Series::Role::kRecords;
-  return is_counted && choice != WeightChoice::kPeriod ? Measure::kCount : Measure::kWeight;
+  if (choice == WeightChoice::kPeriod ||
+      (series.role != Series::Role::kSamples && series.role != Series::Role::kRecords))
+    return Measure::kWeight;
+  return series.least_weight < series.greatest_weight && !series.lacks_weights ? Measure::kWeight : Measure::kCount;
 }
 
 std::string unit_of(const Series& series, Measure measure, const FormatOptions& options) {
@@ -66,6 +75,14 @@ std::string unit_of(const Series& series, Measure measure, const FormatOptions& 
   if (!series.metric.unit.empty() || series.is_aggregate) return series.metric.unit;
   if (series.metric.kind == MetricKind::kDuration) return "nanoseconds";
   return series.metric.kind == MetricKind::kBytes ? "bytes" : "count";
+}
+
+ShownWeight shown_weight_of(const Series& series, Measure measure, const FormatOptions& options) {
+  ShownWeight shown{series.role == Series::Role::kOffCpu ? "off-CPU time" : series.name,
+                    unit_of(series, measure, options)};
+  if (measure == Measure::kField) shown.event += ": " + options.weight;
+  if (measure == Measure::kCount) shown.unit = series.role == Series::Role::kSamples ? "samples" : "events";
+  return shown;
 }
 
 }  // namespace traceconv

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "converter/ir/record_type.h"
+#include "converter/ir/writer.h"
 #include "writers/common/weight.h"
 
 namespace traceconv {
@@ -24,9 +24,14 @@ struct Series {
   uint64_t events = 0;
   int64_t total_weight = 0;  // Of samples and records.
   bool has_weight = false;
+  bool lacks_weights = false;        // Some sample or record has none.
+  int64_t least_weight = kInt64Max;  // Of the samples or records.
+  int64_t greatest_weight = kInt64Min;
   bool has_field = false;  // Some event has the field that --weight names.
 
   bool is_waiting() const { return role == Role::kOffCpu || role == Role::kWaitSamples; }
+  // Adds the range of the other's weights to this one's.
+  void include_weights(const Series& other);
   bool operator==(const Series& other) const;  // Whether they are for the same events.
 };
 
@@ -36,11 +41,14 @@ enum class Measure : uint8_t { kCount, kWeight, kField };
 // The series that an output with one weight shows, or series.size() if --weight fits none.
 size_t best_series(const std::vector<Series>& series, const FormatOptions& options);
 
-// The measure that --weight asks for, if the series has it. Otherwise samples and records are counted, and the rest
-// are weighed.
+// The measure that --weight asks for, if the series has it. Otherwise it is the weight, except that samples and records
+// are counted if they all weigh the same.
 Measure measure_of(const Series& series, const FormatOptions& options);
 
 // As pprof spells units: "count", "nanoseconds", "bytes".
 std::string unit_of(const Series& series, Measure measure, const FormatOptions& options);
+
+// For people: "cycles" in "samples", "slices" in "nanoseconds".
+ShownWeight shown_weight_of(const Series& series, Measure measure, const FormatOptions& options);
 
 }  // namespace traceconv

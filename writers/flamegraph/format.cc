@@ -35,15 +35,18 @@ class FlameGraphWriter final : public Writer {
     output_.write(kPage.substr(0, place));
     write_profile(stacks);
     output_.write(kPage.substr(place + kPlaceholder.size()));
+    shown_ = stacks.shown();
   }
+
+  std::optional<ShownWeight> shown_weight() const override { return shown_; }
 
  private:
   // The object that page.js calls `profile`.
   void write_profile(const NamedStacks& stacks) {
     output_.write("{\"title\":");
-    write_string(stacks.title());
+    write_string(stacks.shown().event);
     output_.write(",\"unit\":");
-    write_string(stacks.unit());
+    write_string(stacks.shown().unit);
     write_number(",\"pruned\":", static_cast<int64_t>(tree_.pruned()));
     write_number(",\"smallest\":", tree_.smallest_total());
     write_number(",\"negative\":", negative_stacks_);
@@ -96,6 +99,7 @@ class FlameGraphWriter final : public Writer {
   Workspace workspace_;
   Output& output_;
   Profile profile_;
+  ShownWeight shown_;
   FrameTree tree_;
   int64_t negative_stacks_ = 0;
   Buffer json_;

@@ -18,7 +18,10 @@ class FoldedWriter final : public Writer {
     profile_.finish();
     NamedStacks stacks(workspace_, profile_, "folded", NamedStacks::Order::kText);
     stacks.for_each([&](std::span<const uint32_t> names, int64_t value) { write_line(stacks, names, value); });
+    shown_ = stacks.shown();
   }
+
+  std::optional<ShownWeight> shown_weight() const override { return shown_; }
 
  private:
   // Sorted lines mostly start like the one before, so only the rest is put together.
@@ -41,6 +44,7 @@ class FoldedWriter final : public Writer {
   Workspace workspace_;
   Output& output_;
   Profile profile_;
+  ShownWeight shown_;
 
   Buffer line_;
   std::vector<uint32_t> names_;

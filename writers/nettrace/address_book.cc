@@ -31,11 +31,23 @@ int64_t twin_offset(const Frame& frame, const Mapping& mapping) {
   return frame.is_return ? -1 : 1;
 }
 
-std::string symbol_metadata(const Module& module) {
+// The address in its ELF file at which a mapping starts. If the file was not found, it is right for what GNU ld makes:
+// a program that is loaded this low has fixed addresses, and in any other file they equal the offsets.
+uint64_t elf_address_of(const Mapping& mapping, const Module& module) {
+  constexpr uint64_t kLowestRelocated = 0x1000'0000;
+  const bool is_known = module.text_address != 0 || module.text_offset != 0;
+  if (!is_known && module.kind == ModuleKind::kUser && mapping.start < kLowestRelocated) return mapping.start;
+  return mapping.file_offset + module.text_address - module.text_offset;
+}
+
+// PerfView's Lookup Symbols takes p_vaddr for the start of the mapping, and ignores the mapping's own offset.
+std::string symbol_metadata(const Mapping& mapping, const Module& module) {
+  if (!module.symbol_metadata.empty()) return repair_utf8(module.symbol_metadata);
+  if (module.build_id.empty()) return "";
   Buffer debug_link;
   append_json_string(debug_link, repair_utf8(cut_utf8(module.debug_link, kMaxNoteSize)));
   return fmt::format(R"({{"type":"ELF","build_id":"{}","debug_link":{},"p_vaddr":"{:#x}","p_offset":"{:#x}"}})",
-                     to_hex(module.build_id), debug_link.view(), module.text_address, module.text_offset);
+                     to_hex(module.build_id), debug_link.view(), elf_address_of(mapping, module), mapping.file_offset);
 }
 
 }  // namespace
@@ -154,8 +166,9 @@ std::string_view AddressBook::real_frames(SpaceId space, Buffer& scratch) const 
 }
 
 std::optional<uint64_t> AddressBook::real_address(const Frame& frame, SpaceId space) {
-  if (frame.mapping != MappingId::kNone) {
-    const Mapping& mapping = catalog_[frame.mapping];
+  // The runtime's methods have a module, but no mapping.
+  const Mapping& mapping = catalog_[frame.mapping];
+  if (frame.mapping != MappingId::kNone && !(events_.is_runtime_form && mapping.end == 0)) {
     if (frame.address < mapping.start || frame.address >= mapping.end || frame.address == 0) return std::nullopt;
     const std::optional<uint64_t> shift = shift_of(frame.mapping, space);
     return shift ? std::optional(frame.address + *shift) : std::nullopt;
@@ -191,7 +204,8 @@ std::optional<uint64_t> AddressBook::shift_of(MappingId id, SpaceId space) {
 
 uint64_t AddressBook::invent_address(FrameId frame, SpaceId space) {
   const uint64_t size = invented_count(frame) * kStride;
-  Pool& pool = pool_of(catalog_[catalog_[frame].mapping].module, space, size);
+  const ModuleId module = catalog_[catalog_[frame].mapping].module;
+  Pool& pool = pool_of(catalog_[module].path.empty() ? ModuleId::kNone : module, space, size);
   return std::exchange(pool.next, pool.next + size);
 }
 
@@ -212,31 +226,32 @@ void AddressBook::add_mapping(SpaceId space, const Mapping& written, wire::Addre
   addresses.ranges[written.start] = {written.end, id};
   if (addresses.first_mapping_id == 0) addresses.first_mapping_id = id;
   charge_.add(kRangeCost);
+  if (events_.is_runtime_form) return;
 
   const Processes::Space& process = processes_[space];
   const Module& module = catalog_[written.module];
   Buffer payload;
   for (const uint64_t number : {id, written.start, written.end, written.file_offset}) payload.put_varint(number);
-  // PerfView calls a stack broken unless it starts in libc, or in a module that is named like the process.
   const bool is_nameless = addressing == wire::Addressing::kInventedWithoutModule;
   put_short_utf8(payload, is_nameless ? shown_process_name(catalog_, process.process) : repair_utf8(module.path));
-  payload.put_varint(metadata_id_of(written.module, process.thread));
+  payload.put_varint(metadata_id_of(written, process.thread));
   payload.put_varint(static_cast<uint64_t>(module.kind));
   payload.put_varint(static_cast<uint64_t>(addressing));
   payload.put_varint(shift);
   announce_(events_.mapping, process.thread, payload.view());
 }
 
-uint64_t AddressBook::metadata_id_of(ModuleId module, uint32_t thread) {
-  if (catalog_[module].build_id.empty()) return 0;
-  if (metadata_ids_[module] == 0) {
-    Buffer payload;
-    payload.put_varint(metadata_ids_[module] = ++metadata_count_);
-    put_short_utf8(payload, symbol_metadata(catalog_[module]));
-    put_short_utf8(payload, "");
-    announce_(events_.mapping_metadata, thread, payload.view());
-  }
-  return metadata_ids_[module];
+uint64_t AddressBook::metadata_id_of(const Mapping& mapping, uint32_t thread) {
+  const auto [entry, is_new] = metadata_ids_.try_emplace({mapping.module, mapping.file_offset}, 0);
+  if (!is_new) return entry->second;
+  const std::string text = symbol_metadata(mapping, catalog_[mapping.module]);
+  if (text.empty()) return 0;
+  Buffer payload;
+  payload.put_varint(entry->second = ++metadata_count_);
+  put_short_utf8(payload, text);
+  put_short_utf8(payload, "");
+  announce_(events_.mapping_metadata, thread, payload.view());
+  return entry->second;
 }
 
 }  // namespace traceconv::nettrace_writer

@@ -56,6 +56,9 @@ class AddressBook {
     return is_invented(address) ? invented_count(frame) : 1;
   }
 
+  static bool is_invented(uint64_t address);
+
+  const Processes::Space& process(SpaceId space) const { return processes_[space]; }
   uint32_t space_limit() const { return spaces_.size(); }
   // The frames that a process has used, with their real address or without. The first may point into `scratch`.
   std::string_view real_frames(SpaceId space, Buffer& scratch) const;
@@ -81,7 +84,6 @@ class AddressBook {
   };
 
   static uint64_t index_hash(const Frame& frame) { return hash_pair(frame.address, index_of(frame.mapping)); }
-  static bool is_invented(uint64_t address);
   size_t invented_count(FrameId frame) const { return std::clamp<size_t>(lines_of(frame).size(), 1, kMaxFrames); }
   uint64_t find_or_add(FrameId id, SpaceId space);
   void revive(SpaceId space);
@@ -90,7 +92,7 @@ class AddressBook {
   uint64_t invent_address(FrameId frame, SpaceId space);
   Pool& pool_of(ModuleId module, SpaceId space, uint64_t size);
   void add_mapping(SpaceId space, const Mapping& written, wire::Addressing addressing, uint64_t shift);
-  uint64_t metadata_id_of(ModuleId module, uint32_t thread);
+  uint64_t metadata_id_of(const Mapping& mapping, uint32_t thread);
 
   const Catalog& catalog_;
   const Processes& processes_;
@@ -103,7 +105,7 @@ class AddressBook {
   size_t live_frames_ = 0;  // Added up over the processes that are not retired.
   BlockStore retired_;
   IdMap<SpaceId, AddressSpace> spaces_;
-  IdMap<ModuleId, uint64_t> metadata_ids_;
+  std::map<std::pair<ModuleId, uint64_t>, uint64_t> metadata_ids_;  // By file offset.
   uint64_t mapping_count_ = 0;
   uint64_t metadata_count_ = 0;
 };

@@ -34,6 +34,7 @@ class BatchEncoder {
  public:
   BatchEncoder(const Workspace& workspace, Batch& batch)
       : workspace_(workspace),
+        is_runtime_form_(workspace.catalog.info.is_dotnet_runtime),
         recent_(*batch.recent),
         batch_(batch),
         labels_(batch.labels),
@@ -82,18 +83,30 @@ class BatchEncoder {
 
   void add_row(const Row& row) {
     const Event& event = batch_.event_of(row);
-    RowHeader header{saturating_add(event.time_ns, batch_.shift_ns), row.layout->metadata_id, row.thread.index,
-                     event.cpu == Event::kNoCpu ? wire::kUnknownCpu : event.cpu};
-    if (event.depth == 1) {
-      header.stack = stack_id_of_leaf(event.stack(), row.thread.space);
-    } else if (event.depth != 0) {
-      header.stack = stack_id(event.stack(), row.thread.space);
+    const Layout& layout = *row.layout;
+    const ThreadTime time = layout.is_thread_time ? batch_.thread_times[next_thread_time_++] : ThreadTime{0, event.cpu};
+    milliseconds_ = time.milliseconds;
+    RowHeader header{saturating_add(event.time_ns, batch_.shift_ns), layout.metadata_id, row.thread.index,
+                     time.cpu == Event::kNoCpu ? wire::kUnknownCpu : time.cpu};
+    const Frames frames =
+        is_runtime_form_ && is_native(*layout.type) ? without_made_leaf(event.stack()) : event.stack();
+    if (frames.size() == 1) {
+      header.stack = stack_id_of_leaf(frames, row.thread.space);
+    } else if (!frames.empty()) {
+      header.stack = stack_id(frames, row.thread.space);
     }
     if (row.activity != 0 || event.data_size != event.stack_bytes() + event.fields_size) {
       header.labels =
           labels_.add(event, *row.layout, row.activity != 0 ? batch_.activities[row.activity - 1] : Activity());
     }
     blocks_.add(header, payload_of(event, *row.layout));
+  }
+
+  // The reader makes a leaf of what the payload says, such as an allocated type. The runtime's views do so themselves.
+  Frames without_made_leaf(Frames frames) const {
+    if (frames.empty()) return frames;
+    const Frame& leaf = workspace_.catalog[frames.front()];
+    return frames.subspan(leaf.address == 0 && leaf.symbol() != SymbolId::kNone ? 1 : 0);
   }
 
   // Tracepoints have a single frame each, and few distinct ones.
@@ -225,6 +238,7 @@ class BatchEncoder {
         return to.put_varint(event.has(Event::kHasValue) ? zigzag(event.signed_value()) : 0);
       case Role::kOffCpu:
       case Role::kSelfTime:
+      case Role::kFirstRun:
         return to.put_varint(event.value);
       case Role::kInstant:
       case Role::kCounter:
@@ -245,7 +259,8 @@ class BatchEncoder {
   void add_tid(TrackId track) { batch_.payload.put_varint(zigzag(workspace_.catalog[track].tid.value_or(-1))); }
 
   uint64_t weight_of(const Event& event, const Layout& layout) {
-    int64_t weight = !layout.weighs_one && event.has(Event::kHasValue) ? event.signed_value() : 1;
+    if (layout.value == Layout::Value::kMilliseconds) return milliseconds_;
+    int64_t weight = layout.value == Layout::Value::kWeight && event.has(Event::kHasValue) ? event.signed_value() : 1;
     if (weight_field_) [[unlikely]] {
       const std::optional<int64_t> value = weight_field_->value_in(event);
       missing_weights_ += value ? 0 : 1;
@@ -256,12 +271,15 @@ class BatchEncoder {
   }
 
   const Workspace& workspace_;
+  bool is_runtime_form_;
   const RecentAddresses& recent_;
   Batch& batch_;
   LabelLists labels_;
   EventBlocks blocks_;
   std::array<KnownLeaf, 256> leaves_{};
   std::optional<WeightField> weight_field_;
+  size_t next_thread_time_ = 0;
+  uint64_t milliseconds_ = 0;  // Of the row at hand.
   Buffer args_;
   Buffer json_;
   uint64_t long_payloads_ = 0;

@@ -32,6 +32,12 @@ struct Row {
   uint32_t activity = 0;  // One more than an index into the batch's activities; 0 is none.
 };
 
+// What the ordered thread has worked out for a `cpu` or `cswitch` row.
+struct ThreadTime {
+  uint64_t milliseconds;
+  uint32_t cpu;
+};
+
 // A row of bookkeeping, such as a mapping. It goes between two event blocks.
 struct Notice {
   uint32_t before_row = 0;
@@ -69,6 +75,7 @@ struct Batch {
   Chunk made;  // Events that the source lacks, such as the ends of complete slices.
   std::vector<Row> rows;
   std::vector<Activity> activities;
+  std::vector<ThreadTime> thread_times;  // In the order of their rows.
   std::vector<Notice> notices;
   std::vector<SpaceId> exits;
   Buffer definitions;  // Metadata and thread blocks.

@@ -12,8 +12,8 @@ namespace {
 
 constexpr int64_t kNanosPerSecond = 1'000'000'000;
 constexpr int64_t kYear2000Ns = 946'684'800 * kNanosPerSecond;  // Stands in for a date that the source lacks.
-// TraceEvent needs a count above every cpu number, and keeps those in a byte.
-constexpr uint32_t kAssumedCpuCount = 256;
+// TraceEvent rounds a mapping's p_vaddr down to this. Ours are at the start of a page already, of whatever size.
+constexpr uint32_t kPageSize = 4096;
 
 void put_date(Buffer& to, int64_t unix_ns) {
   const time_t seconds = unix_ns / kNanosPerSecond;
@@ -26,9 +26,12 @@ void put_date(Buffer& to, int64_t unix_ns) {
   }
 }
 
-std::vector<std::pair<std::string_view, std::string>> trace_keys(const TraceInfo& info, int64_t shift_ns) {
+std::vector<std::pair<std::string_view, std::string>> trace_keys(const TraceInfo& info, uint32_t cpu_count,
+                                                                 int64_t shift_ns) {
   std::vector<std::pair<std::string_view, std::string>> keys;
-  keys.emplace_back(wire::kCpuCountKey, std::to_string(info.cpu_count != 0 ? info.cpu_count : kAssumedCpuCount));
+  keys.emplace_back(wire::kCpuCountKey, std::to_string(cpu_count));
+  keys.emplace_back(wire::kPageSizeKey, std::to_string(kPageSize));
+  if (info.is_dotnet_runtime) keys.emplace_back(wire::kRuntimeFormKey, "1");
   keys.emplace_back(wire::kWriterKey, wire::kWriterName);
   keys.emplace_back(wire::kKnownCpusKey, std::to_string(info.cpu_count));
   if (!info.hostname.empty()) keys.emplace_back(wire::kHostKey, repair_utf8(cut_utf8(info.hostname, 1024)));
@@ -77,7 +80,7 @@ void RowBlocks::move_to(Buffer& to) {
   bytes_.clear();
 }
 
-void append_file_header(Buffer& to, const TraceInfo& info, int64_t first_ns, int64_t shift_ns) {
+void append_file_header(Buffer& to, const TraceInfo& info, uint32_t cpu_count, int64_t first_ns, int64_t shift_ns) {
   to.append(wire::kMagic);
   for (const uint32_t word : {0U, wire::kMajorVersion, 0U}) to.put(word);
 
@@ -85,10 +88,11 @@ void append_file_header(Buffer& to, const TraceInfo& info, int64_t first_ns, int
   const std::optional<int64_t> to_unix_ns = info.offset_to(Clock::kRealtime);
   const int64_t unix_ns = to_unix_ns ? saturating_add(first_ns, *to_unix_ns) : -1;
   put_date(to, unix_ns >= 0 ? unix_ns : kYear2000Ns);
-  to.put(saturating_add(first_ns, shift_ns));
+  // TraceEvent skips events that are at its start time.
+  to.put(saturating_add(first_ns, shift_ns) - 1);
   to.put(kNanosPerSecond);
   to.put(uint32_t{sizeof(uint64_t)});  // Invented addresses need 64 bits, whatever the source has.
-  const auto keys = trace_keys(info, shift_ns);
+  const auto keys = trace_keys(info, cpu_count, shift_ns);
   to.put(static_cast<uint32_t>(keys.size()));
   for (const auto& [key, value] : keys) {
     to.put_sized(key);

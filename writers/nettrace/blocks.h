@@ -44,7 +44,7 @@ class RowBlocks {
   size_t begun_ = 0;
 };
 
-void append_file_header(Buffer& to, const TraceInfo& info, int64_t first_ns, int64_t shift_ns);
+void append_file_header(Buffer& to, const TraceInfo& info, uint32_t cpu_count, int64_t first_ns, int64_t shift_ns);
 // Ends the life of stack and label ids. A number beyond the last row's reports lost events.
 void append_sequence_point(Buffer& to, int64_t ticks, uint32_t event_sequence, uint32_t system_sequence);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "writers/nettrace/symbols.h"
+#include "writers/nettrace/thread_clocks.h"
 
 namespace traceconv::nettrace_writer {
 
@@ -18,7 +19,11 @@ FileWriter::FileWriter(const Workspace& workspace, Output& output, const Process
 void FileWriter::start(int64_t first_ns, int64_t shift_ns) {
   now_ns_ = first_ns;
   shift_ns_ = shift_ns;
-  append_file_header(scratch_, workspace_.catalog.info, first_ns, shift_ns);
+  // TraceEvent needs a count above every cpu number.
+  const TraceInfo& info = workspace_.catalog.info;
+  const bool is_exact = info.cpu_count != 0 && !ThreadClocks::needs_stand_ins(workspace_);
+  append_file_header(scratch_, info, std::max(info.cpu_count, is_exact ? 0 : ThreadClocks::kCpuLimit), first_ns,
+                     shift_ns);
   write_scratch();
 }
 
@@ -82,8 +87,8 @@ void FileWriter::finish() {
     output_.write(system_.view());
     system_.clear();
   };
-  write_symbols(workspace_, addresses_, [&](std::string_view payload) {
-    add_system_row(events_.symbol, kSystemCapture, payload);
+  write_symbols(workspace_, addresses_, events_, [&](uint32_t metadata_id, uint32_t thread, std::string_view payload) {
+    add_system_row(metadata_id, thread, payload);
     if (system_.size() >= size_t{256} << 10) write_system();
   });
   write_system();

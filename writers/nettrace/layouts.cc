@@ -1,7 +1,8 @@
 #include "writers/nettrace/layouts.h"
 
 #include "converter/base/text.h"
-#include "writers/common/weight.h"
+#include "writers/common/series.h"
+#include "writers/nettrace/thread_clocks.h"
 
 namespace traceconv::nettrace_writer {
 namespace {
@@ -24,14 +25,7 @@ constexpr size_t kLayoutCost = 128;
 constexpr std::array<size_t, 2> kQuota = {size_t{4} << 20, size_t{1} << 20};
 constexpr size_t kMaxShapeSize = 4096;
 
-bool is_weighted(Role role) {
-  return role == Role::kSample || role == Role::kCpuCopy || role == Role::kOffCpu || role == Role::kSelfTime;
-}
-
-bool weighs_one(const RecordType& type, const FormatOptions& options) {
-  const WeightChoice choice = weight_choice(options);
-  return !type.is_aggregate && choice != WeightChoice::kPeriod && (type.is_main || choice == WeightChoice::kCount);
-}
+bool is_weighted(Role role) { return role == Role::kSample || role == Role::kOffCpu || role >= Role::kSelfTime; }
 
 uint8_t opcode_of(Role role) {
   const std::string_view suffix = wire::names_of(role).suffix;
@@ -46,6 +40,7 @@ void declare_role_fields(const Event& event, const Layout& layout, FieldList& fi
       return fields.add("Period", TypeCode::kVarInt);
     case Role::kOffCpu:
     case Role::kSelfTime:
+    case Role::kFirstRun:
       return fields.add("Value", TypeCode::kVarUint);
     case Role::kInstant:
     case Role::kCounter:
@@ -91,6 +86,9 @@ void add_notes(const Event& event, const Layout& layout, Metadata& metadata) {
   metadata.add_note(wire::kMetricKindKey, wire::kMetricKinds[static_cast<size_t>(type.metric.kind)]);
   metadata.add_note(wire::kMetricKey, type.metric.name);
   metadata.add_note(wire::kUnitKey, type.metric.unit);
+  if (type.metric.interval_ns == 0) return;
+  metadata.add_note(wire::kIntervalKey, std::to_string(type.metric.interval_ns));
+  metadata.add_note(wire::kMeanWeightKey, std::to_string(type.metric.mean_weight));
 }
 
 void add_type_options(const RecordType& type, Metadata& metadata) {
@@ -153,7 +151,9 @@ const Layout* Layouts::find_with(const Event& event, Role role, std::string_view
 Layout Layouts::create(const Event& event, Role role, std::string_view name, Detail detail) {
   const RecordType& type = workspace_.catalog[event.type];
   const bool native = is_native(type) && role != Role::kCpuCopy;
-  Layout layout{.role = role, .weighs_one = weighs_one(type, workspace_.options), .type = &type};
+  Layout layout{.role = role, .type = &type};
+  if (!type.is_aggregate && weight_choice(workspace_.options) == WeightChoice::kCount)
+    layout.value = Layout::Value::kOne;
   layout.has_role_fields = !native && has_role_fields(event, type, role);
   layout.args_are_labels = native || is_weighted(role);
   layout.has_name_field = !layout.args_are_labels && detail != Detail::kNameAndShape;
@@ -207,18 +207,49 @@ void Layouts::identify_native(const RecordType& type, Metadata& metadata) {
   metadata.add_option(OptionTag::kOpcode, type.opcode);
 }
 
+// CPU Stacks shows the main samples, or without any the self time of slices. PerfView adds up whatever is named `cpu`,
+// so of merged traces only those count that have the unit of the first.
+bool Layouts::becomes_cpu(Layout& layout) {
+  const RecordType& type = *layout.type;
+  const FormatOptions& options = workspace_.options;
+  const WeightChoice choice = weight_choice(options);
+  ShownWeight shown{"slices", "nanoseconds"};
+  Layout::Value value = layout.value;
+  if (layout.role == Role::kSelfTime) {
+    if (workspace_.catalog.info.has_main_samples) return false;
+  } else if (!type.is_main) {
+    return false;
+  } else {
+    const bool has_field = choice == WeightChoice::kField && !type.is_aggregate;
+    const Measure measure = has_field                      ? Measure::kField
+                            : value == Layout::Value::kOne ? Measure::kCount
+                                                           : Measure::kWeight;
+    const Series series{.role = Series::Role::kSamples,
+                        .name = type.source_name.empty() ? type.name : type.source_name,
+                        .metric = type.metric};
+    shown = shown_weight_of(series, measure, options);
+    if (measure == Measure::kWeight && choice != WeightChoice::kPeriod && measures_time(type)) {
+      value = Layout::Value::kMilliseconds;
+      shown.unit = "milliseconds";
+    }
+  }
+  if (!cpu_weight_) cpu_weight_ = shown;
+  if (cpu_weight_->unit != shown.unit) return false;
+  layout.value = value;
+  return true;
+}
+
 // PerfView's CPU view throws if two event ids of this provider have one name.
-void Layouts::identify_sample(const Layout& layout, Metadata& metadata) {
+void Layouts::identify_sample(Layout& layout, Metadata& metadata) {
   metadata.provider = wire::kSampleProvider;
   metadata.add_option(OptionTag::kOpcode, uint8_t{0});
-  if (layout.role == Role::kSelfTime ? !workspace_.catalog.info.has_main_samples : layout.type->is_main) {
-    metadata.name = wire::kCpuEvent;
-    metadata.event_id = kCpuEventId;
-    return;
-  }
-  if (layout.role == Role::kOffCpu) {
-    metadata.name = wire::kOffCpuEvent;
-    metadata.event_id = kOffCpuEventId;
+  const bool is_wait = layout.role == Role::kOffCpu || layout.role == Role::kFirstRun ||
+                       (layout.type->is_off_cpu && layout.type->name == wire::kOffCpuEvent);
+  layout.is_thread_time = is_wait || becomes_cpu(layout);
+  if (layout.is_thread_time) {
+    if (is_wait) layout.value = Layout::Value::kWeight;
+    metadata.name = is_wait ? wire::kOffCpuEvent : wire::kCpuEvent;
+    metadata.event_id = is_wait ? kOffCpuEventId : kCpuEventId;
     return;
   }
   const RecordType& type = *layout.type;

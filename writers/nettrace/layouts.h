@@ -6,8 +6,7 @@
 #include <string>
 
 #include "converter/base/string_index.h"
-#include "converter/ir/event.h"
-#include "converter/ir/workspace.h"
+#include "converter/ir/writer.h"
 #include "writers/nettrace/metadata.h"
 
 namespace traceconv::nettrace_writer {
@@ -17,6 +16,7 @@ using wire::Role;
 // A payload is the role's fields, the name, the record type's fields and the args, as far as the layout has them.
 struct Layout {
   enum class Args : uint8_t { kNone, kFields, kJson };
+  enum class Value : uint8_t { kWeight, kOne, kMilliseconds };  // Of a sample.
 
   uint32_t metadata_id = 0;
   Role role = Role::kInstant;
@@ -26,7 +26,8 @@ struct Layout {
   bool fields_are_args = false;  // NetTrace cannot declare the type's fields, so they join the JSON.
   bool args_are_labels = false;
   Args args = Args::kNone;
-  bool weighs_one = false;  // A sample's Value is 1, not its metric.
+  Value value = Value::kWeight;
+  bool is_thread_time = false;  // It is `cpu` or `cswitch`.
   const RecordType* type = nullptr;
   std::vector<FieldStep> steps{};
 };
@@ -49,6 +50,8 @@ class Layouts {
   // `name` is empty for the type's.
   const Layout& find(const Event& event, Role role, std::string_view name);
 
+  // What CPU Stacks shows.
+  const std::optional<ShownWeight>& cpu_weight() const { return cpu_weight_; }
   void count_losses();
 
  private:
@@ -68,7 +71,8 @@ class Layouts {
   Layout create(const Event& event, Role role, std::string_view name, Detail detail);
   void declare_fields(const Event& event, Layout& layout, Metadata& metadata) const;
   void identify_native(const RecordType& type, Metadata& metadata);
-  void identify_sample(const Layout& layout, Metadata& metadata);
+  bool becomes_cpu(Layout& layout);
+  void identify_sample(Layout& layout, Metadata& metadata);
   void identify_record(const Layout& layout, std::string_view name, Metadata& metadata);
   void assign_id(Metadata& metadata);
 
@@ -83,6 +87,7 @@ class Layouts {
   Buffer shape_;
   std::map<std::string, Provider, std::less<>> providers_;
   std::map<std::string, uint32_t, std::less<>> sample_names_;  // How often each was asked for.
+  std::optional<ShownWeight> cpu_weight_;
   uint64_t generic_events_ = 0;
 };
 

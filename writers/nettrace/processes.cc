@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "converter/base/file.h"
 #include "converter/base/text.h"
+#include "converter/ir/attributes.h"
+#include "schemas/pprof_properties.h"
 #include "writers/common/names.h"
 
 namespace traceconv::nettrace_writer {
@@ -49,11 +52,23 @@ void describe_track(Buffer& row, const Catalog& catalog, const Track& track, int
 
 }  // namespace
 
-std::string shown_process_name(const Catalog& catalog, ProcessId process) {
-  if (process == ProcessId::kNone) return "trace";
-  std::string name;
-  for (const char c : process_name(catalog, process)) name += c == '/' ? wire::kSlashStandIn : std::string_view(&c, 1);
-  return name;
+// PerfView calls a stack broken unless it starts in libc, or in a module that is named like the process. So a profile
+// is named after its program, and a name that Linux cut to 15 bytes is completed.
+std::string shown_process_name(const Catalog& catalog, ProcessId id) {
+  constexpr size_t kCommSize = 15;
+  std::string name = process_name(catalog, id);
+  if (id == ProcessId::kNone) {
+    const auto file = find_attribute(catalog.info.attributes, AttributeKind::kProperty, pprof_property::kMainFile);
+    if (file) name = repair_utf8(base_name(file->bytes));
+    return name.empty() ? "trace" : name;
+  }
+  if (const Process& process = catalog[id]; name.size() == kCommSize && !process.mappings.empty()) {
+    const std::string_view program = base_name(catalog[catalog[process.mappings.front().mapping].module].path);
+    if (program.starts_with(name)) name = repair_utf8(program);
+  }
+  std::string shown;
+  for (const char c : name) shown += c == '/' ? wire::kSlashStandIn : std::string_view(&c, 1);
+  return shown;
 }
 
 Processes::Processes(const Workspace& workspace, const SystemEvents& events)
@@ -95,7 +110,7 @@ ThreadRef Processes::add_thread(TrackId id, int64_t time_ns, Batch& batch) {
   space.tracks.push_back(id);
   if (is_first) {
     space.thread = index;
-    announce(space, time_ns, batch);
+    if (!events_.is_runtime_form) announce(space, time_ns, batch);
   }
 
   const SpaceId before = std::exchange(space_of_thread_[{space.pid, tid}], space_id);
@@ -128,7 +143,8 @@ SpaceId Processes::add_space(ProcessId id, int64_t time_ns, Batch& batch) {
   if (const auto holder = space_of_pid_.find(process.pid); keeps_pid && holder != space_of_pid_.end()) {
     Space& old = spaces_[index_of(holder->second)];
     const Process& earlier = catalog_[old.process];
-    keeps_pid = process.start_ns && earlier.start_ns <= process.start_ns && earlier.end_ns.value_or(time_ns) <= time_ns;
+    keeps_pid = !events_.is_runtime_form && process.start_ns && earlier.start_ns <= process.start_ns &&
+                earlier.end_ns.value_or(time_ns) <= time_ns;
     if (keeps_pid) {
       exit(holder->second, std::min(*process.start_ns, time_ns), batch);
       for (const TrackId track : std::exchange(old.tracks, {})) threads_[track] = {};
@@ -139,7 +155,7 @@ SpaceId Processes::add_space(ProcessId id, int64_t time_ns, Batch& batch) {
   const auto space = static_cast<SpaceId>(spaces_.size());
   spaces_.push_back({id, keeps_pid ? process.pid : next_invented_id_++});
   if (keeps_pid) space_of_pid_[process.pid] = space;
-  if (process.end_ns) exits_.emplace(*process.end_ns, space);
+  if (process.end_ns && !events_.is_runtime_form) exits_.emplace(*process.end_ns, space);
   charge_.add(kSpaceCost);
   return space_of_process_[id] = space;
 }
@@ -152,6 +168,7 @@ void Processes::announce(const Space& space, int64_t time_ns, Batch& batch) {
   put_short_utf8(payload, "");
   payload.put_varint(catalog_[process.parent].pid);
   put_short_utf8(payload, process.command_line);
+  put_short_utf8(payload, cut_utf8(process.name, kMaxNoteSize));
   notify(batch, process.start_ns ? events_.process_create : events_.existing_process, space.thread,
          std::min(process.start_ns.value_or(time_ns), time_ns), payload.view());
 }
@@ -184,6 +201,10 @@ uint32_t Processes::declare(int64_t pid, int64_t tid, const Track* track) {
   row.put(ThreadTag::kTid);
   row.put_varint(tid);
   if (track != nullptr) describe_track(row, catalog_, *track, pid, tid);
+  if (track != nullptr && events_.is_runtime_form) {
+    put_thread_note(row, wire::kProcessNameKey, catalog_[track->process].name);
+    put_thread_note(row, wire::kCommandLineKey, catalog_[track->process].command_line);
+  }
   end_sized(row, begun);
   table_.add(row.view());
   return thread_count_++;

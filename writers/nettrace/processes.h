@@ -10,7 +10,7 @@
 namespace traceconv::nettrace_writer {
 
 // The name under which viewers show a process.
-std::string shown_process_name(const Catalog& catalog, ProcessId process);
+std::string shown_process_name(const Catalog& catalog, ProcessId id);
 
 // For the ordered thread. Its notices go before the row that the batch gets next.
 class Processes {
@@ -20,6 +20,8 @@ class Processes {
     int64_t pid = 0;      // As written.
     uint32_t thread = 0;  // The one that its bookkeeping is from.
     bool has_exited = false;
+    bool has_rundown_start = false;
+    bool has_whole_rundown = false;  // The source's own, which names all real addresses.
     std::vector<TrackId> tracks{};
   };
 
@@ -32,6 +34,12 @@ class Processes {
     const ThreadRef thread = is_known && time_ns <= next_notice_ns_ ? *known : prepare(track, time_ns, batch);
     now_ns_ = time_ns;
     return thread;
+  }
+  // For each event of the runtime's rundown.
+  void note_rundown(TrackId track, wire::RundownEvent event) {
+    Space& space = spaces_[index_of(threads_[track].space)];
+    space.has_rundown_start |= event == wire::RundownEvent::kInit;
+    space.has_whole_rundown |= event == wire::RundownEvent::kComplete && space.has_rundown_start;
   }
   // Adds the notices that are still due.
   void finish(Batch& batch);

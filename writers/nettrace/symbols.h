@@ -4,8 +4,9 @@
 
 namespace traceconv::nettrace_writer {
 
-// Passes on the payload of a ProcessSymbol event for each run of used addresses that lie in one function.
-void write_symbols(const Workspace& workspace, const AddressBook& addresses,
-                   const std::function<void(std::string_view payload)>& write);
+// Announces a name for each run of used addresses that lie in one function: a ProcessSymbol event, or in the runtime's
+// form a method of a rundown.
+void write_symbols(const Workspace& workspace, const AddressBook& addresses, const SystemEvents& events,
+                   const AddressBook::Announce& announce);
 
 }  // namespace traceconv::nettrace_writer

@@ -22,7 +22,8 @@ uint32_t declare_system(MetadataTable& table, SystemEvent id, const char* name, 
 }
 
 uint32_t declare_process(MetadataTable& table, SystemEvent id, const char* name) {
-  return declare_system(table, id, name, {"NamespaceId", "$Name", "$NamespaceName", "ParentId", "$CommandLine"});
+  return declare_system(table, id, name,
+                        {"NamespaceId", "$Name", "$NamespaceName", "ParentId", "$CommandLine", "$RecordedName"});
 }
 
 uint32_t declare_bookkeeping(MetadataTable& table, Metadata& metadata) {
@@ -48,20 +49,33 @@ uint32_t declare_thread_reuse(MetadataTable& table) {
   return declare_bookkeeping(table, metadata);
 }
 
+// TraceEvent knows the fields of the runtime's events.
+uint32_t declare_rundown(MetadataTable& table, wire::RundownEvent id) {
+  Metadata metadata{std::string(wire::kRundownProvider), static_cast<uint32_t>(id)};
+  metadata.add_option(OptionTag::kVersion, uint8_t{1});
+  return table.add(metadata);
+}
+
 }  // namespace
 
-SystemEvents::SystemEvents(MetadataTable& table)
-    : existing_process(declare_process(table, SystemEvent::kExistingProcess, "ExistingProcess")),
-      process_create(declare_process(table, SystemEvent::kProcessCreate, "ProcessCreate")),
-      process_exit(declare_system(table, SystemEvent::kProcessExit, "ProcessExit", {})),
-      mapping(declare_system(table, SystemEvent::kMapping, "ProcessMapping",
-                             {"Id", "StartAddress", "EndAddress", "FileOffset", "$FileName", "MetadataId", "ModuleKind",
-                              "Addressing", "MovedBy"})),
-      symbol(declare_system(table, SystemEvent::kSymbol, "ProcessSymbol",
-                            {"Id", "MappingId", "StartAddress", "EndAddress", "$Name"})),
-      mapping_metadata(declare_system(table, SystemEvent::kMappingMetadata, "ProcessMappingMetadata",
-                                      {"Id", "$SymbolMetadata", "$VersionMetadata"})),
-      thread_name(declare_thread_name(table)),
-      thread_reuse(declare_thread_reuse(table)) {}
+SystemEvents::SystemEvents(MetadataTable& table, bool in_runtime_form)
+    : is_runtime_form(in_runtime_form), thread_name(declare_thread_name(table)) {
+  if (is_runtime_form) {
+    method = declare_rundown(table, wire::RundownEvent::kMethod);
+    module = declare_rundown(table, wire::RundownEvent::kModule);
+    return;
+  }
+  existing_process = declare_process(table, SystemEvent::kExistingProcess, "ExistingProcess");
+  process_create = declare_process(table, SystemEvent::kProcessCreate, "ProcessCreate");
+  process_exit = declare_system(table, SystemEvent::kProcessExit, "ProcessExit", {});
+  mapping = declare_system(table, SystemEvent::kMapping, "ProcessMapping",
+                           {"Id", "StartAddress", "EndAddress", "FileOffset", "$FileName", "MetadataId", "ModuleKind",
+                            "Addressing", "MovedBy"});
+  symbol = declare_system(table, SystemEvent::kSymbol, "ProcessSymbol",
+                          {"Id", "MappingId", "StartAddress", "EndAddress", "$Name"});
+  mapping_metadata = declare_system(table, SystemEvent::kMappingMetadata, "ProcessMappingMetadata",
+                                    {"Id", "$SymbolMetadata", "$VersionMetadata"});
+  thread_reuse = declare_thread_reuse(table);
+}
 
 }  // namespace traceconv::nettrace_writer

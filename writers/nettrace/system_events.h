@@ -5,18 +5,26 @@
 
 namespace traceconv::nettrace_writer {
 
-// Metadata ids.
+// Metadata ids. A single Universal.System event costs a trace of the .NET runtime its own views in PerfView, so in the
+// runtime's form there are none, and a rundown names the code.
 struct SystemEvents {
-  explicit SystemEvents(MetadataTable& table);
+  SystemEvents(MetadataTable& table, bool in_runtime_form);
 
-  uint32_t existing_process;
-  uint32_t process_create;
-  uint32_t process_exit;
-  uint32_t mapping;
-  uint32_t symbol;
-  uint32_t mapping_metadata;
+  bool is_runtime_form;
   uint32_t thread_name;
-  uint32_t thread_reuse;
+
+  // In the universal form.
+  uint32_t existing_process = 0;
+  uint32_t process_create = 0;
+  uint32_t process_exit = 0;
+  uint32_t mapping = 0;
+  uint32_t symbol = 0;
+  uint32_t mapping_metadata = 0;
+  uint32_t thread_reuse = 0;
+
+  // In the runtime's form.
+  uint32_t method = 0;
+  uint32_t module = 0;
 };
 
 }  // namespace traceconv::nettrace_writer

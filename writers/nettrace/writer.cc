@@ -9,6 +9,7 @@
 #include "writers/nettrace/activities.h"
 #include "writers/nettrace/file_writer.h"
 #include "writers/nettrace/format.h"
+#include "writers/nettrace/thread_clocks.h"
 
 namespace traceconv::nettrace_writer {
 namespace {
@@ -28,6 +29,7 @@ class NetTraceWriter final : public Writer {
         processes_(workspace, system_events_),
         file_(workspace, output, processes_, system_events_),
         off_cpu_(workspace.catalog),
+        clocks_(workspace),
         activities_(workspace),
         jobs_(
             workspace.pool, workspace.budget, [this](Batch& batch) { encode_batch(workspace_, batch); },
@@ -57,10 +59,13 @@ class NetTraceWriter final : public Writer {
     if (catalog_.info.is_profile) workspace_.losses.add(kInventedTimeline);
   }
 
+  std::optional<ShownWeight> shown_weight() const override { return layouts_.cpu_weight(); }
+
  private:
   void start(int64_t first_ns) {
     has_started_ = true;
-    shift_ns_ = first_ns < 0 ? saturating_sub(0, first_ns) : 0;
+    // TraceEvent's views leave out events at tick 0.
+    shift_ns_ = first_ns < 1 ? saturating_sub(1, first_ns) : 0;
     processes_.start_at(first_ns);
     file_.start(first_ns, shift_ns_);
   }
@@ -71,6 +76,7 @@ class NetTraceWriter final : public Writer {
     batch_->made.clear();
     batch_->rows.clear();
     batch_->activities.clear();
+    batch_->thread_times.clear();
     batch_->notices.clear();
     batch_->exits.clear();
     batch_->definitions.clear();
@@ -89,8 +95,10 @@ class NetTraceWriter final : public Writer {
   void add_event(const Event& event, uint32_t index) {
     if (event.kind <= Kind::kInstant) [[likely]] {
       const Layout& layout = layouts_.of(event, role_of(event));
-      if (!layout.type->event_id) [[likely]]
+      if (!layout.type->event_id) [[likely]] {
+        if (layout.is_thread_time && catalog_.info.has_switches) note_running(event.track, event, layout.type->is_main);
         return add_row(event, index, layout);
+      }
     }
     if (is_native(catalog_[event.type])) return add_native(event, index);
     switch (event.kind) {
@@ -119,8 +127,13 @@ class NetTraceWriter final : public Writer {
 
   // The events of a NetTrace provider are written as they were. Readers derive the rest from them again.
   void add_native(const Event& event, uint32_t index) {
-    if (!event.has(Event::kDerived)) add_row(event, index, layouts_.of(event, role_of(event)));
-    if (event.kind == Kind::kSample && catalog_[event.type].is_main) {
+    const RecordType& type = catalog_[event.type];
+    if (!event.has(Event::kDerived)) {
+      add_row(event, index, layouts_.of(event, role_of(event)));
+      if (type.provider == wire::kRundownProvider && type.event_id <= UINT8_MAX)
+        processes_.note_rundown(event.track, static_cast<wire::RundownEvent>(type.event_id.value_or(0)));
+    }
+    if (event.kind == Kind::kSample && type.is_main && !system_events_.is_runtime_form) {
       add_row(event, index, layouts_.of(event, Role::kCpuCopy));
     }
     if (event.kind == Kind::kSwitch) add_off_cpu(event);
@@ -133,6 +146,11 @@ class NetTraceWriter final : public Writer {
     row.layout = &layout;
     row.thread = thread;
     row.event = index;
+    if (layout.is_thread_time) {
+      const bool is_timed = layout.value == Layout::Value::kMilliseconds;
+      batch_->thread_times.push_back(
+          {is_timed ? clocks_.milliseconds(event, layout.type->metric) : 0, clocks_.cpu(event)});
+    }
     if (activity.number == 0) return;
     batch_->activities.push_back(activity);
     row.activity = static_cast<uint32_t>(batch_->activities.size());
@@ -151,13 +169,21 @@ class NetTraceWriter final : public Writer {
   }
 
   void add_off_cpu(const Event& event) {
-    if (const std::optional<OffCpuTracker::Wait> wait = off_cpu_.on_switch(event)) {
-      add_made({.time_ns = event.time_ns,
-                .value = static_cast<uint64_t>(wait->duration_ns),
-                .track = wait->thread,
-                .cpu = event.cpu},
-               {.stack = wait->stack}, Role::kOffCpu);
-    }
+    const std::optional<OffCpuTracker::Wait> wait = off_cpu_.on_switch(event);
+    const TrackId next = event.as_switch().next;
+    if (next != TrackId::kNone && !catalog_[next].is_idle) note_running(next, event, !wait);
+    if (!wait) return;
+    add_made({.time_ns = event.time_ns,
+              .value = static_cast<uint64_t>(wait->duration_ns),
+              .track = wait->thread,
+              .cpu = event.cpu},
+             {.stack = wait->stack}, Role::kOffCpu);
+  }
+
+  // Thread Time takes a thread for blocked until its first `cswitch`, also while it has samples.
+  void note_running(TrackId thread, const Event& event, bool needs_cswitch) {
+    if (clocks_.starts_running(thread) && needs_cswitch)
+      add_made({.time_ns = event.time_ns, .track = thread, .cpu = event.cpu}, {}, Role::kFirstRun);
   }
 
   // A counter's event is named after its track, which viewers do not show.
@@ -236,7 +262,7 @@ class NetTraceWriter final : public Writer {
     }
     write_self_time();
     add_stops_until(slice.end_ns);
-    if (slice.self_ns > 0) ended_ = slice;
+    if (slice.self_ns > 0 && !system_events_.is_runtime_form) ended_ = slice;
   }
 
   void write_self_time() {
@@ -257,12 +283,13 @@ class NetTraceWriter final : public Writer {
   Workspace workspace_;
   const Catalog& catalog_;
   MetadataTable metadata_;
-  SystemEvents system_events_{metadata_};
+  SystemEvents system_events_{metadata_, catalog_.info.is_dotnet_runtime};
   Layouts layouts_;
   Processes processes_;
   FileWriter file_;
 
   OffCpuTracker off_cpu_;
+  ThreadClocks clocks_;
   Activities activities_;
   std::map<std::pair<TypeId, const RecordType*>, TypeId> end_types_;
   Losses self_time_losses_;

@@ -7,6 +7,7 @@
 #include "converter/base/text.h"
 #include "converter/ir/attributes.h"
 #include "schemas/pprof_properties.h"
+#include "writers/common/names.h"
 
 namespace traceconv::pprof_writer {
 namespace {
@@ -57,11 +58,10 @@ class CodeTables {
 
     const Frame& frame = catalog_[code.frame()];
     const std::span<const Line> lines = catalog_[frame.symbol()].shown(with_debug_info_);
-    if (frame.mapping != MappingId::kNone) {
+    if (frame.mapping != MappingId::kNone)
       add_number(location, schema::Location::kMappingIdFieldNumber, use_mapping(frame.mapping, lines));
-    } else if (lines.empty() && !catalog_.info.is_profile) {
-      add_line(location, {strings_.add("[unknown]")}, 0);
-    }
+    // speedscope drops a location without a function. pprof still looks it up, going by the mapping's flags.
+    if (lines.empty()) add_line(location, {strings_.add(unnamed_frame_name(catalog_, frame))}, 0);
     add_number(location, schema::Location::kAddressFieldNumber, frame.address == 0 ? 0 : frame.lookup_address());
     for (const Line& line : lines) {
       add_line(location,

@@ -24,6 +24,17 @@ std::string unused_name(const std::vector<Column>& columns, const std::pair<std:
   return is_taken(name) ? name + "_" + std::to_string(columns.size()) : name;
 }
 
+std::vector<Column>::iterator default_column(std::vector<Column>& columns, const std::vector<Series>& series,
+                                             const FormatOptions& options) {
+  const size_t best = best_series(series, options);
+  const auto is_best = [best](const Column& column) { return column.series == best; };
+  const auto first = std::find_if(columns.begin(), columns.end(), is_best);
+  if (first == columns.end()) return first - 1;
+  const bool wants_count = weight_choice(options) == WeightChoice::kCount ||
+                           (weight_choice(options) == WeightChoice::kDefault && series[best].lacks_weights);
+  return wants_count ? first : std::find_if_not(first, columns.end(), is_best) - 1;
+}
+
 }  // namespace
 
 std::vector<Column> make_columns(const std::vector<Series>& series, const FormatOptions& options) {
@@ -38,18 +49,12 @@ std::vector<Column> make_columns(const std::vector<Series>& series, const Format
     if (one.has_weight) add(Measure::kWeight);
     if (one.has_field) add(Measure::kField);
   }
-  if (columns.empty()) columns.push_back({"samples", "count"});
+  if (columns.empty()) return {{"samples", "count"}};
+  const uint32_t best = default_column(columns, series, options)->series;
+  std::stable_partition(columns.begin(), columns.end(), [best](const Column& column) { return column.series != best; });
+  const auto shown = default_column(columns, series, options);
+  std::rotate(shown, shown + 1, columns.end());
   return columns;
-}
-
-const Column& default_column(const std::vector<Column>& columns, const std::vector<Series>& series,
-                             const FormatOptions& options) {
-  const size_t best = best_series(series, options);
-  const auto is_best = [best](const Column& column) { return column.series == best; };
-  if (std::none_of(columns.begin(), columns.end(), is_best)) return columns.back();
-  const bool wants_count = weight_choice(options) == WeightChoice::kCount;
-  return wants_count ? *std::find_if(columns.begin(), columns.end(), is_best)
-                     : *std::find_if(columns.rbegin(), columns.rend(), is_best);
 }
 
 }  // namespace traceconv::pprof_writer

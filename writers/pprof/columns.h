@@ -15,11 +15,7 @@ struct Column {
 };
 
 // A count for each series, then its weight and its sum of --weight FIELD where it has them; for an aggregate, only the
-// weight. There is at least one column, and a series' columns are adjacent.
+// weight. The column that a viewer is to show first is moved to the end, where speedscope looks for it.
 std::vector<Column> make_columns(const std::vector<Series>& series, const FormatOptions& options);
-
-// The column that a viewer is to show first.
-const Column& default_column(const std::vector<Column>& columns, const std::vector<Series>& series,
-                             const FormatOptions& options);
 
 }  // namespace traceconv::pprof_writer

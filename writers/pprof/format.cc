@@ -28,7 +28,11 @@ class PprofWriter final : public Writer {
     write_samples(workspace_, profile_, columns, strings_, output_);
     write_code_tables(workspace_, profile_, strings_, output_);
     strings_.write(output_);
+    if (!profile_.series().empty())
+      shown_ = shown_weight_of(profile_.series()[columns.back().series], columns.back().measure, workspace_.options);
   }
+
+  std::optional<ShownWeight> shown_weight() const override { return shown_; }
 
  private:
   void write_header(const std::vector<Column>& columns) {
@@ -36,8 +40,7 @@ class PprofWriter final : public Writer {
     Message header(bytes);
     for (const Column& column : columns)
       add_column(header, schema::Profile::kColumnsFieldNumber, column.name, column.unit);
-    const Column& shown = default_column(columns, profile_.series(), workspace_.options);
-    add_number(header, schema::Profile::kDefaultColumnTextFieldNumber, strings_.add(shown.name));
+    add_number(header, schema::Profile::kDefaultColumnTextFieldNumber, strings_.add(columns.back().name));
     add_times(header);
     add_period(header, columns);
     add_texts(header);
@@ -100,6 +103,7 @@ class PprofWriter final : public Writer {
   Output& output_;
   Profile profile_;
   StringTable strings_;
+  std::optional<ShownWeight> shown_;
 };
 
 }  // namespace
