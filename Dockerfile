@@ -12,7 +12,7 @@ RUN packages="ccache $(cat /tmp/packages.txt)" \
     fi
 
 FROM tools AS build
-ARG CMAKE_OPTIONS=-DCMAKE_UNITY_BUILD=ON
+ARG CMAKE_OPTIONS=
 # Mount a folder on /ccache to keep the compiler's results between builds. The locale is part of their key.
 ENV CCACHE_DIR=/ccache CCACHE_BASEDIR=/src LANG=C.UTF-8
 COPY . /src

@@ -1,4 +1,4 @@
-# A module is one folder: its .cc files join traceconv_core, and its *_test.cc files make one test program.
+# A module is a folder with its subfolders: its .cc files join traceconv_core, and its *_test.cc files make one test program.
 
 add_library(traceconv_core STATIC)
 target_link_libraries(traceconv_core PUBLIC traceconv_settings)
@@ -10,7 +10,7 @@ add_custom_target(generated)
 function(traceconv_module)
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   string(REPLACE "/" "_" name ${folder})
-  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   set(tests ${sources})
   list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cc$")
   list(FILTER tests INCLUDE REGEX "_test\\.cc$")

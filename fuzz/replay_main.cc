@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "converter/base/file.h"
+#include "converter/base/os/file.h"
 #include "fuzz/targets.h"
 
 namespace traceconv::fuzz {

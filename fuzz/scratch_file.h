@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "converter/base/file.h"
+#include "converter/base/os/file.h"
 
 namespace traceconv::fuzz {
 

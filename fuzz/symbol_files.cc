@@ -2,11 +2,11 @@
 
 #include <elf.h>
 
-#include "converter/symbols/jitdump.h"
+#include "app/testing/harness.h"
 #include "converter/symbols/line_reader.h"
+#include "converter/symbols/names/jitdump.h"
 #include "converter/symbols/symbolizer.h"
-#include "converter/symbols/unwinder.h"
-#include "converter/testing/harness.h"
+#include "converter/symbols/unwind/unwinder.h"
 #include "fuzz/scratch_file.h"
 #include "fuzz/targets.h"
 

@@ -3,10 +3,10 @@
 #include <stdexcept>
 #include <vector>
 
+#include "app/capture/gdb_packets.h"
 #include "converter/base/input.h"
-#include "converter/base/text.h"
-#include "converter/capture/gdb_packets.h"
-#include "converter/symbols/elf_file.h"
+#include "converter/base/text/text.h"
+#include "converter/symbols/elf/elf_file.h"
 #include "fuzz/symbol_files.h"
 #include "fuzz/traces.h"
 #include "readers/pw_kernel/firmware.h"

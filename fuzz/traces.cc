@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "app/formats/builtin.h"
+#include "app/pipeline/convert.h"
 #include "converter/base/compression.h"
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/base/wrappers.h"
-#include "converter/formats/builtin.h"
-#include "converter/pipeline/convert.h"
 #include "converter/symbols/binaries.h"
 #include "fuzz/scratch_file.h"
 #include "fuzz/targets.h"

@@ -7,9 +7,9 @@
 #include <map>
 #include <stdexcept>
 
-#include "converter/cli/command.h"
-#include "converter/cli/version.h"
-#include "converter/formats/builtin.h"
+#include "app/cli/command.h"
+#include "app/cli/version.h"
+#include "app/formats/builtin.h"
 
 namespace traceconv::packaging {
 namespace {

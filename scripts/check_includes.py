@@ -1,4 +1,4 @@
-"""Checks that no format includes another, and that the core includes no format. Run it from the repository's root."""
+"""Checks that includes run one way, as docs/architecture.md draws it. Run it from the repository's root."""
 
 import argparse
 import posixpath
@@ -8,8 +8,29 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SIDES = ("readers", "writers")
-OPEN_TO_FORMATS = ("converter/base", "converter/ir", "converter/symbols")
-CORE = (*OPEN_TO_FORMATS, "converter/pipeline")
+OURS = ("app", "converter", *SIDES)
+CONVERTER = ("converter/base", "converter/ir", "converter/analysis", "converter/symbols")
+# What each folder below the formats may use, beside itself. The rest of app may use anything.
+USES = {
+    "converter/base": CONVERTER[:0],
+    "converter/ir": CONVERTER[:1],
+    "converter/analysis": CONVERTER[:2],
+    "converter/symbols": CONVERTER[:2],
+    "app/pipeline": CONVERTER,
+}
+# Everything else pairs slices through SliceTable.
+PRIVATE = ("converter/analysis/slices/open_slices.h",)
+WITHOUT_SYSTEM_CALLS = (
+    "converter/base/",
+    "converter/ir/",
+    "converter/analysis/",
+    "app/pipeline/",
+    "readers/",
+    "writers/",
+)
+SYSTEM_HEADER = re.compile(
+    r"(sys|linux|netinet)/.*|(dirent|dlfcn|fcntl|malloc|poll|pthread|sched|signal|spawn|unistd)\.h"
+)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
@@ -22,11 +43,20 @@ def side_of(path: str) -> str:
 
 
 def may_include(source: str, header: str) -> bool:
-    if source.endswith("_test.cc") and folder_of(header) == "converter/testing":
+    is_test = source.endswith("_test.cc")
+    if SYSTEM_HEADER.fullmatch(header):
+        return is_test or source.startswith("converter/base/os/") or not source.startswith(WITHOUT_SYSTEM_CALLS)
+    if side_of(header) not in OURS or folder_of(header) == folder_of(source):
         return True
-    if side_of(source) in SIDES and side_of(header) in (*SIDES, "converter"):
-        return folder_of(header) in (*OPEN_TO_FORMATS, folder_of(source), f"{side_of(source)}/common")
-    return not (folder_of(source) in CORE and side_of(header) in SIDES)
+    if folder_of(header) == "app/testing":
+        return is_test or side_of(source) not in OURS
+    if header in PRIVATE:
+        return False
+    if side_of(source) in SIDES:
+        return folder_of(header) in (*CONVERTER, f"{side_of(source)}/common")
+    if folder_of(source) in USES:
+        return folder_of(header) in USES[folder_of(source)]
+    return side_of(source) != "converter"
 
 
 def resolve(source: str, written: str) -> str:

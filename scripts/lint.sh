@@ -35,7 +35,7 @@ check() {
 includes() { "$python" scripts/check_includes.py "$@"; }
 
 tidy() {
-  configure build-lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DTRACECONV_TESTS=ON &&
+  configure build-lint -DTRACECONV_TESTS=ON &&
     cmake --build build-lint --target generated >/dev/null &&
     "$python" scripts/tidy.py build-lint "$@"
 }

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-OUR_FOLDERS = "bench|converter|examples|fuzz|packaging|readers|schemas|tests|tools|writers"
+OUR_FOLDERS = "app|bench|converter|examples|fuzz|packaging|readers|schemas|tests|tools|writers"
 
 
 def sources_of(unit: Path, build: Path) -> set[Path]:

@@ -2,11 +2,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/testing/harness.h"
 #include "converter/base/compression.h"
-#include "converter/base/output_file.h"
-#include "converter/base/text.h"
+#include "converter/base/os/output_file.h"
+#include "converter/base/text/text.h"
 #include "converter/base/worker_pool.h"
-#include "converter/testing/harness.h"
 
 namespace traceconv {
 namespace {

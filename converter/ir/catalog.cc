@@ -11,7 +11,7 @@
 #include "converter/base/index_table.h"
 #include "converter/base/spin_mutex.h"
 #include "converter/base/string_index.h"
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/spare_chunks.h"
 
 namespace traceconv {

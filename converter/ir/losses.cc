@@ -3,7 +3,7 @@
 #include <mutex>
 #include <utility>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv {
 namespace {

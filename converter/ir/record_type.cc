@@ -5,7 +5,7 @@
 #include <ctime>
 
 #include "converter/base/byte_cursor.h"
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 
 namespace traceconv {

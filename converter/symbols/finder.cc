@@ -14,8 +14,8 @@
 #include <utility>
 
 #include "converter/base/errors.h"
-#include "converter/base/text.h"
-#include "converter/symbols/pe_file.h"
+#include "converter/base/text/text.h"
+#include "converter/symbols/elf/pe_file.h"
 #include "converter/symbols/this_machine.h"
 
 namespace traceconv::symbols {

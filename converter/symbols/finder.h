@@ -12,7 +12,7 @@
 #include "converter/ir/options.h"
 #include "converter/symbols/cache.h"
 #include "converter/symbols/debuginfod.h"
-#include "converter/symbols/elf_file.h"
+#include "converter/symbols/elf/elf_file.h"
 
 namespace traceconv::symbols {
 

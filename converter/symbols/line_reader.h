@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "converter/base/file.h"
+#include "converter/base/os/file.h"
 
 namespace traceconv::symbols {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "converter/base/text.h"
-#include "converter/symbols/naming.h"
+#include "converter/base/text/text.h"
+#include "converter/symbols/names/naming.h"
 
 namespace traceconv::symbols {
 namespace {

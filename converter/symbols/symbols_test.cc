@@ -1,13 +1,13 @@
 #include <dwarf.h>
 #include <gtest/gtest.h>
 
+#include "app/testing/harness.h"
 #include "converter/symbols/cache.h"
-#include "converter/symbols/demangle.h"
-#include "converter/symbols/frame_rule.h"
-#include "converter/symbols/jitdump.h"
 #include "converter/symbols/line_reader.h"
-#include "converter/symbols/symbol_table.h"
-#include "converter/testing/harness.h"
+#include "converter/symbols/names/demangle.h"
+#include "converter/symbols/names/jitdump.h"
+#include "converter/symbols/names/symbol_table.h"
+#include "converter/symbols/unwind/frame_rule.h"
 
 namespace traceconv::symbols {
 namespace {

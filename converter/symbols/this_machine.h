@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "converter/symbols/elf_file.h"
+#include "converter/symbols/elf/elf_file.h"
 
 namespace traceconv::symbols {
 

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <limits>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::chrome_json {
 namespace {

@@ -1,5 +1,5 @@
 // The Chrome JSON reader's top level: an array of events, an object around one, or events one after another.
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "readers/chrome_json/event_list.h"
 #include "readers/chrome_json/format.h"
 #include "readers/chrome_json/losses.h"

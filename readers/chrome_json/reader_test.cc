@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include "app/testing/harness.h"
 #include "converter/ir/attributes.h"
-#include "converter/testing/harness.h"
 #include "readers/chrome_json/format.h"
 #include "readers/chrome_json/numbers.h"
 

@@ -4,7 +4,7 @@
 
 #include "converter/base/buffer.h"
 #include "converter/base/errors.h"
-#include "converter/base/file.h"
+#include "converter/base/os/file.h"
 
 namespace traceconv::chrome_json {
 

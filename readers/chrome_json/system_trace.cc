@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "readers/chrome_json/losses.h"
 #include "readers/chrome_json/tokens.h"
 #include "readers/chrome_json/values.h"

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "converter/ir/limits.h"
 #include "readers/chrome_json/losses.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "converter/base/string_index.h"
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "readers/common/holes.h"
 #include "readers/common/text_encoding.h"
 #include "readers/folded/line.h"

@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "converter/base/bytes.h"
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::folded {
 

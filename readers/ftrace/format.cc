@@ -1,14 +1,14 @@
 #include "readers/ftrace/format.h"
 
-#include "converter/base/text.h"
-#include "readers/common/scan.h"
+#include "converter/base/text/text.h"
+#include "readers/common/linux/scan.h"
+#include "readers/common/linux/tracing_data.h"
 #include "readers/common/text_encoding.h"
-#include "readers/common/tracing_data.h"
-#include "readers/ftrace/dat_reader.h"
-#include "readers/ftrace/line_header.h"
-#include "readers/ftrace/systrace_page.h"
-#include "readers/ftrace/text_reader.h"
-#include "readers/ftrace/text_sources.h"
+#include "readers/ftrace/dat/dat_reader.h"
+#include "readers/ftrace/text/line_header.h"
+#include "readers/ftrace/text/systrace_page.h"
+#include "readers/ftrace/text/text_reader.h"
+#include "readers/ftrace/text/text_sources.h"
 
 namespace traceconv::ftrace {
 namespace {

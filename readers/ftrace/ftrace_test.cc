@@ -2,11 +2,11 @@
 
 #include <string>
 
+#include "app/testing/harness.h"
 #include "converter/ir/attributes.h"
-#include "converter/testing/harness.h"
-#include "readers/ftrace/bprint.h"
+#include "readers/ftrace/dat/bprint.h"
+#include "readers/ftrace/dat/pages.h"
 #include "readers/ftrace/format.h"
-#include "readers/ftrace/pages.h"
 
 namespace traceconv::ftrace {
 namespace {

@@ -1,7 +1,7 @@
 #include "readers/ftrace/rows.h"
 
 #include "converter/ir/attributes.h"
-#include "readers/common/tracepoint.h"
+#include "readers/common/linux/tracepoint.h"
 #include "readers/ftrace/loss_kinds.h"
 
 namespace traceconv::ftrace {

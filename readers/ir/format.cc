@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "readers/ir/events.h"
 #include "readers/ir/records.h"
 #include "schemas/ir_stream.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "converter/ir/limits.h"
 #include "schemas/ir_stream.h"

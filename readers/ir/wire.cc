@@ -4,7 +4,7 @@
 
 #include <protozero/types.hpp>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::ir_reader {
 

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <ctime>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/limits.h"
 #include "readers/common/holes.h"
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "app/testing/harness.h"
 #include "converter/ir/attributes.h"
-#include "converter/testing/harness.h"
 #include "readers/nettrace/format.h"
 #include "schemas/nettrace.h"
 

@@ -1,6 +1,6 @@
 #include "readers/nettrace/stacks.h"
 
-#include "converter/base/file.h"
+#include "converter/base/os/file.h"
 
 namespace traceconv::nettrace {
 

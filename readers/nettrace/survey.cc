@@ -3,8 +3,8 @@
 #include <tsl/robin_map.h>
 
 #include "converter/base/hash.h"
-#include "converter/base/text.h"
-#include "converter/symbols/dotnet_names.h"
+#include "converter/base/text/text.h"
+#include "converter/symbols/names/dotnet_names.h"
 #include "readers/nettrace/event_class.h"
 #include "readers/nettrace/runtime_events.h"
 #include "readers/nettrace/system_events.h"

@@ -2,10 +2,10 @@
 
 #include <charconv>
 
-#include "converter/base/file.h"
-#include "converter/base/from_hex.h"
-#include "converter/base/text.h"
-#include "converter/symbols/dotnet_names.h"
+#include "converter/base/os/file.h"
+#include "converter/base/text/from_hex.h"
+#include "converter/base/text/text.h"
+#include "converter/symbols/names/dotnet_names.h"
 
 namespace traceconv::nettrace {
 namespace {

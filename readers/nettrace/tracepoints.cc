@@ -1,6 +1,6 @@
 #include "readers/nettrace/tracepoints.h"
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::nettrace {
 namespace {

@@ -2,7 +2,7 @@
 // array.
 #pragma once
 
-#include "readers/common/sched.h"
+#include "readers/common/linux/sched.h"
 #include "readers/nettrace/metadata.h"
 
 namespace traceconv::nettrace {

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <protozero/pbf_reader.hpp>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::perf {
 namespace {

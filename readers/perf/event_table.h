@@ -10,8 +10,8 @@
 #include "converter/base/byte_cursor.h"
 #include "converter/base/hash.h"
 #include "converter/base/memory_budget.h"
-#include "readers/common/sched.h"
-#include "readers/common/tracepoint.h"
+#include "readers/common/linux/sched.h"
+#include "readers/common/linux/tracepoint.h"
 #include "readers/perf/abi.h"
 
 namespace traceconv::perf {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "converter/symbols/finder.h"
 #include "converter/symbols/symbolizer.h"

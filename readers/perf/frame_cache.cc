@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "converter/symbols/demangle.h"
+#include "converter/symbols/names/demangle.h"
 
 namespace traceconv::perf {
 

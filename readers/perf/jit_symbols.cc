@@ -5,11 +5,11 @@
 #include <set>
 #include <span>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/symbols/binaries.h"
-#include "converter/symbols/dotnet_names.h"
-#include "converter/symbols/perf_map.h"
-#include "converter/symbols/r2rmap.h"
+#include "converter/symbols/names/dotnet_names.h"
+#include "converter/symbols/names/perf_map.h"
+#include "converter/symbols/names/r2rmap.h"
 #include "readers/perf/loss_kinds.h"
 
 namespace traceconv::perf {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "converter/ir/reader.h"
-#include "converter/symbols/jitdump.h"
+#include "converter/symbols/names/jitdump.h"
 #include "readers/perf/range_history.h"
 #include "readers/perf/recording.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/symbols/binaries.h"
 #include "converter/symbols/finder.h"
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "converter/testing/harness.h"
+#include "app/testing/harness.h"
 #include "readers/perf/format.h"
 #include "readers/perf/range_history.h"
 #include "readers/perf/sample.h"

@@ -9,7 +9,7 @@
 
 #include "converter/base/input.h"
 #include "converter/ir/losses.h"
-#include "readers/common/tracing_data.h"
+#include "readers/common/linux/tracing_data.h"
 #include "readers/perf/embedded_symbols.h"
 #include "readers/perf/event_table.h"
 

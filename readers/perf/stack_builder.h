@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "converter/symbols/unwinder.h"
+#include "converter/symbols/unwind/unwinder.h"
 #include "readers/perf/frame_cache.h"
 
 namespace traceconv::perf {

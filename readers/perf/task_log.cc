@@ -1,6 +1,6 @@
 #include "readers/perf/task_log.h"
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::perf {
 namespace {

@@ -1,6 +1,6 @@
 #include "readers/perfetto/annotations.h"
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "schemas/perfetto_numbers.h"
 
 namespace traceconv::perfetto {

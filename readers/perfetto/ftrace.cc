@@ -1,8 +1,8 @@
 #include "readers/perfetto/ftrace.h"
 
-#include "converter/base/text.h"
-#include "readers/common/scan.h"
-#include "readers/common/tracepoint.h"
+#include "converter/base/text/text.h"
+#include "readers/common/linux/scan.h"
+#include "readers/common/linux/tracepoint.h"
 #include "schemas/perfetto_numbers.h"
 
 namespace traceconv::perfetto {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "converter/ir/attributes.h"
-#include "readers/common/markers.h"
-#include "readers/common/sched.h"
+#include "readers/common/linux/markers.h"
+#include "readers/common/linux/sched.h"
 #include "readers/perfetto/ftrace_kinds.h"
 #include "readers/perfetto/tracks.h"
 

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
-#include "readers/common/scan.h"
-#include "readers/common/tracepoint.h"
+#include "readers/common/linux/scan.h"
+#include "readers/common/linux/tracepoint.h"
 #include "readers/perfetto/ftrace.h"
 #include "schemas/perfetto_numbers.h"
 

@@ -1,6 +1,6 @@
 #include "readers/perfetto/profiles.h"
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/value.h"
 #include "schemas/perfetto_numbers.h"
 

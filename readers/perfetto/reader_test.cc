@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "app/testing/harness.h"
 #include "converter/base/compression.h"
 #include "converter/ir/attributes.h"
-#include "converter/testing/harness.h"
 #include "readers/perfetto/format.h"
 
 // Field numbers are spelled out here, so that a wrong one in the schema cannot cancel itself.

@@ -1,6 +1,6 @@
 #include "readers/perfetto/sequence.h"
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "readers/perfetto/wire.h"
 #include "schemas/perfetto_numbers.h"
 

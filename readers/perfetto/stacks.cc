@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "converter/symbols/demangle.h"
+#include "converter/symbols/names/demangle.h"
 #include "schemas/perfetto_numbers.h"
 
 namespace traceconv::perfetto {

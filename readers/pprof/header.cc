@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "schemas/pprof_properties.h"
 

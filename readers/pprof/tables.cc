@@ -1,8 +1,8 @@
 #include "readers/pprof/tables.h"
 
-#include "converter/base/file.h"
-#include "converter/base/from_hex.h"
-#include "converter/base/text.h"
+#include "converter/base/os/file.h"
+#include "converter/base/text/from_hex.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::pprof {
 namespace {

@@ -8,9 +8,9 @@
 #include <map>
 
 #include "converter/base/byte_cursor.h"
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/limits.h"
-#include "converter/symbols/elf_file.h"
+#include "converter/symbols/elf/elf_file.h"
 #include "readers/pw_kernel/ring.h"
 
 namespace traceconv::pw_kernel {

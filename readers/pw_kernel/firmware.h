@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "converter/base/bytes.h"
-#include "converter/base/file.h"
+#include "converter/base/os/file.h"
 #include "readers/pw_kernel/tokens.h"
 
 namespace traceconv::pw_kernel {

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "converter/base/errors.h"
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::pw_kernel {
 

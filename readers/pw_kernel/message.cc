@@ -6,7 +6,7 @@
 #include <cmath>
 #include <optional>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::pw_kernel {
 namespace {

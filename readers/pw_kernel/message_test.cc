@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "converter/testing/harness.h"
+#include "app/testing/harness.h"
 #include "readers/pw_kernel/tokens.h"
 
 namespace traceconv::pw_kernel {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "converter/base/string_index.h"
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "schemas/chrome_json.h"
 #include "writers/chrome_json/json_text.h"

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::chrome_json_writer {
 

@@ -5,9 +5,9 @@
 
 #include <string>
 
+#include "converter/analysis/slices/open_slices.h"
 #include "converter/base/hash.h"
 #include "converter/ir/event.h"
-#include "converter/ir/open_slices.h"
 
 namespace traceconv::chrome_json_writer {
 

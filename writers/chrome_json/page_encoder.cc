@@ -1,12 +1,12 @@
 // Turns a page of lines into JSON text.
 #include <fmt/core.h>
 
-#include "converter/base/text.h"
+#include "converter/analysis/names.h"
+#include "converter/analysis/slices/folded_slice.h"
+#include "converter/base/text/text.h"
 #include "writers/chrome_json/counter_attributes.h"
 #include "writers/chrome_json/pages.h"
 #include "writers/chrome_json/row_attributes.h"
-#include "writers/common/folded_slice.h"
-#include "writers/common/names.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/record_type.h"
 #include "schemas/chrome_json.h"
 

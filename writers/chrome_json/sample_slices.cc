@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "converter/analysis/names.h"
+#include "converter/analysis/profile/weight.h"
 #include "converter/ir/dotnet_events.h"
 #include "writers/chrome_json/viewer_times.h"
-#include "writers/common/names.h"
-#include "writers/common/weight.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {

@@ -6,9 +6,9 @@
 #include <map>
 #include <vector>
 
+#include "converter/analysis/profile/weight_spread.h"
 #include "writers/chrome_json/pages.h"
 #include "writers/chrome_json/seats.h"
-#include "writers/common/weight_spread.h"
 
 namespace traceconv::chrome_json_writer {
 

@@ -4,9 +4,9 @@
 
 #include <vector>
 
+#include "converter/analysis/sched/schedule.h"
 #include "writers/chrome_json/pages.h"
 #include "writers/chrome_json/seats.h"
-#include "writers/common/schedule.h"
 
 namespace traceconv::chrome_json_writer {
 

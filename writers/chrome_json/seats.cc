@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "writers/common/names.h"
+#include "converter/analysis/names.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {

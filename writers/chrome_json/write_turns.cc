@@ -1,6 +1,6 @@
 #include "writers/chrome_json/write_turns.h"
 
-#include "converter/base/output_file.h"
+#include "converter/base/os/output_file.h"
 
 namespace traceconv::chrome_json_writer {
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "converter/base/output_file.h"
+#include "converter/base/os/output_file.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {

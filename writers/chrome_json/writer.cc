@@ -1,6 +1,9 @@
 // The Chrome JSON writer: sends each kind of event to the part that draws it.
 #include <deque>
 
+#include "converter/analysis/names.h"
+#include "converter/analysis/slices/async_losses.h"
+#include "converter/analysis/slices/slice_folder.h"
 #include "converter/ir/attributes.h"
 #include "schemas/chrome_json.h"
 #include "writers/chrome_json/envelope.h"
@@ -9,9 +12,6 @@
 #include "writers/chrome_json/sample_slices.h"
 #include "writers/chrome_json/schedule_rows.h"
 #include "writers/chrome_json/viewer_times.h"
-#include "writers/common/async_losses.h"
-#include "writers/common/names.h"
-#include "writers/common/slice_folder.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "app/testing/harness.h"
+#include "converter/analysis/slices/slice_folder.h"
 #include "converter/ir/attributes.h"
-#include "converter/testing/harness.h"
 #include "writers/chrome_json/format.h"
-#include "writers/common/slice_folder.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {

@@ -1,7 +1,7 @@
 #include "writers/flamegraph/format.h"
 
-#include "converter/base/text.h"
-#include "writers/common/named_stacks.h"
+#include "converter/analysis/profile/named_stacks.h"
+#include "converter/base/text/text.h"
 #include "writers/flamegraph/frame_tree.h"
 #include "writers/flamegraph/page.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "writers/common/named_stacks.h"
+#include "converter/analysis/profile/named_stacks.h"
 
 namespace traceconv::folded_writer {
 namespace {

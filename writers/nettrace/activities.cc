@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "writers/common/names.h"
+#include "converter/analysis/names.h"
 
 namespace traceconv::nettrace_writer {
 namespace {

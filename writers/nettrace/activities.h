@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "converter/ir/open_slices.h"
+#include "converter/analysis/slices/open_slices.h"
 #include "writers/nettrace/batch.h"
 
 namespace traceconv::nettrace_writer {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::nettrace_writer {
 namespace {

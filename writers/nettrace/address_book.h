@@ -9,7 +9,7 @@
 #include <functional>
 #include <map>
 
-#include "writers/common/block_store.h"
+#include "converter/base/block_store.h"
 #include "writers/nettrace/processes.h"
 
 namespace traceconv::nettrace_writer {

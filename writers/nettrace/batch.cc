@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "writers/common/names.h"
-#include "writers/common/weight.h"
+#include "converter/analysis/names.h"
+#include "converter/analysis/profile/weight.h"
 #include "writers/nettrace/address_book.h"
 #include "writers/nettrace/labels.h"
 

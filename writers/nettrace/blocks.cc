@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::nettrace_writer {
 namespace {

@@ -1,7 +1,7 @@
 #include "writers/nettrace/layouts.h"
 
-#include "converter/base/text.h"
-#include "writers/common/series.h"
+#include "converter/analysis/profile/series.h"
+#include "converter/base/text/text.h"
 #include "writers/nettrace/thread_clocks.h"
 
 namespace traceconv::nettrace_writer {

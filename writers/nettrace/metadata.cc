@@ -1,6 +1,6 @@
 #include "writers/nettrace/metadata.h"
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::nettrace_writer {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "converter/base/file.h"
-#include "converter/base/text.h"
+#include "converter/analysis/names.h"
+#include "converter/base/os/file.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "schemas/pprof_properties.h"
-#include "writers/common/names.h"
 
 namespace traceconv::nettrace_writer {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "converter/base/byte_cursor.h"
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::nettrace_writer {
 namespace {

@@ -1,11 +1,11 @@
 // The first stage, on the ordered thread: turns events into rows, each with a layout and a thread.
 #include <algorithm>
 
+#include "converter/analysis/sched/off_cpu.h"
+#include "converter/analysis/slices/self_time.h"
+#include "converter/analysis/slices/slice_names.h"
 #include "converter/base/append_default.h"
-#include "converter/base/text.h"
-#include "writers/common/off_cpu.h"
-#include "writers/common/self_time.h"
-#include "writers/common/slice_names.h"
+#include "converter/base/text/text.h"
 #include "writers/nettrace/activities.h"
 #include "writers/nettrace/file_writer.h"
 #include "writers/nettrace/format.h"

@@ -1,8 +1,8 @@
 #include "writers/perfetto/async_tracks.h"
 
+#include "converter/analysis/names.h"
+#include "converter/analysis/slices/async_losses.h"
 #include "converter/ir/attributes.h"
-#include "writers/common/async_losses.h"
-#include "writers/common/names.h"
 
 namespace traceconv::perfetto_writer {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "converter/analysis/slices/open_slices.h"
 #include "converter/base/string_index.h"
-#include "converter/ir/open_slices.h"
 #include "writers/perfetto/descriptors.h"
 
 namespace traceconv::perfetto_writer {

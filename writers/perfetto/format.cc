@@ -1,6 +1,6 @@
 #include "writers/perfetto/format.h"
 
-#include "writers/common/slice_folder.h"
+#include "converter/analysis/slices/slice_folder.h"
 #include "writers/perfetto/async_tracks.h"
 #include "writers/perfetto/flow_ids.h"
 #include "writers/perfetto/framing.h"

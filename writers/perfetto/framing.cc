@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "converter/base/compression.h"
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "writers/perfetto/proto_writer.h"
 

@@ -1,7 +1,7 @@
 #include "writers/perfetto/samples.h"
 
+#include "converter/analysis/profile/weight.h"
 #include "converter/ir/dotnet_events.h"
-#include "writers/common/weight.h"
 
 namespace traceconv::perfetto_writer {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "writers/common/weight_spread.h"
+#include "converter/analysis/profile/weight_spread.h"
 #include "writers/perfetto/descriptors.h"
 #include "writers/perfetto/stack_table.h"
 

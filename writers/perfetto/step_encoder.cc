@@ -1,8 +1,8 @@
 #include "writers/perfetto/step_encoder.h"
 
-#include "converter/base/text.h"
-#include "writers/common/folded_slice.h"
-#include "writers/common/names.h"
+#include "converter/analysis/names.h"
+#include "converter/analysis/slices/folded_slice.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::perfetto_writer {
 namespace {

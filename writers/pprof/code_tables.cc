@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "converter/base/file.h"
-#include "converter/base/text.h"
+#include "converter/analysis/names.h"
+#include "converter/base/os/file.h"
+#include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "schemas/pprof_properties.h"
-#include "writers/common/names.h"
 
 namespace traceconv::pprof_writer {
 namespace {

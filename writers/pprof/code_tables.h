@@ -1,6 +1,6 @@
 #pragma once
 
-#include "writers/common/profile.h"
+#include "converter/analysis/profile/profile.h"
 #include "writers/pprof/encoding.h"
 
 namespace traceconv::pprof_writer {

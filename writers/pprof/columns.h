@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "writers/common/series.h"
+#include "converter/analysis/profile/series.h"
 
 namespace traceconv::pprof_writer {
 

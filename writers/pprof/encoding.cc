@@ -1,6 +1,6 @@
 #include "writers/pprof/encoding.h"
 
-#include "converter/base/text.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv::pprof_writer {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "writers/common/profile.h"
+#include "converter/analysis/profile/profile.h"
 #include "writers/pprof/columns.h"
 #include "writers/pprof/encoding.h"
 

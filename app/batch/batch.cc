@@ -1,0 +1,166 @@
+#include "app/batch/batch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "app/batch/journal.h"
+#include "app/pipeline/destination.h"
+#include "converter/base/os/address_space.h"
+#include "converter/symbols/binaries.h"
+
+namespace traceconv::batch {
+namespace {
+
+int gravity(ExitCode code) {
+  if (code == ExitCode::kMachine) return 3;
+  if (code == ExitCode::kOk) return 0;
+  return code == ExitCode::kSalvaged ? 1 : 2;
+}
+
+// Any other input of that name would be replaced by the report.
+bool is_earlier_report(const Item& item, const std::string& report_path) {
+  if (!item.problem.empty() || !is_same_output(report_path, item.path)) return false;
+  if (item.size == 0 || Input::open(item.path, "")->head().starts_with(R"({"version": )")) return true;
+  throw UsageError(report_path + ": the report is also an input");
+}
+
+class Batch {
+ public:
+  Batch(const Plan& plan, const FormatList& formats, std::vector<Item> items)
+      : plan_(plan),
+        formats_(formats),
+        items_(std::move(items)),
+        journal_(plan.out_dir, fmt::format("{}-of-{}{}", plan.shard, plan.shards, plan.extension), plan.options_text),
+        real_out_dir_(std::filesystem::canonical(plan.out_dir)) {
+    for (const Item& item : items_) all_inputs_.insert(item.resolved);
+    std::erase_if(items_, [&](const Item& item) { return shard_of(item, plan.shards) != plan.shard; });
+    result_.report_lines.resize(items_.size());
+  }
+
+  Result run() {
+    std::vector<size_t> todo;
+    for (size_t i = 0; i < items_.size(); ++i) {
+      if (!plan_.resume || !resume(i)) todo.push_back(i);
+    }
+    // The largest first, so that no core is left with a long file at the end.
+    std::stable_sort(todo.begin(), todo.end(), [this](size_t a, size_t b) { return items_[a].size > items_[b].size; });
+    convert_all(todo, job_count(todo.size()));
+    convert_all(std::exchange(needing_more_memory_, {}), 1);
+    return std::move(result_);
+  }
+
+ private:
+  unsigned job_count(size_t files) const {
+    uint64_t jobs = std::min<uint64_t>(plan_.jobs != 0 ? threads_that_fit(plan_.jobs) : available_cores(), files);
+    if (plan_.each.memory != 0) jobs = std::min(jobs, plan_.each.memory / MemoryBudget::kSmallest);
+    return static_cast<unsigned>(std::max<uint64_t>(jobs, 1));
+  }
+
+  bool resume(size_t index) {
+    std::optional<Journal::Outcome> outcome = journal_.find(items_[index]);
+    if (!outcome) return false;
+    outcome->report.insert(outcome->report.size() - 1, R"(, "resumed": true)");
+    ++result_.resumed;
+    count(index, std::move(*outcome));
+    return true;
+  }
+
+  void convert_all(const std::vector<size_t>& indexes, unsigned jobs) {
+    std::atomic<size_t> next = 0;
+    const auto work = [&] {
+      for (size_t at = next++; at < indexes.size(); at = next++) convert_one(indexes[at], jobs);
+    };
+    std::vector<std::jthread> others;
+    for (unsigned job = 1; job < jobs; ++job) others.emplace_back(work);
+    work();
+  }
+
+  void convert_one(size_t index, unsigned jobs) {
+    const Item& item = items_[index];
+    Report report;
+    report.inputs = {{item.path, "", item.size}};
+    try {
+      if (!item.problem.empty()) {
+        report.exit_code = ExitCode::kBadInput;
+        report.error = item.problem;
+      } else {
+        report = convert(request_for(item, jobs), formats_, &binaries_);
+      }
+      if (!report.failed()) journal_.record(item, report, to_json(report));
+    } catch (const std::exception&) {
+      report.fail_with_current_exception();
+    }
+    // The options were checked before the first file, so this is about the file.
+    if (report.exit_code == ExitCode::kUsage) report.exit_code = ExitCode::kBadInput;
+    if (report.failed() && !report.error.starts_with(item.path)) report.error.insert(0, item.path + ": ");
+    if (report.inputs.empty()) report.inputs = {{item.path, "", item.size}};
+
+    const std::lock_guard lock(mutex_);
+    if (report.exit_code == ExitCode::kMachine && jobs > 1) return needing_more_memory_.push_back(index);
+    count(index, {report.exit_code, to_json(report)});
+    if (plan_.on_file) plan_.on_file(report, done_, items_.size());
+  }
+
+  // The output keeps the input's whole name, so a.data and a.json cannot meet. Parts get a folder of that name.
+  Request request_for(const Item& item, unsigned jobs) const {
+    const std::string name = item.relative + (plan_.each.split.any() ? "/part" : "") + plan_.extension;
+    const std::string output = plan_.out_dir + "/" + name;
+    if (all_inputs_.contains(real_out_dir_ / name))
+      throw InputError(item.path, "its output, " + output + ", is also an input");
+    std::error_code error;
+    std::filesystem::create_directories(folder_of(output), error);
+    if (error) throw MachineError(fmt::format("{}: cannot create: {}", folder_of(output), error.message()));
+
+    Request request = plan_.each;
+    request.inputs = {item.path};
+    request.outputs = {output};
+    request.memory /= jobs;
+    if (request.threads == 0)
+      request.threads =
+          std::max(1U, (plan_.jobs != 0 ? std::min(plan_.jobs, available_cores()) : available_cores()) / jobs);
+    return request;
+  }
+
+  void count(size_t index, Journal::Outcome outcome) {
+    ++done_;
+    result_.salvaged += outcome.exit_code == ExitCode::kSalvaged ? 1 : 0;
+    result_.failed += gravity(outcome.exit_code) > gravity(ExitCode::kSalvaged) ? 1 : 0;
+    if (gravity(outcome.exit_code) > gravity(result_.exit_code)) result_.exit_code = outcome.exit_code;
+    result_.report_lines[index] = std::move(outcome.report);
+  }
+
+  const Plan& plan_;
+  const FormatList& formats_;
+  symbols::Binaries binaries_{plan_.each.options.symbols};
+  std::vector<Item> items_;
+  Journal journal_;
+  std::filesystem::path real_out_dir_;
+  std::set<std::string> all_inputs_;  // Of every shard.
+
+  std::mutex mutex_;
+  Result result_;
+  size_t done_ = 0;
+  std::vector<size_t> needing_more_memory_;  // Or more disk. They are tried again, alone.
+};
+
+}  // namespace
+
+Result run(const Plan& plan, const FormatList& formats) {
+  Request sample = plan.each;
+  sample.inputs = {"any"};
+  check_request(sample, formats);
+  std::vector<Item> items = list_items(plan.operands, plan.out_dir, formats);
+  if (!plan.report_path.empty())
+    std::erase_if(items, [&](const Item& item) { return is_earlier_report(item, plan.report_path); });
+  Batch batch(plan, formats, std::move(items));
+  if (plan.on_start) plan.on_start();
+  return batch.run();
+}
+
+}  // namespace traceconv::batch

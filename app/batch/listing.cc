@@ -1,0 +1,143 @@
+#include "app/batch/listing.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <tuple>
+
+#include "app/batch/journal.h"
+#include "converter/base/hash.h"
+#include "converter/base/text/text.h"
+
+namespace traceconv::batch {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path resolve_folder(const fs::path& folder) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(folder.empty() ? "." : folder);
+  fs::path resolved = fs::weakly_canonical(absolute, error);
+  if (error) resolved = absolute.lexically_normal();
+  return resolved.has_filename() ? resolved : resolved.parent_path();
+}
+
+fs::path common_folder(const fs::path& a, const fs::path& b) {
+  fs::path common;
+  for (auto x = a.begin(), y = b.begin(); x != a.end() && y != b.end() && *x == *y; ++x, ++y) common /= *x;
+  return common;
+}
+
+class Lister {
+ public:
+  Lister(const std::string& out_dir, const FormatList& formats)
+      : out_dir_(resolve_folder(out_dir)), formats_(formats) {}
+
+  void add_operand(const fs::path& path) {
+    std::error_code ignored;
+    const bool is_folder = fs::is_directory(path, ignored);
+    const fs::path resolved = is_folder ? resolve_folder(path) : resolve_folder(path.parent_path()) / path.filename();
+    if (resolved == out_dir_) throw UsageError(path.string() + ": the output folder is also an input; choose another");
+    const fs::path folder = is_folder && !is_trace(path) ? resolved : resolved.parent_path();
+    root_ = root_.empty() ? folder : common_folder(root_, folder);
+    add(path, resolved);
+  }
+
+  std::vector<Item> finish() {
+    for (Item& item : items_) item.relative = fs::path(item.resolved).lexically_relative(root_);
+    std::sort(items_.begin(), items_.end(),
+              [](const Item& a, const Item& b) { return std::tie(a.relative, a.path) < std::tie(b.relative, b.path); });
+    items_.erase(std::unique(items_.begin(), items_.end(),
+                             [](const Item& a, const Item& b) { return a.relative == b.relative; }),
+                 items_.end());
+    return std::move(items_);
+  }
+
+ private:
+  void add(const fs::path& path, const fs::path& resolved) {
+    Item item{path, resolved};
+    struct stat status {};
+    if (::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
+      if (!is_trace(path)) return add_contents(std::move(item));
+      std::error_code ignored;
+      for (const fs::directory_entry& part : fs::directory_iterator(path, ignored)) add_size(part.path(), item);
+    } else if (!add_size(path, item)) {
+      item.problem = errno_message(item.path, "open");
+    } else if (!S_ISREG(status.st_mode)) {
+      item.problem = item.path + ": it is not a regular file";
+    }
+    items_.push_back(std::move(item));
+  }
+
+  void add_contents(Item folder) {
+    const fs::path real = resolve_folder(folder.path);
+    // A link back to a folder that is being listed adds nothing.
+    if (real == out_dir_ || std::count(entered_.begin(), entered_.end(), real) != 0) return;
+    entered_.push_back(real);
+    std::error_code error;
+    for (fs::directory_iterator entry(folder.path, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      const fs::path name = entry->path().filename();
+      if (name != Journal::kFolder) add(entry->path(), folder.resolved / name);
+    }
+    entered_.pop_back();
+    if (!error) return;
+    folder.problem = folder.path + ": cannot list: " + error.message();
+    items_.push_back(std::move(folder));
+  }
+
+  static bool add_size(const fs::path& path, Item& item) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) return false;
+    item.size += status.st_size;
+    item.modified_ns = std::max(item.modified_ns, modified_ns(status));
+    return true;
+  }
+
+  // `perf record --threads` writes a folder.
+  bool is_trace(const fs::path& folder) const {
+    try {
+      formats_.detect(*Input::open(folder, ""), FormatOptions());
+      return true;
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+
+  fs::path out_dir_;
+  const FormatList& formats_;
+  fs::path root_;
+  std::vector<fs::path> entered_;
+  std::vector<Item> items_;
+};
+
+}  // namespace
+
+std::vector<Item> list_items(const std::vector<std::string>& operands, const std::string& out_dir,
+                             const FormatList& formats) {
+  Lister lister(out_dir, formats);
+  for (const std::string& operand : operands) lister.add_operand(operand == "-" ? "./-" : operand);
+  return lister.finish();
+}
+
+std::vector<std::string> parse_path_list(std::string_view text) {
+  Buffer converted;
+  if (text.starts_with("\xff\xfe")) {  // What Windows PowerShell writes.
+    append_utf8_from_utf16(converted, text);
+    text = converted.view();
+  }
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  const bool by_nul = text.find('\0') != std::string_view::npos;
+  std::vector<std::string> paths;
+  while (!text.empty()) {
+    const std::string_view path = by_nul ? until_nul(text) : text.substr(0, text.find_first_of("\r\n"));
+    if (!trim(path).empty()) paths.emplace_back(path);
+    text.remove_prefix(std::min(path.size() + 1, text.size()));
+  }
+  return paths;
+}
+
+uint64_t shard_of(const Item& item, uint64_t shards) { return hash_bytes(item.relative) % shards; }
+
+}  // namespace traceconv::batch

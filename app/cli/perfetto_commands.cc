@@ -1,0 +1,81 @@
+// The two modes of Perfetto's former traceconv that we take over.
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "app/cli/command.h"
+#include "app/cli/request_flags.h"
+#include "app/cli/run_request.h"
+
+namespace traceconv::cli {
+namespace {
+
+ExitCode run_json(const Arguments& arguments, const FormatList& formats) {
+  std::vector<std::string> paths = arguments.operands();
+  if (paths.size() > 2) throw UsageError("json takes one input and one output");
+  paths.resize(2, "-");
+  Request request = request_from(arguments, formats);
+  request.inputs = {paths[0]};
+  request.outputs = {paths[1]};
+  request.to = "chrome-json";
+  return run_and_say(std::move(request), arguments, formats);
+}
+
+std::string make_profile_folder(const std::string& wanted) {
+  if (!wanted.empty()) {
+    std::filesystem::create_directories(wanted);
+    return wanted;
+  }
+  std::string path = std::filesystem::temp_directory_path() / "profile-XXXXXX";
+  if (::mkdtemp(path.data()) == nullptr) throw MachineError(errno_message(path, "create"));
+  return path;
+}
+
+std::vector<FlagGroup> profile_flags(const FormatList& formats) {
+  return with_request_flags(
+      {"Files",
+       {
+           {"output-dir", "DIR", "where to write profile.PID.pb.gz; the default is a new temporary folder"},
+           {"perf", "", "accepted, and not needed: each profile has a column for each kind of sample"},
+           {"heap", "", "likewise"},
+       }},
+      formats);
+}
+
+ExitCode run_profile(const Arguments& arguments, const FormatList& formats) {
+  if (arguments.operands().size() > 1) throw UsageError("profile takes one input; --output-dir says where to write");
+  Request request = request_from(arguments, formats);
+  if (request.split.any()) throw UsageError("profile writes one file for each process, and cannot split them");
+  request.inputs = {arguments.operands().empty() ? "-" : arguments.operands().front()};
+  const std::string folder = make_profile_folder(arguments.value("output-dir"));
+  request.outputs = {folder + "/profile.pb.gz"};
+  request.split.samples_by_process = true;
+  const ExitCode code = run_and_say(std::move(request), arguments, formats);
+  if (!arguments.has("output-dir")) ::rmdir(folder.c_str());  // Only if nothing was written.
+  return code;
+}
+
+}  // namespace
+
+Command json_command() {
+  const auto flags = [](const FormatList& formats) { return with_request_flags({"Files", {}}, formats); };
+  return {"json",
+          "[INPUT [OUT]] [OPTIONS]",
+          "Writes Chrome JSON, as Perfetto's former tool of this name did.",
+          "  traceconv json trace.pftrace trace.json\n",
+          flags,
+          run_json};
+}
+
+Command profile_command() {
+  return {"profile",
+          "[--pid N] [--output-dir DIR] INPUT",
+          "Writes a pprof profile for each process with samples, as that tool did.",
+          "  traceconv profile --output-dir profiles trace.pftrace\n",
+          profile_flags,
+          run_profile};
+}
+
+}  // namespace traceconv::cli

@@ -1,0 +1,50 @@
+#include "app/cli/run_request.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "app/cli/console.h"
+#include "app/pipeline/destination.h"
+
+namespace traceconv::cli {
+
+void check_extra_output(const std::string& path, const Request& request, std::string_view clash) {
+  refuse_input_as_output(path, files_read_by(request));
+  for (const std::string& output : request.outputs) {
+    if (is_same_output(path, output)) throw UsageError(fmt::format("{}: {}", path, clash));
+  }
+}
+
+Report with_report_file(const Request& request, const Arguments& arguments, const std::function<Report()>& run) {
+  if (!arguments.has("report")) return run();
+  check_extra_output(arguments.value("report"), request, "the report and an output are the same file");
+  // Created first, so that a report that cannot be written fails the run before an output is replaced.
+  OutputFile file(arguments.value("report"));
+  Report report = run();
+  file.write(to_json(report, !request.outputs.empty()) + "\n");
+  file.commit();
+  return report;
+}
+
+Report run_request(Request request, const Arguments& arguments, const FormatList& formats) {
+  if (std::count(request.inputs.begin(), request.inputs.end(), "-") != 0 && ::isatty(STDIN_FILENO) != 0) {
+    throw UsageError("standard input is a terminal; name a file, or pipe a trace in");
+  }
+  ProgressBar bar(!arguments.has("quiet"));
+  request.on_progress = [&bar](const Progress& progress) {
+    constexpr std::string_view kActivities[] = {"reading", "naming", "writing"};
+    bar.show(kActivities[static_cast<size_t>(progress.phase)], progress.fraction, progress.events, "events");
+    return true;
+  };
+  return with_report_file(request, arguments, [&] { return convert(request, formats); });
+}
+
+ExitCode run_and_say(Request request, const Arguments& arguments, const FormatList& formats) {
+  const Report report = run_request(std::move(request), arguments, formats);
+  say_outcome(report, arguments.has("quiet"));
+  return report.exit_code;
+}
+
+}  // namespace traceconv::cli

@@ -1,0 +1,43 @@
+#include "app/formats/builtin.h"
+
+#include "readers/chrome_json/format.h"
+#include "readers/folded/format.h"
+#include "readers/ftrace/format.h"
+#include "readers/ir/format.h"
+#include "readers/nettrace/format.h"
+#include "readers/perf/format.h"
+#include "readers/perfetto/format.h"
+#include "readers/pprof/format.h"
+#include "readers/pw_kernel/format.h"
+#include "writers/chrome_json/format.h"
+#include "writers/flamegraph/format.h"
+#include "writers/folded/format.h"
+#include "writers/ir/format.h"
+#include "writers/nettrace/format.h"
+#include "writers/perfetto/format.h"
+#include "writers/pprof/format.h"
+
+namespace traceconv {
+
+FormatList builtin_formats() {
+  FormatList formats;
+  formats.readers.push_back(perf::reader_format());
+  formats.readers.push_back(ir_reader::reader_format());
+  formats.readers.push_back(chrome_json::reader_format());
+  formats.readers.push_back(perfetto::reader_format());
+  formats.readers.push_back(ftrace::reader_format());
+  formats.readers.push_back(nettrace::reader_format());
+  formats.readers.push_back(pprof::reader_format());
+  formats.readers.push_back(folded::reader_format());
+  formats.readers.push_back(pw_kernel::reader_format());
+  formats.writers.push_back(nettrace_writer::writer_format());
+  formats.writers.push_back(chrome_json_writer::writer_format());
+  formats.writers.push_back(perfetto_writer::writer_format());
+  formats.writers.push_back(pprof_writer::writer_format());
+  formats.writers.push_back(folded_writer::writer_format());
+  formats.writers.push_back(flamegraph_writer::writer_format());
+  formats.writers.push_back(ir_writer::writer_format());
+  return formats;
+}
+
+}  // namespace traceconv

@@ -1,0 +1,219 @@
+#include "app/pipeline/convert.h"
+
+#include <fmt/core.h>
+#include <malloc.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "app/pipeline/intake.h"
+#include "app/pipeline/merge_clocks.h"
+#include "app/pipeline/outlet.h"
+#include "app/pipeline/stages/rebase.h"
+#include "converter/base/os/address_space.h"
+#include "converter/base/os/cpu_quota.h"
+#include "converter/ir/spare_chunks.h"
+#include "converter/symbols/symbolizer.h"
+
+namespace traceconv {
+namespace {
+
+constexpr LossKind kWrapperDamaged{"input.wrapper_damaged", "read only a part of the compressed input",
+                                   Severity::kDamage};
+
+// Naming many frames takes large blocks of memory, which the pieces that reading has left cannot serve.
+void make_room_for_naming(const Catalog& catalog) {
+  constexpr uint32_t kManyFrames = 1 << 17;
+  if (catalog.frame_limit() < kManyFrames) return;
+  free_spare_chunks();
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
+}
+
+class Conversion {
+ public:
+  Conversion(const Request& request, const FormatList& formats, symbols::Binaries& binaries, Losses& losses,
+             Report& report)
+      : request_(request),
+        formats_(formats),
+        binaries_(binaries),
+        report_(report),
+        budget_(request.memory),
+        pool_(request.threads != 0 ? threads_that_fit(request.threads) : available_cores()),
+        workspace_{request.options, catalog_, losses, pool_, budget_},
+        outlet_(workspace_, request, formats) {}
+
+  void run() {
+    for (const std::string& path : request_.inputs) read(path);
+    phase_ = Progress::Phase::kNaming;
+    show_progress(-1);
+    // Nothing may be looking at the catalog while frames get their names and inputs are merged.
+    pool_.wait_until_idle();
+    const std::vector<int64_t> offsets_ns = merge_sources();
+    name_frames();
+    tally_.fill(catalog_, report_);
+
+    phase_ = Progress::Phase::kWriting;
+    sorter_.finish(offsets_ns);
+    outlet_.finish(report_);
+    report_.filtered = outlet_.filtered();
+    judge_losses();
+    show_progress(1);
+    outlet_.commit(report_);
+  }
+
+ private:
+  void read(const std::string& path) {
+    Report::File& entry = report_.inputs.emplace_back(Report::File{path});
+    const std::unique_ptr<Input> input = Input::open(path, request_.options.temp_dir);
+    entry.bytes = input->stored_size();
+    const ReaderFormat& format =
+        request_.from.empty() ? formats_.detect(*input, request_.options) : formats_.reader_named(request_.from);
+    entry.format = format.name;
+    if (input->is_folder() && format.sniff(*input, request_.options) == Match::kNo)
+      throw InputError(path, "it is a folder");
+
+    Intake intake(workspace_, binaries_, formats_,
+                  {tally_, outlet_.wants_events() ? &sorter_ : nullptr, sources_.size(), outlet_.needs().first,
+                   [&] { show_progress(input->fraction_done()); }, request_.inputs.size() > 1 ? &rundown_ : nullptr});
+    intake.wants_args = outlet_.needs().args;
+    if (!sources_.empty()) catalog_.info = TraceInfo();
+    try {
+      format.read(*input, intake);
+    } catch (const InputError&) {
+      note_wrapper_damage(*input);
+      throw;
+    }
+    intake.finish();
+    read_to_end_of_wrapper(*input);
+    note_wrapper_damage(*input);
+    entry.bytes = std::max(entry.bytes, input->stored_size());
+    sources_.push_back({input->name(), format.name, catalog_.info, intake.span(), catalog_.process_limit(),
+                        catalog_.track_limit(), 0, rundown_.take()});
+  }
+
+  // A reader may stop at its format's end mark, but a wrapper's checksum comes after that.
+  static void read_to_end_of_wrapper(Input& input) {
+    constexpr size_t kStep = 64 << 10;
+    for (Buffer rest; !input.seekable() && input.read(rest, kStep) != 0;) rest.clear();
+  }
+
+  void note_wrapper_damage(const Input& input) const {
+    const std::string damage = input.wrapper_damage();
+    if (!damage.empty())
+      workspace_.losses.add(kWrapperDamaged, input.place(input.seekable() ? input.size() : input.position()), 1,
+                            damage);
+  }
+
+  void name_frames() {
+    if (request_.options.symbols.enabled && catalog_.frame_limit() > 1) {
+      make_room_for_naming(catalog_);
+      symbols::symbolize(workspace_, binaries_, outlet_.needs().debug_info, tally_.leaves());
+    }
+    tally_.forget_leaves();
+  }
+
+  // Returns each source's offset.
+  std::vector<int64_t> merge_sources() {
+    catalog_.info = merge_clocks(sources_, request_.offsets_ns, workspace_.losses);
+    std::vector<int64_t> offsets_ns;
+    TimeSpan span;
+    uint32_t first_process = 1;
+    for (const Source& source : sources_) {
+      shift_processes(catalog_, std::exchange(first_process, source.process_limit), source.process_limit,
+                      source.offset_ns);
+      span.include(source.span.shifted(source.offset_ns));
+      offsets_ns.push_back(source.offset_ns);
+    }
+    outlet_.merge(sources_);
+    if (!span.empty()) {
+      report_.start_ns = span.first_ns;
+      report_.end_ns = span.last_ns;
+    }
+    return offsets_ns;
+  }
+
+  void write(const ChunkPtr& batch) {
+    rows_written_ += batch->events.size();
+    if (phase_ == Progress::Phase::kWriting)
+      show_progress(static_cast<double>(rows_written_) / static_cast<double>(tally_.rows()));
+    outlet_.write(batch);
+  }
+
+  void judge_losses() {
+    for (const Loss& loss : workspace_.losses.list()) {
+      if (loss.severity == Severity::kDamage) report_.exit_code = ExitCode::kSalvaged;
+      if (request_.strict && loss.severity != Severity::kNote) {
+        throw InputError(sources_.front().name,
+                         fmt::format("--strict allows no loss, but there is {}: {}", loss.id, loss.message));
+      }
+    }
+  }
+
+  void show_progress(double fraction) const {
+    if (request_.on_progress && !request_.on_progress({phase_, fraction, tally_.rows()})) throw Cancelled();
+  }
+
+  const Request& request_;
+  const FormatList& formats_;
+  symbols::Binaries& binaries_;
+  Report& report_;
+  MemoryBudget budget_;
+  Catalog catalog_{budget_};
+  WorkerPool pool_;
+  Workspace workspace_;
+  Outlet outlet_;
+  Tally tally_{budget_, request_.count_frames};
+  Sorter sorter_{pool_, budget_, request_.options.temp_dir, [this](const ChunkPtr& batch) { write(batch); }};
+  RundownCollector rundown_{workspace_};
+  std::vector<Source> sources_;
+  Progress::Phase phase_ = Progress::Phase::kReading;
+  uint64_t rows_written_ = 0;
+};
+
+}  // namespace
+
+void check_request(const Request& request, const FormatList& formats) {
+  if (request.inputs.empty()) throw UsageError("no input is given");
+  if (std::count(request.inputs.begin(), request.inputs.end(), "-") > 1)
+    throw UsageError("standard input can be read only once");
+  if (!request.from.empty()) formats.reader_named(request.from);
+  if (request.memory != 0 && request.memory < MemoryBudget::kSmallest) {
+    throw UsageError(fmt::format("--memory must be at least {}M", MemoryBudget::kSmallest >> 20));
+  }
+  if (!request.offsets_ns.empty() && request.offsets_ns.rbegin()->first >= request.inputs.size()) {
+    throw UsageError(fmt::format("--offset names input {}, but inputs count from 0 and the last is {}",
+                                 request.offsets_ns.rbegin()->first, request.inputs.size() - 1));
+  }
+  const Selection& selection = request.selection;
+  if (selection.end_ns && *selection.end_ns <= selection.start_ns.value_or(0))
+    throw UsageError("--end must be after --start");
+  if (request.split.every_ns != 0 && request.split.size != 0)
+    throw UsageError("choose one of --split-every and --split-size");
+}
+
+Report convert(const Request& request, const FormatList& formats, symbols::Binaries* binaries) {
+  Report report;
+  Losses losses;
+  try {
+    check_request(request, formats);
+    std::optional<symbols::Binaries> own_binaries;
+    Conversion(request, formats, binaries != nullptr ? *binaries : own_binaries.emplace(request.options.symbols),
+               losses, report)
+        .run();
+  } catch (const std::exception&) {
+    report.fail_with_current_exception();
+  }
+  report.losses = losses.list();
+  return report;
+}
+
+unsigned available_cores() {
+  static const std::optional<unsigned> quota = cpu_quota();
+  cpu_set_t cores;
+  const unsigned allowed = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return threads_that_fit(std::min(allowed, quota.value_or(allowed)));
+}
+
+}  // namespace traceconv

@@ -1,0 +1,110 @@
+#include "app/pipeline/destination.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace traceconv {
+namespace {
+
+struct FileIdentity {
+  dev_t device;
+  ino_t inode;
+  mode_t type;
+  bool operator==(const FileIdentity&) const = default;
+};
+
+// "-" stands for `descriptor`.
+std::optional<FileIdentity> identity_of(const std::string& path, int descriptor) {
+  struct stat status {};
+  if ((path == "-" ? ::fstat(descriptor, &status) : ::stat(path.c_str(), &status)) != 0) return std::nullopt;
+  return FileIdentity{status.st_dev, status.st_ino, status.st_mode & S_IFMT};
+}
+
+}  // namespace
+
+Destination::Destination(const Workspace& workspace, const OutputName& name, std::string path)
+    : workspace_{workspace.options, workspace.catalog, losses_, workspace.pool, workspace.budget},
+      format_(*name.format),
+      wrapper_(name.wrapper),
+      path_(std::move(path)),
+      file_(std::make_unique<OutputFile>(path_)) {
+  for (size_t kind = 0; kind < kKindCount; ++kind) carries_all_ &= format_.carries.has(static_cast<Kind>(kind));
+}
+
+Writer& Destination::writer() {
+  if (writer_ != nullptr) return *writer_;
+  Output* output = file_.get();
+  const auto wrap = [&](Wrapper wrapper, std::unique_ptr<CompressedOutput>& layer) {
+    layer = std::make_unique<CompressedOutput>(wrapper, *output, workspace_.pool, workspace_.budget);
+    output = layer.get();
+  };
+  if (wrapper_) wrap(*wrapper_, outer_);
+  if (format_.gzipped) wrap(Wrapper::kGzipMembers, inner_);
+  writer_ = format_.open(workspace_, *output);
+  return *writer_;
+}
+
+void Destination::write(const ChunkPtr& batch) {
+  if (carries_all_) {
+    has_events_ = true;
+  } else {
+    for (const Event& event : batch->events) {
+      if (format_.carries.has(event.kind)) {
+        has_events_ = true;
+      } else if (!event.has(Event::kDerived) || !workspace_.catalog[event.type].event_id) {
+        // What is derived from a provider's record, such as a .NET counter, is still in that record.
+        ++by_kind_[static_cast<size_t>(event.kind)];
+      }
+    }
+  }
+  writer().write(batch);
+}
+
+void Destination::count_uncarried() {
+  const std::string id = format_.name + ".not_carried";
+  const std::string message = fmt::format("left out events that {} cannot carry", format_.name);
+  for (size_t kind = 0; kind < kKindCount; ++kind) {
+    losses_.add_named({id, message}, kind_name(static_cast<Kind>(kind)), by_kind_[kind]);
+  }
+}
+
+FinishedOutput Destination::finish() {
+  writer().finish();
+  const ShownWeight shown = writer_->shown_weight().value_or(ShownWeight());
+  writer_ = nullptr;
+  if (inner_ != nullptr) inner_->finish();
+  if (outer_ != nullptr) outer_->finish();
+  inner_ = nullptr;
+  outer_ = nullptr;
+  file_->close();
+  count_uncarried();
+  const uint64_t size = file_->size();
+  return {{path_, format_.name, size, shown.event, shown.unit}, std::move(file_), losses_.list()};
+}
+
+std::vector<std::string> files_read_by(const Request& request) {
+  std::vector<std::string> paths = request.inputs;
+  paths.push_back(request.options.symbols.kallsyms);
+  paths.push_back(request.options.symbols.vmlinux);
+  for (const auto& flag : request.options.flags) paths.push_back(flag.second);
+  return paths;
+}
+
+void refuse_input_as_output(const std::string& path, const std::vector<std::string>& inputs) {
+  const std::optional<FileIdentity> output = identity_of(path, STDOUT_FILENO);
+  if (!output || output->type != S_IFREG) return;
+  for (const std::string& input : inputs) {
+    if (identity_of(input, STDIN_FILENO) == output) throw UsageError(path + ": the output is also an input");
+  }
+}
+
+bool is_same_output(const std::string& a, const std::string& b) {
+  if (a == "-" || b == "-") return a == b;
+  if (const std::optional<FileIdentity> file = identity_of(a, -1))
+    return file->type == S_IFREG && file == identity_of(b, -1);
+  const auto folder = [](const std::string& path) { return identity_of(std::string(folder_of(path)) + "/.", -1); };
+  return base_name(a) == base_name(b) && folder(a) == folder(b);
+}
+
+}  // namespace traceconv

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "app/pipeline/format_list.h"
+#include "app/pipeline/report.h"
+#include "app/pipeline/request.h"
+#include "converter/base/compressed_output.h"
+#include "converter/base/os/output_file.h"
+
+namespace traceconv {
+
+// A file that is whole, and waits for the conversion to succeed.
+struct FinishedOutput {
+  Report::File entry;
+  std::unique_ptr<OutputFile> file;
+  std::vector<Loss> losses;  // The writer's.
+};
+
+// One output file, its compression, and its writer.
+class Destination {
+ public:
+  Destination(const Workspace& workspace, const OutputName& name, std::string path);
+
+  void write(const ChunkPtr& batch);
+  // Whether any event was of a kind that the format carries.
+  bool has_events() const { return has_events_; }
+  FinishedOutput finish();
+
+  const WriterFormat& format() const { return format_; }
+
+ private:
+  Writer& writer();
+  void count_uncarried();
+
+  Losses losses_;
+  Workspace workspace_;  // With `losses_`.
+  const WriterFormat& format_;
+  std::optional<Wrapper> wrapper_;
+  std::string path_;
+  bool carries_all_ = true;
+  bool has_events_ = false;
+  std::array<uint64_t, kKindCount> by_kind_{};
+  std::unique_ptr<OutputFile> file_;
+  std::unique_ptr<CompressedOutput> outer_;  // For a further .gz or .zst.
+  std::unique_ptr<CompressedOutput> inner_;  // For a format that is gzip itself.
+  std::unique_ptr<Writer> writer_;
+};
+
+// The inputs, and the files that flags such as --elf and --kallsyms name.
+std::vector<std::string> files_read_by(const Request& request);
+// Throws UsageError if writing `path` would replace one of `inputs`.
+void refuse_input_as_output(const std::string& path, const std::vector<std::string>& inputs);
+// Whether both name one file, existing or not.
+bool is_same_output(const std::string& a, const std::string& b);
+
+}  // namespace traceconv

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+
+#include "app/pipeline/format_list.h"
+#include "app/pipeline/merge_rundown.h"
+#include "app/pipeline/sort/sorter.h"
+#include "app/pipeline/tally.h"
+
+namespace traceconv {
+
+// The pipeline's side of one reader: counts its events and hands them to the sorter.
+class Intake final : public TraceBuilder {
+ public:
+  struct Route {
+    Tally& tally;
+    Sorter* sorter;  // Null when events are only counted.
+    size_t input;
+    WriterNeeds::First needed_first;  // Decides whether watermarks release events.
+    std::function<void()> on_chunk;
+    RundownCollector* rundown = nullptr;  // Only in a merge.
+  };
+
+  Intake(const Workspace& workspace, symbols::Binaries& shared_binaries, const FormatList& formats, Route route)
+      : TraceBuilder(workspace, shared_binaries), formats_(formats), route_(std::move(route)) {}
+
+  void count(std::string_view source_name, uint64_t events) override {
+    route_.tally.add_without_row(source_name, events);
+  }
+  void read_embedded(std::string_view format, Input& input) override;
+
+  // After the reader has returned.
+  void finish();
+
+  const TimeSpan& span() const { return span_; }
+
+ private:
+  void accept(std::shared_ptr<Chunk> chunk) override;
+  void release(int64_t time_ns) override;
+  void note_contents(const Chunk& chunk);
+  void settle_contents();
+  void move_late_events(Chunk& chunk);
+
+  const FormatList& formats_;
+  Route route_;
+  TimeSpan span_;
+  int64_t released_ns_ = kInt64Min;
+  unsigned embedding_ = 0;
+  bool contents_are_settled_ = false;
+};
+
+}  // namespace traceconv

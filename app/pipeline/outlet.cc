@@ -1,0 +1,137 @@
+#include "app/pipeline/outlet.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/pipeline/stages/batcher.h"
+#include "app/pipeline/stages/clipper.h"
+#include "app/pipeline/stages/rebase.h"
+#include "app/pipeline/stages/selector.h"
+#include "app/pipeline/stages/splitter.h"
+
+namespace traceconv {
+namespace {
+
+// Writers that share code report the same events under the same id, which must not be added up.
+void add_writer_losses(const std::vector<FinishedOutput>& outputs, Losses& losses) {
+  std::map<std::string_view, const Loss*> largest;
+  for (const FinishedOutput& output : outputs) {
+    for (const Loss& loss : output.losses) {
+      if (const Loss*& known = largest[loss.id]; known == nullptr || known->count < loss.count) known = &loss;
+    }
+  }
+  for (const auto& entry : largest) losses.add(*entry.second);
+}
+
+}  // namespace
+
+Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatList& formats)
+    : workspace_(workspace), request_(request) {
+  std::vector<OutputName> names = name_outputs(formats);
+  for (const OutputName& name : names) {
+    const WriterNeeds needs = name.format->needs ? name.format->needs(workspace.options) : WriterNeeds();
+    needs_ = {std::max(needs_.first, needs.first), needs_.debug_info || needs.debug_info, needs_.args || needs.args};
+  }
+  if (request.inputs.size() > 1 || !request.offsets_ns.empty() || request.rebase || request.split.any())
+    needs_.first = WriterNeeds::First::kWholeCatalog;
+
+  if (request.split.any()) {
+    stages_.push_back(make_splitter(workspace, request, std::move(names), finished_));
+  } else {
+    for (size_t i = 0; i < names.size(); ++i)
+      destinations_.push_back(std::make_unique<Destination>(workspace, names[i], request.outputs[i]));
+  }
+  add_stages();
+}
+
+Outlet::~Outlet() = default;
+
+std::vector<OutputName> Outlet::name_outputs(const FormatList& formats) {
+  const std::vector<std::string>& paths = request_.outputs;
+  std::vector<OutputName> names;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    names.push_back(formats.output_name(paths[i], request_.to));
+    if (!request_.split.any()) refuse_input_as_output(paths[i], files_read_by(request_));
+    if (request_.split.any() && paths[i] == "-") throw UsageError("the parts of a split cannot go to standard output");
+    for (size_t other = 0; other < i; ++other) {
+      if (is_same_output(paths[i], paths[other])) throw UsageError(paths[i] + ": the output is named twice");
+    }
+  }
+  return names;
+}
+
+template <typename T, typename... Arguments>
+T& Outlet::prepend_stage(Arguments&&... arguments) {
+  if (stages_.empty())
+    stages_.push_back(std::make_unique<Batcher>([this](const ChunkPtr& batch) { write_to_destinations(batch); }));
+  auto stage = std::make_unique<T>(std::forward<Arguments>(arguments)..., *stages_.back());
+  T& added = *stage;
+  stages_.push_back(std::move(stage));
+  return added;
+}
+
+void Outlet::add_stages() {
+  const Selection& selection = request_.selection;
+  if (request_.rebase) prepend_stage<Rebase>(workspace_.catalog);
+  if (selection.start_ns || selection.end_ns) {
+    prepend_stage<Window>(selection.start_ns.value_or(0), selection.end_ns, origin_ns_, workspace_.budget, filtered_);
+  }
+  if (Selector::is_needed(request_)) prepend_stage<Selector>(workspace_, selection, filtered_);
+  if (request_.inputs.size() > 1) merge_ = &prepend_stage<ProcessMerge>();
+}
+
+void Outlet::merge(std::span<const Source> sources) {
+  if (merge_ != nullptr) merge_->plan(workspace_, sources, request_.same_machine);
+}
+
+void Outlet::write(const ChunkPtr& batch) {
+  if (stages_.empty()) return write_to_destinations(batch);
+  if (!origin_ns_) origin_ns_ = batch->events.front().time_ns;
+  for (const Event& event : batch->events) stages_.back()->add(event);
+}
+
+void Outlet::write_to_destinations(const ChunkPtr& batch) {
+  for (const std::unique_ptr<Destination>& destination : destinations_) destination->write(batch);
+}
+
+void Outlet::finish(const Report& counts) {
+  if (!stages_.empty()) stages_.back()->finish();
+  if (request_.split.any() && finished_.empty() && !request_.allow_empty) fail_empty(counts, "the output");
+  for (const std::unique_ptr<Destination>& destination : destinations_) {
+    if (!destination->has_events() && !request_.allow_empty) fail_empty(counts, destination->format().name);
+  }
+  for (const std::unique_ptr<Destination>& destination : destinations_) finished_.push_back(destination->finish());
+  add_writer_losses(finished_, workspace_.losses);
+}
+
+void Outlet::fail_empty(const Report& counts, std::string_view format) const {
+  constexpr size_t kTypesShown = 12;
+  std::string types;
+  size_t shown = 0;
+  for (auto type = counts.by_type.begin(); type != counts.by_type.end() && shown < kTypesShown; ++type, ++shown) {
+    types += (types.empty() ? "" : ", ") + type->first;
+  }
+  if (shown < counts.by_type.size()) types += ", ...";
+  std::string reason = "the trace has none";
+  if (filtered_ != 0) {
+    reason =
+        fmt::format("the selection leaves none that {} can carry, of {} ({}); `traceconv info` lists what there is",
+                    format, counts.events, types);
+  } else if (const std::vector<Loss> losses = workspace_.losses.list(); !counts.start_ns && !losses.empty()) {
+    reason = std::ranges::max(losses, {}, &Loss::count).message;
+  } else if (counts.events != 0) {
+    reason = fmt::format("{} can carry none of the {} ({})", format, counts.events, types);
+  }
+  throw InputError(counts.inputs.front().path,
+                   fmt::format("no event to write: {}; --allow-empty writes the file anyway", reason));
+}
+
+void Outlet::commit(Report& report) {
+  for (FinishedOutput& output : finished_) {
+    output.file->commit();
+    report.outputs.push_back(output.entry);
+  }
+}
+
+}  // namespace traceconv

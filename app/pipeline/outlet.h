@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "app/pipeline/destination.h"
+#include "app/pipeline/request.h"
+#include "app/pipeline/stages/merge_processes.h"
+
+namespace traceconv {
+
+// Everything after the sorter: the stages that the request needs, and the outputs.
+class Outlet {
+ public:
+  // Checks the outputs' names and creates their temporary files, so that a mistake shows before any input is read.
+  Outlet(const Workspace& workspace, const Request& request, const FormatList& formats);
+  ~Outlet();
+
+  // Of all writers and stages together.
+  const WriterNeeds& needs() const { return needs_; }
+  // False when the inputs are only counted.
+  bool wants_events() const { return !request_.outputs.empty() || !stages_.empty(); }
+
+  void merge(std::span<const Source> sources);  // Before the first write(), if there are several.
+  void write(const ChunkPtr& batch);
+  // Throws InputError if an output would have no event. `counts` is for that message.
+  void finish(const Report& counts);
+  void commit(Report& report);
+
+  uint64_t filtered() const { return filtered_; }
+
+ private:
+  std::vector<OutputName> name_outputs(const FormatList& formats);
+  void add_stages();
+  template <typename T, typename... Arguments>
+  T& prepend_stage(Arguments&&... arguments);
+  void write_to_destinations(const ChunkPtr& batch);
+  [[noreturn]] void fail_empty(const Report& counts, std::string_view format) const;
+
+  Workspace workspace_;
+  const Request& request_;
+  WriterNeeds needs_{.first = WriterNeeds::First::kNothing, .debug_info = false, .args = false};
+  std::optional<int64_t> origin_ns_;
+  uint64_t filtered_ = 0;
+  std::vector<FinishedOutput> finished_;
+  std::vector<std::unique_ptr<Destination>> destinations_;
+  std::vector<std::unique_ptr<Stage>> stages_;  // The last comes first.
+  ProcessMerge* merge_ = nullptr;
+};
+
+}  // namespace traceconv

@@ -1,0 +1,109 @@
+#include "app/pipeline/report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <new>
+#include <system_error>
+
+#include "converter/base/text/json_builder.h"
+
+namespace traceconv {
+namespace {
+
+constexpr int kReportVersion = 1;
+
+std::string_view severity_name(Severity severity) {
+  if (severity == Severity::kNote) return "note";
+  return severity == Severity::kLoss ? "loss" : "damage";
+}
+
+std::string_view status_name(const Report& report) {
+  if (report.failed()) return "failed";
+  return report.exit_code == ExitCode::kOk ? "ok" : "salvaged";
+}
+
+void add_files(JsonBuilder& json, std::string_view key, const std::vector<Report::File>& files) {
+  json.key(key).begin_array();
+  for (const Report::File& file : files) {
+    json.begin_object().member("path", file.path).member("format", file.format).member("bytes", file.bytes);
+    if (!file.event.empty()) json.member("event", file.event).member("unit", file.unit);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+template <typename Map>
+void add_counts(JsonBuilder& json, std::string_view key, const Map& counts) {
+  json.key(key).begin_object();
+  for (const auto& [name, count] : counts) json.member(name, count);
+  json.end_object();
+}
+
+void add_loss(JsonBuilder& json, const Loss& loss) {
+  json.begin_object().member("id", loss.id).member("count", loss.count).member("message", describe(loss));
+  json.member("first_offset", loss.first_offset).member("severity", severity_name(loss.severity));
+  if (!loss.by_name.empty()) add_counts(json, "by_name", loss.by_name);
+  json.end_object();
+}
+
+}  // namespace
+
+void Report::fail_with_current_exception() {
+  const auto fail = [this](ExitCode code, std::string message) {
+    exit_code = code;
+    error = std::move(message);
+    outputs.clear();
+  };
+  const std::string subject = inputs.empty() ? "" : inputs.back().path + ": ";
+  try {
+    throw;
+  } catch (const InputError& e) {
+    fail(ExitCode::kBadInput, e.what());
+  } catch (const UsageError& e) {
+    fail(ExitCode::kUsage, e.what());
+  } catch (const MachineError& e) {
+    fail(ExitCode::kMachine, e.what());
+  } catch (const Cancelled& e) {
+    cancelled = true;
+    fail(ExitCode::kMachine, e.what());
+  } catch (const std::bad_alloc&) {
+    fail(ExitCode::kMachine, subject + "out of memory");
+  } catch (const std::system_error& e) {
+    fail(ExitCode::kMachine, subject + e.what());
+  } catch (const std::exception& e) {
+    fail(ExitCode::kBadInput, subject + "internal error: " + e.what());
+  }
+}
+
+std::string to_json(const Report& report, bool with_outputs) {
+  JsonBuilder json;
+  json.begin_object().member("version", kReportVersion).member("status", status_name(report));
+  if (report.failed()) json.member("error", report.error);
+  json.member("exit_code", static_cast<int>(report.exit_code));
+  add_files(json, "inputs", report.inputs);
+  json.member("events", report.events);
+  add_counts(json, "by_type", report.by_type);
+  json.member("filtered", report.filtered).member("start_ns", report.start_ns).member("end_ns", report.end_ns);
+  json.key("frames").begin_object().member("total", report.frames).member("named", report.named_frames).end_object();
+  if (with_outputs) add_files(json, "outputs", report.outputs);
+  json.key("losses").begin_array();
+  for (const Loss& loss : report.losses) add_loss(json, loss);
+  return std::string(json.end_array().end_object().text());
+}
+
+std::string describe(const Loss& loss) {
+  constexpr size_t kNamesShown = 8;
+  std::string text = loss.message;
+  if (!loss.first_cause.empty()) text += ": " + loss.first_cause;
+  std::vector<std::pair<std::string_view, uint64_t>> names(loss.by_name.begin(), loss.by_name.end());
+  std::stable_sort(names.begin(), names.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+  for (size_t i = 0; i < std::min(names.size(), kNamesShown); ++i) {
+    text += fmt::format("{}{}", i == 0 ? ": " : ", ", names[i].first);
+    if (names.size() > 1 && names.front().second > 1) text += fmt::format(" ({})", names[i].second);
+  }
+  if (names.size() > kNamesShown) text += ", and more";
+  return text;
+}
+
+}  // namespace traceconv

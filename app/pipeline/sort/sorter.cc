@@ -1,0 +1,124 @@
+#include "app/pipeline/sort/sorter.h"
+
+#include <algorithm>
+
+namespace traceconv {
+
+Sorter::Sorter(WorkerPool& pool, const MemoryBudget& budget, const std::string& temp_dir, Batcher::Sink sink)
+    : pool_(pool), budget_(budget), file_(temp_dir), batcher_(std::move(sink)) {}
+
+void Sorter::add(std::shared_ptr<Chunk> chunk, int64_t first_ns, size_t input) {
+  auto slot = std::make_unique<Slot>();
+  slot->first_ns = first_ns;
+  slot->input = input;
+  slot->memory = chunk->memory() + sizeof(Slot) + sizeof(Run) + sizeof(Chunk);
+  slot->run = std::make_unique<Run>(std::move(chunk), first_ns);
+  held_ += slot->memory;
+  slots_.push_back(std::move(slot));
+
+  // Spilling starts before the limit is reached, so that reading can go on meanwhile.
+  const size_t limit = budget_.sorter_bytes();
+  while (held_ > limit * 3 / 4) spill_oldest(limit / 4);
+  for (size_t i = 0; i < on_disk_ && held_ + spilling_ > limit; ++i) {
+    if (slots_[i]->memory != 0) await(*slots_[i]);
+  }
+}
+
+void Sorter::spill_oldest(size_t bytes) {
+  size_t count = 0;
+  size_t memory = 0;
+  for (size_t i = on_disk_; i < slots_.size() && memory < bytes && slots_[i]->input == slots_[on_disk_]->input; ++i) {
+    memory += slots_[i]->memory;
+    ++count;
+  }
+  merge_to_disk(on_disk_, count);
+  slots_[on_disk_++]->memory = memory;
+  held_ -= memory;
+  spilling_ += memory;
+  merge_spilled_runs();
+}
+
+// Keeps the number of runs, each of which needs buffers in the last merge, logarithmic in the size of the trace.
+void Sorter::merge_spilled_runs() {
+  const size_t fan_in = std::max<size_t>(8, budget_.sorter_bytes() / (3 * SpillWriter::kBlockSize));
+  const Slot& last = *slots_[on_disk_ - 1];
+  size_t first = on_disk_ - 1;
+  while (first > 0 && slots_[first - 1]->level <= last.level && slots_[first - 1]->input == last.input) --first;
+  if (on_disk_ - first < fan_in) return;
+  for (size_t i = first; i < on_disk_; ++i) await(*slots_[i]);
+  pool_.wait_until_idle();  // No block of these runs is being unpacked ahead when a worker takes them over.
+  merge_to_disk(first, on_disk_ - first);
+  on_disk_ = first + 1;
+  merge_spilled_runs();
+}
+
+void Sorter::merge_to_disk(size_t first, size_t count) {
+  const auto begin = slots_.begin() + static_cast<ptrdiff_t>(first);
+  const auto end = begin + static_cast<ptrdiff_t>(count);
+  auto merged = std::make_unique<Slot>();
+  merged->first_ns = kInt64Max;
+  merged->input = (*begin)->input;
+  for (auto part = begin; part != end; ++part) {
+    merged->level = std::max(merged->level, (*part)->level + 1);
+    merged->first_ns = std::min(merged->first_ns, (*part)->run->next_ns());
+    merged->parts.push_back(std::move((*part)->run));
+  }
+  const auto make = [this, slot = merged.get()] {
+    std::vector<Run*> runs;
+    runs.reserve(slot->parts.size());
+    for (const std::unique_ptr<Run>& part : slot->parts) runs.push_back(part.get());
+    SpillWriter writer(file_);
+    RunMerge(runs, kInt64Max, nullptr).for_each([&](std::span<const Event> events, Run&) { writer.add(events); });
+    slot->run = std::make_unique<Run>(file_, writer.finish(), slot->first_ns);
+    slot->parts.clear();
+  };
+  merged->making = pool_.start(make, WorkerPool::Length::kLong);
+  *begin = std::move(merged);
+  slots_.erase(begin + 1, end);
+}
+
+void Sorter::await(Slot& slot) {
+  if (!slot.making) return;
+  slot.making.wait();
+  spilling_ -= std::exchange(slot.memory, 0);
+}
+
+void Sorter::release(int64_t time_ns) {
+  if (time_ns != kInt64Min) pass_on(time_ns - 1);
+}
+
+void Sorter::finish(std::span<const int64_t> offsets_ns) {
+  // The last merge holds two unpacked blocks of each run on disk. Chunks make room for them.
+  constexpr size_t kBytesPerRun = 3 * SpillWriter::kBlockSize;
+  const size_t limit = budget_.sorter_bytes();
+  while (held_ != 0 && held_ + on_disk_ * kBytesPerRun > limit) spill_oldest(limit / 4);
+  for (const std::unique_ptr<Slot>& slot : slots_) {
+    await(*slot);
+    if (offsets_ns[slot->input] != 0) slot->run->shift(offsets_ns[slot->input]);
+  }
+  pool_.for_each(slots_.size() - on_disk_, [this](size_t i) { slots_[on_disk_ + i]->run->events(nullptr); });
+  pass_on(kInt64Max);
+  // The kernel takes a while to free a large file.
+  if (file_.is_open()) closing_ = pool_.start([this] { file_.close(); }, WorkerPool::Length::kLong);
+  batcher_.finish();
+}
+
+void Sorter::pass_on(int64_t last_ns) {
+  std::vector<Run*> runs;
+  for (const std::unique_ptr<Slot>& slot : slots_) {
+    if (slot->making && slot->first_ns > last_ns) continue;
+    await(*slot);
+    runs.push_back(slot->run.get());
+  }
+  RunMerge(runs, last_ns, &pool_).for_each([this](std::span<const Event> events, Run& run) {
+    batcher_.borrow(events, run);
+  });
+  std::erase_if(slots_, [this](const std::unique_ptr<Slot>& slot) {
+    if (slot->making || !slot->run->finished()) return false;
+    held_ -= slot->memory;
+    on_disk_ -= slot->level != 0 ? 1 : 0;
+    return true;
+  });
+}
+
+}  // namespace traceconv

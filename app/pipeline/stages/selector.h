@@ -1,0 +1,43 @@
+#pragma once
+
+#include "app/pipeline/request.h"
+#include "app/pipeline/stages/stage.h"
+#include "converter/analysis/slices/slice_table.h"
+#include "converter/ir/workspace.h"
+
+namespace traceconv {
+
+// Keeps the events of the chosen processes, threads and names. An end goes the way of its begin.
+class Selector final : public Stage {
+ public:
+  static bool is_needed(const Request& request);
+
+  // Adds the source events that it drops to `filtered`.
+  Selector(const Workspace& workspace, const Selection& selection, uint64_t& filtered, Stage& next)
+      : catalog_(workspace.catalog),
+        names_(workspace.options.events),
+        selection_(selection),
+        filtered_(filtered),
+        next_(next) {}
+
+  void add(const Event& event) override;
+  void finish() override { next_.finish(); }
+
+ private:
+  bool keeps(const Event& event);
+  bool keeps_track(TrackId track);
+  bool keeps_name(const Event& event);
+  void add_scheduling(Event event);
+  void drop(const Event& event) { filtered_ += event.has(Event::kDerived) ? 0 : 1; }
+
+  const Catalog& catalog_;
+  const std::vector<std::string>& names_;
+  const Selection& selection_;
+  uint64_t& filtered_;
+  Stage& next_;
+  IdMap<TrackId, std::optional<bool>> tracks_;
+  IdMap<TypeId, std::optional<bool>> types_;
+  SliceTable<bool> open_;
+};
+
+}  // namespace traceconv

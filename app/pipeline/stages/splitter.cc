@@ -1,0 +1,197 @@
+#include "app/pipeline/stages/splitter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "app/pipeline/sort/event_log.h"
+#include "app/pipeline/stages/batcher.h"
+#include "app/pipeline/stages/clipper.h"
+
+namespace traceconv {
+namespace {
+
+constexpr size_t kMaxParts = 100'000;
+
+constexpr LossKind kPartTooLarge{"split.part_too_large", "wrote parts that exceed --split-size with a single event",
+                                 Severity::kNote};
+
+// One part, written but not yet accepted.
+struct Part {
+  FinishedOutput output;
+  bool has_events = false;
+  ChunkPtr carried;  // Into the next part; null after the last.
+};
+
+// The parts of one output.
+class PartSeries {
+ public:
+  PartSeries(const Workspace& workspace, const Request& request, const OutputName& name, EventLog& log,
+             std::vector<FinishedOutput>& finished)
+      : workspace_(workspace), request_(request), name_(name), log_(log), finished_(finished) {}
+
+  void write_by_time(int64_t every_ns) {
+    int64_t edge_ns = log_[0].time_ns;
+    while (carried_ != nullptr) {
+      if (next_ < log_.size() && !carries_slices()) skip_empty_spans(edge_ns, every_ns);
+      edge_ns = saturating_add(edge_ns, every_ns);
+      uint64_t end = next_;
+      while (end < log_.size() && (log_[end].time_ns < edge_ns || edge_ns == kInt64Max)) ++end;
+      accept(write_span(end, edge_ns), end);
+    }
+  }
+
+  void write_by_size(uint64_t limit) {
+    constexpr uint64_t kGuessedEventSize = 64;
+    for (uint64_t count = limit / kGuessedEventSize + 1; carried_ != nullptr;) {
+      Part part = fit_part(limit, count);
+      if (part.output.entry.bytes > limit) workspace_.losses.add(kPartTooLarge);
+      accept(std::move(part), next_ + count);
+    }
+  }
+
+  void write_by_process() {
+    const Catalog& catalog = workspace_.catalog;
+    const auto pid_of = [&](const Event& event) { return catalog[catalog[event.track].process].pid; };
+    std::set<int64_t> pids;
+    for (uint64_t i = 0; i < log_.size(); ++i) pids.insert(pid_of(log_[i]));
+    for (const int64_t pid : pids) {
+      const auto fill = [&](Part&, Stage& stage) {
+        for (uint64_t i = 0; i < log_.size(); ++i) {
+          if (const Event& event = log_[i]; pid_of(event) == pid) stage.add(event);
+        }
+      };
+      accept(write_part(std::to_string(pid), fill), 0);
+    }
+  }
+
+ private:
+  template <typename Fill>
+  Part write_part(const std::string& label, Fill fill) {
+    if (++tried_ > kMaxParts)
+      throw UsageError(fmt::format("the split would make over {} parts; choose larger ones", kMaxParts));
+    if (request_.on_progress && !request_.on_progress({Progress::Phase::kWriting, fraction_done(), log_.size()}))
+      throw Cancelled();
+    const std::string path = fmt::format("{}.{}{}", name_.stem, label, name_.extension);
+    refuse_input_as_output(path, files_read_by(request_));
+    Part part;
+    Destination destination(workspace_, name_, path);
+    Batcher batcher([&](const ChunkPtr& batch) { destination.write(batch); });
+    fill(part, batcher);
+    batcher.finish();
+    part.has_events = destination.has_events();
+    part.output = destination.finish();
+    return part;
+  }
+
+  // What was carried over and the events up to `end`, clipped at `edge_ns`.
+  Part write_span(uint64_t end, int64_t edge_ns) {
+    return write_part(fmt::format("{:04}", accepted_), [&](Part& part, Stage& stage) {
+      Clipper clipper(edge_ns, workspace_.budget, &stage);
+      for (const Event& event : carried_->events) clipper.add(event);
+      for (uint64_t i = next_; i < end; ++i) clipper.add(log_[i]);
+      if (end < log_.size() || clipper.has_open_complete_slices()) part.carried = clipper.cut();
+    });
+  }
+
+  // A part that nearly fills `limit`. `count`, its number of events, comes in as a guess.
+  Part fit_part(uint64_t limit, uint64_t& count) {
+    constexpr double kAim = 0.92;
+    constexpr double kFullEnough = 0.7;
+    std::optional<Part> best;
+    uint64_t fits = 0;
+    uint64_t too_many = log_.size() - next_ + 1;
+    for (int tries = 0;; ++tries) {
+      count = std::clamp(count, fits + 1, too_many - 1);
+      const uint64_t end = next_ + count;
+      Part part = write_span(end, end < log_.size() ? log_[end].time_ns : kInt64Max);
+      const double filled = static_cast<double>(part.output.entry.bytes + 1) / static_cast<double>(limit + 1);
+      if (filled > 1 && count == 1) return part;
+      (filled <= 1 ? fits : too_many) = count;
+      if (filled <= 1) best = std::move(part);
+      if (best && (fits + 1 == too_many || (filled <= 1 && filled >= kFullEnough))) break;
+      // Size is seldom proportional to events when the first guesses fail.
+      const double scaled = std::min(static_cast<double>(count) * kAim / filled, static_cast<double>(too_many));
+      count = tries < 3 ? static_cast<uint64_t>(scaled) : std::min((fits + too_many) / 2, 4 * count);
+    }
+    count = fits;
+    return std::move(*best);
+  }
+
+  void accept(Part part, uint64_t end) {
+    next_ = end;
+    carried_ = std::move(part.carried);
+    for (const Loss& loss : std::exchange(part.output.losses, {})) workspace_.losses.add(loss);
+    if (!part.has_events) return;
+    finished_.push_back(std::move(part.output));
+    ++accepted_;
+  }
+
+  bool carries_slices() const {
+    return std::any_of(carried_->events.begin(), carried_->events.end(),
+                       [](const Event& event) { return event.kind == Kind::kComplete || begins_slice(event.kind); });
+  }
+
+  // Moves the start of the next part, and the values carried into it, to the span that holds the next event.
+  void skip_empty_spans(int64_t& start_ns, int64_t every_ns) {
+    start_ns = saturating_add(start_ns, saturating_sub(log_[next_].time_ns, start_ns) / every_ns * every_ns);
+    auto moved = std::make_shared<Chunk>();
+    for (const Event& event : carried_->events) moved->add(event, data_of(event)).time_ns = start_ns;
+    carried_ = std::move(moved);
+  }
+
+  double fraction_done() const { return static_cast<double>(next_) / static_cast<double>(log_.size()); }
+
+  Workspace workspace_;
+  const Request& request_;
+  const OutputName& name_;
+  EventLog& log_;
+  std::vector<FinishedOutput>& finished_;
+  uint64_t next_ = 0;  // The first event that is in no part yet.
+  ChunkPtr carried_ = std::make_shared<Chunk>();
+  size_t accepted_ = 0;
+  size_t tried_ = 0;
+};
+
+class Splitter final : public Stage {
+ public:
+  Splitter(const Workspace& workspace, const Request& request, std::vector<OutputName> outputs,
+           std::vector<FinishedOutput>& finished)
+      : workspace_(workspace),
+        request_(request),
+        outputs_(std::move(outputs)),
+        finished_(finished),
+        log_(request.options.temp_dir) {}
+
+  void add(const Event& event) override {
+    if (!request_.split.samples_by_process || event.kind == Kind::kSample) log_.add(event);
+  }
+
+  void finish() override {
+    log_.close();
+    if (log_.size() == 0) return;
+    for (const OutputName& name : outputs_) {
+      PartSeries series(workspace_, request_, name, log_, finished_);
+      if (request_.split.every_ns != 0) series.write_by_time(request_.split.every_ns);
+      if (request_.split.size != 0) series.write_by_size(request_.split.size);
+      if (request_.split.samples_by_process) series.write_by_process();
+    }
+  }
+
+ private:
+  Workspace workspace_;
+  const Request& request_;
+  std::vector<OutputName> outputs_;
+  std::vector<FinishedOutput>& finished_;
+  EventLog log_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_splitter(const Workspace& workspace, const Request& request,
+                                     std::vector<OutputName> outputs, std::vector<FinishedOutput>& finished) {
+  return std::make_unique<Splitter>(workspace, request, std::move(outputs), finished);
+}
+
+}  // namespace traceconv

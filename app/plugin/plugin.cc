@@ -1,0 +1,66 @@
+#include "app/plugin/plugin.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+
+#include "app/plugin/formats.h"
+
+namespace traceconv::plugin {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool can_run(const Plugin& plugin) {
+  std::error_code ignored;
+  return fs::is_regular_file(plugin.path, ignored) &&
+         ::access(plugin.path.c_str(), plugin.is_library() ? R_OK : X_OK) == 0;
+}
+
+std::vector<Plugin> plugins_at(const std::string& path, int64_t timeout_ns) {
+  if (::access(path.c_str(), F_OK) != 0) throw UsageError(errno_message("plugin " + path, "open"));
+  if (!fs::is_directory(path)) {
+    // Without a slash, the name would be searched for.
+    const Plugin plugin{path.find('/') == std::string::npos ? "./" + path : path, timeout_ns};
+    if (!can_run(plugin)) throw UsageError(plugin.title() + ": it is neither a .so library nor an executable program");
+    return {plugin};
+  }
+  std::vector<Plugin> plugins;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+    if (const Plugin plugin{entry.path(), timeout_ns}; can_run(plugin)) plugins.push_back(plugin);
+  }
+  std::sort(plugins.begin(), plugins.end(), [](const Plugin& a, const Plugin& b) { return a.path < b.path; });
+  return plugins;
+}
+
+}  // namespace
+
+bool Plugin::is_library() const {
+  return path.ends_with(".so") || base_name(path).find(".so.") != std::string_view::npos;
+}
+
+void load(const std::vector<std::string>& paths, int64_t timeout_ns, FormatList& formats) {
+  std::set<fs::path> loaded;
+  for (const std::string& path : paths) {
+    for (const Plugin& plugin : plugins_at(path, timeout_ns)) {
+      if (loaded.insert(fs::canonical(plugin.path)).second) add_formats(plugin, formats);
+    }
+  }
+}
+
+std::vector<std::string> paths_from_environment() {
+  const char* variable = std::getenv("TRACECONV_PLUGIN_PATH");
+  std::vector<std::string> paths;
+  for (std::string_view rest = variable != nullptr ? variable : ""; !rest.empty();) {
+    const std::string path(rest.substr(0, rest.find(':')));
+    if (path.starts_with('/') && ::access(path.c_str(), F_OK) == 0) paths.push_back(path);
+    rest.remove_prefix(std::min(path.size() + 1, rest.size()));
+  }
+  return paths;
+}
+
+}  // namespace traceconv::plugin

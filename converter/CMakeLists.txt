@@ -1,1 +1,0 @@
-traceconv_add_subfolders(.)

@@ -1,0 +1,114 @@
+#include "converter/analysis/profile/stack_totals.h"
+
+#include <array>
+#include <bit>
+
+namespace traceconv {
+namespace {
+
+constexpr size_t kTotalsTableBytes = size_t{1} << 20;
+constexpr size_t kRowBlockBytes = size_t{256} << 10;
+constexpr uint32_t kNoCell = UINT32_MAX;
+
+}  // namespace
+
+StackTotals::StackTotals(const Workspace& workspace)
+    : pool_(workspace.pool), blocks_(workspace.options.temp_dir), charge_(workspace.budget, "distinct frames") {}
+
+void StackTotals::add(uint32_t context, std::span<const Code> leaves, std::span<const FrameId> frames,
+                      const Totals& totals) {
+  key_.clear();
+  key_.put(context);
+  key_.append(bytes_of(leaves));
+  key_.append(bytes_of(frames));
+  const StringIndex::Entry key = filling_.keys.add(key_.view());
+  if (key.is_new) filling_.first_cell.push_back(kNoCell);
+
+  std::vector<Cell>& cells = filling_.cells;
+  uint32_t& first = filling_.first_cell[key.index];
+  for (uint32_t cell = first; cell != kNoCell; cell = cells[cell].next) {
+    if (cells[cell].totals.series == totals.series) return cells[cell].totals.add(totals);
+  }
+  cells.push_back({totals, first});
+  first = static_cast<uint32_t>(cells.size() - 1);
+  if (filling_.keys.key_bytes() + cells.size() * sizeof(Cell) >= kTotalsTableBytes) hand_over();
+}
+
+void StackTotals::finish() {
+  if (packer_) packer_.wait();
+  pack(filling_);
+  if (!block_.empty()) blocks_.add(block_.view());
+  filling_ = {};
+  packing_ = {};
+  frame_varints_ = {};
+}
+
+// One table is packed at a time, so codes get the same numbers in every run.
+void StackTotals::hand_over() {
+  if (packer_) packer_.wait();
+  std::swap(filling_, packing_);
+  packer_ = pool_.start([this] { pack(packing_); });
+}
+
+void StackTotals::pack(Table& table) {
+  for (uint32_t index = 0; index < table.keys.size(); ++index) {
+    pack_row(table, index);
+    if (block_.size() < kRowBlockBytes) continue;
+    blocks_.add(block_.view());
+    block_.clear();
+  }
+  table.keys.clear();
+  table.first_cell.clear();
+  table.cells.clear();
+  charge_.set((size_t{frame_varints_.size()} + name_varints_.size() + codes_.size()) * sizeof(uint32_t));
+}
+
+// A row is its context, its totals with a 0 after the last, the size of its stack, and the stack.
+void StackTotals::pack_row(const Table& table, uint32_t index) {
+  const std::string_view key = table.keys[index];
+  block_.put_varint(load<uint32_t>(key.data()));
+  for (uint32_t cell = table.first_cell[index]; cell != kNoCell; cell = table.cells[cell].next) {
+    const Totals& totals = table.cells[cell].totals;
+    block_.put_varint(totals.series + 1);
+    for (const int64_t value : {totals.count, totals.weight, totals.field}) block_.put_varint(zigzag(value));
+  }
+  block_.push(0);
+
+  char* const size_at = block_.room(sizeof(uint32_t) + key.size());
+  char* const start = size_at + sizeof(uint32_t);
+  char* at = start;
+  for (size_t offset = sizeof(uint32_t); offset < key.size(); offset += sizeof(Code)) {
+    const Code code(load<FrameId>(key.data() + offset));
+    uint32_t& varint = code.is_name() ? name_varints_[code.name()] : frame_varints_[code.frame()];
+    if (varint == 0) [[unlikely]]
+      varint = add_code(code);
+    store(at, varint);
+    at += (std::bit_width(varint) + 7) / 8;
+  }
+  store(size_at, static_cast<uint32_t>(at - start));
+  block_.advance_to(at);
+}
+
+// Returns the code's number as the bytes of a varint, so that rows are packed without a branch on its size.
+uint32_t StackTotals::add_code(Code code) {
+  codes_.push_back(code);
+  std::array<char, kMaxVarintSize> bytes{};
+  if (store_varint(bytes.data(), codes_.size()) > bytes.data() + sizeof(uint32_t)) {
+    throw MachineError("the profile has more than 2^28 distinct frames");
+  }
+  return load<uint32_t>(bytes.data());
+}
+
+const char* StackTotals::unpack_row(const char* at, Row& row) {
+  row.context = static_cast<uint32_t>(load_trusted_varint(at));
+  row.totals.clear();
+  while (const uint64_t series = load_trusted_varint(at)) {
+    Totals& totals = row.totals.emplace_back();
+    totals.series = static_cast<uint32_t>(series - 1);
+    for (int64_t* value : {&totals.count, &totals.weight, &totals.field}) *value = unzigzag(load_trusted_varint(at));
+  }
+  row.stack = {at + sizeof(uint32_t), load<uint32_t>(at)};
+  return row.stack.data() + row.stack.size();
+}
+
+}  // namespace traceconv

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "converter/analysis/profile/series.h"
+#include "converter/base/block_store.h"
+#include "converter/base/string_index.h"
+#include "converter/ir/workspace.h"
+
+namespace traceconv {
+
+// An item of a stack: a frame of the catalog, or the number of a name that the profile keeps itself.
+class Code {
+ public:
+  explicit Code(FrameId frame) : bits_(index_of(frame)) {}
+  static Code of_name(uint32_t name) { return Code(FrameId{name | kIsName}); }
+
+  bool is_name() const { return (bits_ & kIsName) != 0; }
+  uint32_t name() const { return bits_ & ~kIsName; }
+  FrameId frame() const { return FrameId{bits_}; }
+
+ private:
+  static constexpr uint32_t kIsName = 1U << 31;
+  uint32_t bits_;
+};
+
+// What some events of one series add up to.
+struct Totals {
+  uint32_t series = 0;
+  int64_t count = 0;
+  int64_t weight = 0;
+  int64_t field = 0;  // The sum of --weight FIELD.
+
+  int64_t of(Measure measure) const {
+    if (measure == Measure::kCount) return count;
+    return measure == Measure::kWeight ? weight : field;
+  }
+  void add(const Totals& other) {
+    count = saturating_add(count, other.count);
+    weight = saturating_add(weight, other.weight);
+    field = saturating_add(field, other.field);
+  }
+};
+
+// Adds up events by context and stack, in bounded memory. Whenever the table is full a worker packs it into blocks of
+// rows, so one stack may have several rows.
+class StackTotals {
+ public:
+  struct Row {
+    uint32_t context = 0;
+    std::vector<Totals> totals;  // Of distinct series.
+    std::string_view stack;      // Leaf first: for each code a varint, its place in codes() counted from 1.
+  };
+
+  explicit StackTotals(const Workspace& workspace);
+
+  // The stack is `leaves` and then `frames`, each leaf first.
+  void add(uint32_t context, std::span<const Code> leaves, std::span<const FrameId> frames, const Totals& totals);
+  void finish();
+
+  // After finish(), on any thread.
+  const std::vector<Code>& codes() const { return codes_; }  // In order of first use.
+  size_t block_count() const { return blocks_.size(); }
+  template <typename Visit>
+  void for_each_row(size_t block, Buffer& scratch, Visit visit) const {
+    const std::string_view bytes = blocks_.get(block, scratch);
+    Row row;
+    for (const char* at = bytes.data(); at != bytes.data() + bytes.size(); visit(row)) at = unpack_row(at, row);
+  }
+
+ private:
+  struct Cell {
+    Totals totals;
+    uint32_t next;
+  };
+  struct Table {
+    StringIndex keys;                  // A context, then codes.
+    std::vector<uint32_t> first_cell;  // Of each key's list.
+    std::vector<Cell> cells;
+  };
+
+  void hand_over();
+  void pack(Table& table);
+  void pack_row(const Table& table, uint32_t index);
+  uint32_t add_code(Code code);
+  static const char* unpack_row(const char* at, Row& row);
+
+  WorkerPool& pool_;
+  Buffer key_;
+  Table filling_;
+
+  // These belong to `packer_` while it runs.
+  Table packing_;
+  IdMap<FrameId, uint32_t> frame_varints_;
+  IdMap<uint32_t, uint32_t> name_varints_;
+  std::vector<Code> codes_;
+  Buffer block_;
+  BlockStore blocks_;
+  MemoryCharge charge_;
+  Task packer_;
+};
+
+}  // namespace traceconv

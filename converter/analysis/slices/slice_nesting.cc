@@ -1,0 +1,134 @@
+#include "converter/analysis/slices/slice_nesting.h"
+
+#include <utility>
+
+namespace traceconv {
+namespace {
+
+// Only overlapping slices need a search along their lane. This keeps thousands of them from costing thousands of steps
+// each.
+constexpr int kMaxOverlapSteps = 256;
+
+}  // namespace
+
+uint32_t SliceNesting::fresh_entry(uint32_t lane) {
+  if (lane >= latest_.size()) latest_.resize(lane + size_t{1}, kNone);
+  if (unused_.empty()) {
+    entries_.emplace_back();
+    return static_cast<uint32_t>(entries_.size() - 1);
+  }
+  const uint32_t id = unused_.back();
+  unused_.pop_back();
+  static constexpr Entry kFresh{};
+  entries_[id] = kFresh;
+  return id;
+}
+
+void SliceNesting::start(uint32_t id) {
+  Entry& entry = entries_[id];
+  entry.phase = Phase::kRunning;
+  entry.childless_since_ns = entry.slice.start_ns;
+  entry.parent = find_parent(entry.slice);
+  if (entry.parent != kNone) {
+    update_self_time(entries_[entry.parent], entry.slice.start_ns);
+    ++entries_[entry.parent].children;
+  }
+  entry.stack = stack_below(stack_of(entry.parent), entry.slice.name);
+  if (entry.stack == stack_of(entry.parent)) ++too_deep_;
+  entry.earlier = std::exchange(latest_[entry.slice.lane], id);
+  if (entry.earlier != kNone) entries_[entry.earlier].later = id;
+}
+
+void SliceNesting::end(uint32_t id, int64_t time_ns) {
+  Entry& entry = entries_[id];
+  entry.slice.end_ns = time_ns;
+  if (entry.children == 0) return report(id);
+  entry.phase = Phase::kWaiting;
+  waiting_.push_back(id);
+}
+
+// A slice whose end is unknown is taken to fit into any other, until it proves not to.
+uint32_t SliceNesting::find_parent(const Slice& slice) const {
+  uint32_t id = latest_[slice.lane];
+  for (int step = 0; id != kNone && step < kMaxOverlapSteps; ++step, id = entries_[id].earlier) {
+    const Entry& outer = entries_[id];
+    if (outer.phase == Phase::kRunning && (slice.end_ns <= outer.slice.end_ns || slice.end_ns == kInt64Max)) return id;
+  }
+  return kNone;
+}
+
+SliceStackId SliceNesting::stack_below(SliceStackId parent, StringId name) {
+  return stacks_[parent].depth < SelfTime::kMaxDepth ? stacks_.child(parent, name) : parent;
+}
+
+void SliceNesting::update_self_time(Entry& entry, int64_t time_ns) {
+  if (entry.children == 0) {
+    entry.self_ns = saturating_add(entry.self_ns, saturating_sub(time_ns, entry.childless_since_ns));
+  }
+  entry.childless_since_ns = time_ns;
+}
+
+void SliceNesting::settle_waiting() {
+  for (const uint32_t id : waiting_) {
+    if (entries_[id].phase != Phase::kWaiting) continue;
+    move_children_out(id);
+    report(id);
+  }
+  waiting_.clear();
+}
+
+// The slice has ended while others that we took for its descendants run on. They become its parent's, and it gets
+// back the time that they took from it. One that started with it is the longer of the two, so they change places.
+void SliceNesting::move_children_out(uint32_t id) {
+  Entry& ended = entries_[id];
+  const int64_t now_ns = ended.slice.end_ns;
+  update_self_time(ended, now_ns);
+  ++moves_;
+  uint32_t next = ended.later;
+  for (int step = 0; next != kNone && step < kMaxOverlapSteps; ++step, next = entries_[next].later) {
+    Entry& inner = entries_[next];
+    if (inner.parent == id) {
+      --ended.children;
+      inner.parent = ended.parent;
+      if (inner.parent != kNone) ++entries_[inner.parent].children;
+    } else if (inner.parent == kNone || entries_[inner.parent].last_move != moves_) {
+      continue;
+    }
+    inner.last_move = moves_;
+    inner.stack = stack_below(stack_of(inner.parent), inner.slice.name);
+    update_self_time(inner, now_ns);
+    ended.self_ns = saturating_add(ended.self_ns, inner.self_ns);
+    if (inner.slice.start_ns == ended.slice.start_ns) {
+      inner.self_ns = 0;
+      ended.stack = stack_below(inner.stack, ended.slice.name);
+    }
+  }
+}
+
+// Reports the slice, and then the ancestors that were only waiting for it.
+void SliceNesting::report(uint32_t id) {
+  const int64_t now_ns = entries_[id].slice.end_ns;
+  while (true) {
+    Entry& entry = entries_[id];
+    update_self_time(entry, now_ns);
+    entry.phase = Phase::kReported;
+    unlink(entry);
+    sink_({now_ns, entry.self_ns, entry.slice.track, entry.stack, entry.slice.is_async});
+    if (entry.children == 0) unused_.push_back(id);
+
+    id = std::exchange(entry.parent, kNone);
+    if (id == kNone) return;
+    Entry& parent = entries_[id];
+    parent.childless_since_ns = now_ns;
+    if (--parent.children != 0) return;
+    if (parent.phase == Phase::kReported) unused_.push_back(id);
+    if (parent.phase != Phase::kWaiting) return;
+  }
+}
+
+void SliceNesting::unlink(const Entry& entry) {
+  if (entry.earlier != kNone) entries_[entry.earlier].later = entry.later;
+  (entry.later != kNone ? entries_[entry.later].earlier : latest_[entry.slice.lane]) = entry.earlier;
+}
+
+}  // namespace traceconv

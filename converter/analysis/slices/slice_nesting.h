@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "converter/analysis/slices/self_time.h"
+
+namespace traceconv {
+
+// The part of SelfTime that knows which running slice is inside which. Times must never go back.
+class SliceNesting {
+ public:
+  static constexpr uint32_t kNone = UINT32_MAX;
+
+  struct Slice {
+    int64_t start_ns = 0;
+    int64_t end_ns = kInt64Max;  // While it is unknown.
+    uint32_t lane = 0;           // A small number for its track or async key.
+    StringId name = StringId::kNone;
+    TrackId track = TrackId::kNone;
+    bool is_async = false;
+  };
+
+  explicit SliceNesting(SelfTime::Sink sink) : sink_(std::move(sink)) {}
+
+  // The result stands for the slice until it has ended.
+  uint32_t create(const Slice& slice) {
+    const uint32_t id = fresh_entry(slice.lane);
+    entries_[id].slice = slice;
+    return id;
+  }
+  const Slice& operator[](uint32_t id) const { return entries_[id].slice; }
+  bool is_started(uint32_t id) const { return entries_[id].phase != Phase::kCreated; }
+
+  void start(uint32_t id);
+  // A slice with running children waits for settle(), because they may yet end at the same time.
+  void end(uint32_t id, int64_t time_ns);
+  // Call it before the time moves on.
+  void settle() {
+    if (!waiting_.empty()) settle_waiting();
+  }
+
+  SliceStacks& stacks() { return stacks_; }
+  uint64_t too_deep() const { return too_deep_; }
+  size_t memory() const { return entries_.size() * sizeof(Entry) + latest_.size() * sizeof(uint32_t); }
+
+ private:
+  enum class Phase : uint8_t { kCreated, kRunning, kWaiting, kReported };
+
+  struct Entry {
+    Slice slice;
+    int64_t self_ns = 0;
+    int64_t childless_since_ns = 0;
+    uint64_t last_move = 0;  // The value of moves_ when it was last moved.
+    SliceStackId stack = SliceStackId::kEmpty;
+    uint32_t parent = kNone;
+    uint32_t children = 0;     // Those that are not yet reported. The entry is kept until there are none.
+    uint32_t earlier = kNone;  // The lane's slices form a list, in order of start.
+    uint32_t later = kNone;
+    Phase phase = Phase::kCreated;
+  };
+
+  uint32_t fresh_entry(uint32_t lane);
+  uint32_t find_parent(const Slice& slice) const;
+  SliceStackId stack_of(uint32_t id) const { return id == kNone ? SliceStackId::kEmpty : entries_[id].stack; }
+  SliceStackId stack_below(SliceStackId parent, StringId name);
+  static void update_self_time(Entry& entry, int64_t time_ns);
+  void settle_waiting();
+  void move_children_out(uint32_t id);
+  void report(uint32_t id);
+  void unlink(const Entry& entry);
+
+  SelfTime::Sink sink_;
+  SliceStacks stacks_;
+  std::vector<Entry> entries_;
+  std::vector<uint32_t> unused_;
+  std::vector<uint32_t> latest_;  // For each lane, the end of its list.
+  std::vector<uint32_t> waiting_;
+  uint64_t moves_ = 0;
+  uint64_t too_deep_ = 0;
+};
+
+}  // namespace traceconv

@@ -1,0 +1,141 @@
+#include "converter/base/os/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <utility>
+
+#include "converter/base/errors.h"
+
+namespace traceconv {
+namespace {
+
+// Repeats `step(done)`, a read or a write, until `size` bytes have moved or it returns 0.
+template <typename Step>
+size_t transfer(const File& file, const char* action, size_t size, Step step) {
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t moved = step(done);
+    if (moved == 0) break;
+    if (moved > 0) {
+      done += moved;
+    } else if (errno != EINTR) {
+      throw MachineError(errno_message(file.name(), action));
+    }
+  }
+  return done;
+}
+
+template <typename Step>
+void write_all(const File& file, size_t size, Step step) {
+  if (transfer(file, "write", size, step) < size) throw MachineError(file.name() + ": cannot write: it takes no more");
+}
+
+}  // namespace
+
+File::File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(name_, other.name_);
+  return *this;
+}
+
+File::~File() {
+  if (is_open()) ::close(descriptor_);
+}
+
+std::optional<File> File::open_regular(const std::string& path) {
+  // Opening a device can have effects, so look first; look again in case the path changed meanwhile.
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), path);
+  if (!file.is_open() || ::fstat(file.descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return file;
+}
+
+File File::temporary(const std::string& folder) {
+  std::string place = folder;
+  if (const char* variable = std::getenv("TMPDIR"); place.empty() && variable != nullptr) place = variable;
+  if (place.empty()) place = "/tmp";
+  std::string path = place + "/traceconv-XXXXXX";
+  const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) throw MachineError(errno_message(place, "create a temporary file (see --temp-dir)"));
+  ::unlink(path.c_str());
+  return {descriptor, "a temporary file in " + place};
+}
+
+uint64_t File::size() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0) throw MachineError(errno_message(name_, "find the size"));
+  return status.st_size;
+}
+
+size_t File::read(char* to, size_t size) const {
+  return transfer(*this, "read", size, [&](size_t done) { return ::read(descriptor_, to + done, size - done); });
+}
+
+size_t File::read_at(uint64_t offset, char* to, size_t size) const {
+  if (offset > INT64_MAX - size) return 0;
+  return transfer(*this, "read", size, [&](size_t done) {
+    return ::pread(descriptor_, to + done, size - done, static_cast<off_t>(offset + done));
+  });
+}
+
+std::optional<std::string> File::read_rest(size_t limit) const {
+  const uint64_t stated = size();  // 0 for the files of /proc.
+  if (stated > limit) return std::nullopt;
+  std::string text;
+  for (size_t step = stated + 4096;; step = 64 << 10) {
+    const size_t before = text.size();
+    text.resize(before + step);
+    const size_t got = read(text.data() + before, step);
+    text.resize(before + got);
+    if (text.size() > limit) return std::nullopt;
+    if (got < step) return text;
+  }
+}
+
+void File::write(std::string_view bytes) const {
+  write_all(*this, bytes.size(),
+            [&](size_t done) { return ::write(descriptor_, bytes.data() + done, bytes.size() - done); });
+}
+
+void File::write(std::string_view first, std::string_view second) const {
+  write_all(*this, first.size() + second.size(), [&](size_t done) {
+    const auto rest = [](std::string_view bytes, size_t from) {
+      return iovec{const_cast<char*>(bytes.data()) + from, bytes.size() - from};
+    };
+    const size_t of_first = std::min(done, first.size());
+    const std::array pieces{rest(first, of_first), rest(second, done - of_first)};
+    return ::writev(descriptor_, pieces.data(), pieces.size());
+  });
+}
+
+void File::write_at(uint64_t offset, std::string_view bytes) const {
+  write_all(*this, bytes.size(), [&](size_t done) {
+    return ::pwrite(descriptor_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
+  });
+}
+
+void File::close() {
+  if (is_open() && ::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) {
+    throw MachineError(errno_message(name_, "write"));
+  }
+}
+
+std::string_view folder_of(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return path.substr(0, slash == 0 ? 1 : slash);
+}
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+}  // namespace traceconv

@@ -1,7 +1,0 @@
-#include "converter/cli/version.h"
-
-namespace traceconv::cli {
-
-std::string_view version() { return TRACECONV_VERSION; }
-
-}  // namespace traceconv::cli

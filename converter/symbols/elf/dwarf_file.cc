@@ -1,0 +1,63 @@
+#include "converter/symbols/elf/dwarf_file.h"
+
+#include <fmt/core.h>
+#include <gelf.h>
+
+#include <algorithm>
+#include <array>
+
+namespace traceconv::symbols {
+namespace {
+
+// "info" for .debug_info and .zdebug_info; nothing for other sections.
+std::string_view dwarf_part(std::string_view name) {
+  for (const std::string_view prefix : {".debug_", ".zdebug_"}) {
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  }
+  return {};
+}
+
+bool is_needed(std::string_view part, DwarfFile::Use use) {
+  constexpr std::array<std::string_view, 9> kForLines{"info",     "abbrev", "str",    "str_offsets", "line",
+                                                      "line_str", "addr",   "ranges", "rnglists"};
+  if (use == DwarfFile::Use::kCallFrames) return part == "frame";
+  return std::find(kForLines.begin(), kForLines.end(), part) != kForLines.end();
+}
+
+// libdw reads and inflates every section that it knows, but passes over those without contents. Only our copy of the
+// header changes.
+void hide_section(Elf_Scn* section) {
+  GElf_Shdr header;
+  if (gelf_getshdr(section, &header) == nullptr) return;
+  header.sh_type = SHT_NOBITS;
+  gelf_update_shdr(section, &header);
+}
+
+// libdw looks for the end of a string without a bound.
+bool ends_inside_a_string(Elf_Scn* section) {
+  const Elf_Data* data = elf_getdata(section, nullptr);
+  if (data == nullptr || data->d_buf == nullptr || data->d_size == 0) return false;
+  return static_cast<const char*>(data->d_buf)[data->d_size - 1] != '\0';
+}
+
+}  // namespace
+
+DwarfFile::DwarfFile(std::shared_ptr<const ElfFile> file, Use use)
+    : file_(std::move(file)), elf_(file_->open_handle()) {
+  for (const Section& section : file_->sections) {
+    const std::string_view part = dwarf_part(section.name);
+    if (!part.empty() && !is_needed(part, use)) hide_section(elf_getscn(elf_.get(), section.index));
+  }
+  dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
+  if (!dwarf_) file_->fail(fmt::format("its debug information is damaged ({})", dwarf_errmsg(-1)));
+  for (const Section& section : file_->sections) {
+    const std::string_view part = dwarf_part(section.name);
+    if (!is_needed(part, use)) continue;
+    Elf_Scn* inflated = elf_getscn(elf_.get(), section.index);
+    if (part.ends_with("str") && ends_inside_a_string(inflated))
+      file_->fail(fmt::format("its section {} ends inside a string", section.name));
+    if (GElf_Shdr header; gelf_getshdr(inflated, &header) != nullptr) bytes_ += header.sh_size;
+  }
+}
+
+}  // namespace traceconv::symbols
