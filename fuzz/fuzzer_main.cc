@@ -1,5 +1,5 @@
 // libFuzzer's entry points: `fuzzer --target=NAME [FLAG...] [FOLDER... | FILE...]`. Without a target it lists them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <cstdlib>

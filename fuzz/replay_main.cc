@@ -1,5 +1,5 @@
 // `fuzz_replay FOLDER` runs each file of FOLDER/TARGET/ through every variant of that target.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,6 +1,6 @@
 // fill_template man|bash|zsh TEMPLATE OUTPUT
 // Copies the template, with the program's commands, flags and formats in place of the line that holds @COMMANDS@.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

@@ -1,6 +1,6 @@
 #include "app/capture/connection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>

@@ -1,6 +1,6 @@
 #include "app/capture/gdb_packets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <utility>

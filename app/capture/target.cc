@@ -1,6 +1,6 @@
 #include "app/capture/target.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

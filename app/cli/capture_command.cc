@@ -1,5 +1,5 @@
 // Reads the ring of a live pw_kernel target, and saves it, converts it, or both.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/capture/target.h"
 #include "app/cli/command.h"

@@ -1,6 +1,6 @@
 #include "app/cli/request_flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

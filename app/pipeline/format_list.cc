@@ -1,6 +1,6 @@
 #include "app/pipeline/format_list.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

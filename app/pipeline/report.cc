@@ -1,6 +1,6 @@
 #include "app/pipeline/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <new>

@@ -1,6 +1,6 @@
 #include "app/testing/harness.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "converter/base/byte_cursor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace traceconv {
 

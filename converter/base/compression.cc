@@ -1,6 +1,6 @@
 #include "converter/base/compression.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libdeflate.h>
 #include <zstd.h>
 #include <zstd_errors.h>

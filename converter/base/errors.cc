@@ -1,6 +1,6 @@
 #include "converter/base/errors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <system_error>

@@ -1,6 +1,6 @@
 #include "converter/base/memory_budget.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "converter/base/wrappers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

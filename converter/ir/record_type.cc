@@ -1,6 +1,6 @@
 #include "converter/ir/record_type.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 

@@ -1,7 +1,7 @@
 #include "converter/symbols/finder.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>

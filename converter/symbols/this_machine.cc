@@ -1,7 +1,7 @@
 #include "converter/symbols/this_machine.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 

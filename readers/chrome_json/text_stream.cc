@@ -1,6 +1,6 @@
 #include "readers/chrome_json/text_stream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

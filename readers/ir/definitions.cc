@@ -1,6 +1,6 @@
 #include "readers/ir/definitions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converter/ir/event.h"
 #include "converter/ir/limits.h"

@@ -1,6 +1,6 @@
 #include "readers/ir/format.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

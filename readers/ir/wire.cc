@@ -1,6 +1,6 @@
 #include "readers/ir/wire.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <protozero/types.hpp>
 

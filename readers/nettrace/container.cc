@@ -1,6 +1,6 @@
 #include "readers/nettrace/container.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "readers/perf/container.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>

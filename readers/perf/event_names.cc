@@ -1,6 +1,6 @@
 #include "readers/perf/event_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "readers/perf/event_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

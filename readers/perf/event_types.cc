@@ -1,6 +1,6 @@
 #include "readers/perf/event_types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

@@ -1,6 +1,6 @@
 #include "readers/perf/survey.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converter/ir/limits.h"
 #include "readers/perf/inflate.h"

@@ -1,5 +1,5 @@
 // What ftrace events other than the scheduler's stand for. Slices and counters get the trace processor's names.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "readers/perfetto/packet_stream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

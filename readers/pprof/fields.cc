@@ -1,6 +1,6 @@
 #include "readers/pprof/fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // pprof files are read twice, because the tables that samples refer to mostly come after them.
 #include "readers/pprof/format.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "readers/pw_kernel/firmware.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gelf.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "readers/pw_kernel/flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <charconv>

@@ -1,7 +1,7 @@
 // The trace ring of Pigweed's pw_kernel: context switches and tokenized spans, which only the firmware's ELF explains.
 #include "readers/pw_kernel/format.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "readers/pw_kernel/flags.h"
 #include "readers/pw_kernel/loss_kinds.h"

@@ -1,6 +1,6 @@
 #include "readers/pw_kernel/message.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "readers/pw_kernel/threads.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "readers/pw_kernel/loss_kinds.h"
 

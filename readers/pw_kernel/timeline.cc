@@ -1,6 +1,6 @@
 #include "readers/pw_kernel/timeline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Turns a page of lines into JSON text.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converter/analysis/names.h"
 #include "converter/analysis/slices/folded_slice.h"

@@ -1,6 +1,6 @@
 #include "writers/chrome_json/pages.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "schemas/chrome_json.h"
 

@@ -1,6 +1,6 @@
 #include "writers/chrome_json/row_attributes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converter/base/text/text.h"
 #include "converter/ir/record_type.h"

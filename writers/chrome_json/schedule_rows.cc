@@ -1,6 +1,6 @@
 #include "writers/chrome_json/schedule_rows.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace traceconv::chrome_json_writer {
 

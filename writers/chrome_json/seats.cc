@@ -1,6 +1,6 @@
 #include "writers/chrome_json/seats.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converter/analysis/names.h"
 

@@ -1,6 +1,6 @@
 #include "writers/nettrace/address_book.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converter/base/text/text.h"
 

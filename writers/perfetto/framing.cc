@@ -1,6 +1,6 @@
 #include "writers/perfetto/framing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

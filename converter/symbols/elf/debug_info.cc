@@ -1,7 +1,7 @@
 #include "converter/symbols/elf/debug_info.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tsl/robin_map.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "converter/symbols/elf/elf_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gelf.h>
 #include <sys/mman.h>
 

@@ -1,6 +1,6 @@
 #include "converter/symbols/elf/elf_symbols.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gelf.h>
 #include <lzma.h>
 

@@ -1,6 +1,6 @@
 // Names for the kernel and its modules. KASLR moves the kernel as a whole, so one reference symbol gives the shift
 // between a table and the recording. Modules move separately: kallsyms fits them only if it is from the same boot.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "converter/symbols/names/perf_map.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

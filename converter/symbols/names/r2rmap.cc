@@ -1,6 +1,6 @@
 #include "converter/symbols/names/r2rmap.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converter/base/text/text.h"
 #include "converter/symbols/elf/pe_file.h"

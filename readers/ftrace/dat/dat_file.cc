@@ -1,6 +1,6 @@
 #include "readers/ftrace/dat/dat_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Version 7 of trace.dat: a chain of option sections that point at everything else.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

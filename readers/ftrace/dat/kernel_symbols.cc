@@ -1,6 +1,6 @@
 #include "readers/ftrace/dat/kernel_symbols.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "readers/ftrace/dat/run_decoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

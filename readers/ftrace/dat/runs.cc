@@ -1,6 +1,6 @@
 #include "readers/ftrace/dat/runs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

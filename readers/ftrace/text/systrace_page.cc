@@ -1,6 +1,6 @@
 #include "readers/ftrace/text/systrace_page.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

@@ -1,6 +1,6 @@
 #include "readers/ftrace/text/text_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converter/base/text/text.h"
 #include "readers/common/holes.h"
