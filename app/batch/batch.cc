@@ -12,6 +12,7 @@
 #include "app/batch/journal.h"
 #include "app/pipeline/destination.h"
 #include "converter/base/os/address_space.h"
+#include "converter/base/os/machine.h"
 #include "converter/symbols/binaries.h"
 
 namespace traceconv::batch {

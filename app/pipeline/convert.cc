@@ -1,8 +1,6 @@
 #include "app/pipeline/convert.h"
 
 #include <fmt/format.h>
-#include <malloc.h>
-#include <sched.h>
 
 #include <algorithm>
 
@@ -11,7 +9,7 @@
 #include "app/pipeline/outlet.h"
 #include "app/pipeline/stages/rebase.h"
 #include "converter/base/os/address_space.h"
-#include "converter/base/os/cpu_quota.h"
+#include "converter/base/os/machine.h"
 #include "converter/ir/spare_chunks.h"
 #include "converter/symbols/symbolizer.h"
 
@@ -26,9 +24,7 @@ void make_room_for_naming(const Catalog& catalog) {
   constexpr uint32_t kManyFrames = 1 << 17;
   if (catalog.frame_limit() < kManyFrames) return;
   free_spare_chunks();
-#ifdef __GLIBC__
-  ::malloc_trim(0);
-#endif
+  trim_heap();
 }
 
 class Conversion {
@@ -207,13 +203,6 @@ Report convert(const Request& request, const FormatList& formats, symbols::Binar
   }
   report.losses = losses.list();
   return report;
-}
-
-unsigned available_cores() {
-  static const std::optional<unsigned> quota = cpu_quota();
-  cpu_set_t cores;
-  const unsigned allowed = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-  return threads_that_fit(std::min(allowed, quota.value_or(allowed)));
 }
 
 }  // namespace traceconv

@@ -13,7 +13,4 @@ Report convert(const Request& request, const FormatList& formats, symbols::Binar
 // Throws UsageError for options that make no sense, whatever the inputs hold. convert() starts with it.
 void check_request(const Request& request, const FormatList& formats);
 
-// The cores that this process may use.
-unsigned available_cores();
-
 }  // namespace traceconv

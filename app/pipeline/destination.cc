@@ -1,27 +1,8 @@
 #include "app/pipeline/destination.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 namespace traceconv {
-namespace {
-
-struct FileIdentity {
-  dev_t device;
-  ino_t inode;
-  mode_t type;
-  bool operator==(const FileIdentity&) const = default;
-};
-
-// "-" stands for `descriptor`.
-std::optional<FileIdentity> identity_of(const std::string& path, int descriptor) {
-  struct stat status {};
-  if ((path == "-" ? ::fstat(descriptor, &status) : ::stat(path.c_str(), &status)) != 0) return std::nullopt;
-  return FileIdentity{status.st_dev, status.st_ino, status.st_mode & S_IFMT};
-}
-
-}  // namespace
 
 Destination::Destination(const Workspace& workspace, const OutputName& name, std::string path)
     : workspace_{workspace.options, workspace.catalog, losses_, workspace.pool, workspace.budget},
@@ -92,19 +73,9 @@ std::vector<std::string> files_read_by(const Request& request) {
 }
 
 void refuse_input_as_output(const std::string& path, const std::vector<std::string>& inputs) {
-  const std::optional<FileIdentity> output = identity_of(path, STDOUT_FILENO);
-  if (!output || output->type != S_IFREG) return;
   for (const std::string& input : inputs) {
-    if (identity_of(input, STDIN_FILENO) == output) throw UsageError(path + ": the output is also an input");
+    if (would_replace(path, input)) throw UsageError(path + ": the output is also an input");
   }
-}
-
-bool is_same_output(const std::string& a, const std::string& b) {
-  if (a == "-" || b == "-") return a == b;
-  if (const std::optional<FileIdentity> file = identity_of(a, -1))
-    return file->type == S_IFREG && file == identity_of(b, -1);
-  const auto folder = [](const std::string& path) { return identity_of(std::string(folder_of(path)) + "/.", -1); };
-  return base_name(a) == base_name(b) && folder(a) == folder(b);
 }
 
 }  // namespace traceconv

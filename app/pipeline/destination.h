@@ -10,6 +10,7 @@
 #include "app/pipeline/request.h"
 #include "converter/base/compressed_output.h"
 #include "converter/base/os/output_file.h"
+#include "converter/base/os/paths.h"
 
 namespace traceconv {
 
@@ -54,7 +55,5 @@ class Destination {
 std::vector<std::string> files_read_by(const Request& request);
 // Throws UsageError if writing `path` would replace one of `inputs`.
 void refuse_input_as_output(const std::string& path, const std::vector<std::string>& inputs);
-// Whether both name one file, existing or not.
-bool is_same_output(const std::string& a, const std::string& b);
 
 }  // namespace traceconv

@@ -1,7 +1,6 @@
 #include "readers/perf/frame_cache.h"
 
-#include <sys/mman.h>
-
+#include "converter/base/os/machine.h"
 #include "converter/symbols/names/demangle.h"
 
 namespace traceconv::perf {
@@ -13,7 +12,7 @@ FrameCache::FrameCache(const Machine& machine, Catalog& catalog, size_t size)
   const size_t bytes = size * sizeof(Entry);
   entries_.reset(static_cast<Entry*>(std::aligned_alloc(bytes >= kHugePage ? kHugePage : sizeof(Entry), bytes)));
   if (entries_ == nullptr) throw std::bad_alloc();
-  if (bytes >= kHugePage) madvise(entries_.get(), bytes, MADV_HUGEPAGE);
+  if (bytes >= kHugePage) prefer_huge_pages(entries_.get(), bytes);
   std::uninitialized_default_construct_n(entries_.get(), size);
 }
 

@@ -1,12 +1,12 @@
 #include "readers/pw_kernel/flags.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <charconv>
 #include <cmath>
 
 #include "converter/base/errors.h"
+#include "converter/base/os/paths.h"
 #include "converter/base/text/text.h"
 
 namespace traceconv::pw_kernel {
@@ -30,7 +30,7 @@ std::optional<int64_t> tick_hz_from(const FormatOptions& options) {
 std::optional<Firmware> firmware_from(const FormatOptions& options) {
   const std::string* path = options.flag("elf");
   if (path == nullptr) return std::nullopt;
-  if (::access(path->c_str(), R_OK) != 0) throw UsageError(errno_message("--elf " + *path, "open"));
+  if (!is_readable(*path)) throw UsageError(errno_message("--elf " + *path, "open"));
   std::optional<File> file = File::open_regular(*path);
   if (!file) throw UsageError(fmt::format("--elf {}: it is not a regular file", *path));
   return read_firmware(std::move(*file));

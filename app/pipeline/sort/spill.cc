@@ -1,7 +1,5 @@
 #include "app/pipeline/sort/spill.h"
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "converter/base/compression.h"
 #include "converter/base/errors.h"
 #include "converter/base/memory_budget.h"
+#include "converter/base/os/machine.h"
 
 namespace traceconv {
 namespace {
@@ -24,9 +23,7 @@ constexpr size_t kSpillWriteSize = 256 << 10;
 uint64_t plain_limit_of(const File& file) {
   constexpr uint64_t kShare = 8;
   constexpr uint64_t kMost = uint64_t{2} << 30;
-  struct statfs system {};
-  if (::fstatfs(file.descriptor(), &system) != 0 || system.f_type == TMPFS_MAGIC) return 0;
-  return std::min<uint64_t>({system.f_bavail * system.f_bsize / kShare, machine_memory() / kShare, kMost});
+  return std::min({free_disk_space(file) / kShare, machine_memory() / kShare, kMost});
 }
 
 bool unpack_block(const File& file, const SpillBlock& block, char* to) {

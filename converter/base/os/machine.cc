@@ -1,0 +1,37 @@
+#include "converter/base/os/machine.h"
+
+#include <linux/magic.h>
+#include <malloc.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+
+#include "converter/base/os/address_space.h"
+#include "converter/base/os/cpu_quota.h"
+
+namespace traceconv {
+
+unsigned available_cores() {
+  static const std::optional<unsigned> quota = cpu_quota();
+  cpu_set_t cores;
+  const unsigned allowed = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return threads_that_fit(std::min(allowed, quota.value_or(allowed)));
+}
+
+uint64_t free_disk_space(const File& file) {
+  struct statfs system {};
+  if (::fstatfs(file.descriptor(), &system) != 0 || system.f_type == TMPFS_MAGIC) return 0;
+  return system.f_bavail * system.f_bsize;
+}
+
+void trim_heap() {
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
+}
+
+void prefer_huge_pages(void* start, size_t size) { ::madvise(start, size, MADV_HUGEPAGE); }
+
+}  // namespace traceconv
