@@ -48,6 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--slow-runs", type=positive, default=2, metavar="N", help=f"of a peer over {SLOW_PEER_S} s (default 2)")
     add("--no-peers", action="store_true", help="run only traceconv")
     add("--no-threads", action="store_true", help="do not compare one thread with two")
+    add("--beside", type=Path, metavar="PROGRAM", help="also run an older traceconv, and compare the times")
     add("--shape", action="append", default=[], choices=[s.name for s in SHAPES], metavar="NAME", help="limit pairs")
     add("--check", action="store_true", help="fail if a goal is missed")
     add("--json", type=Path, metavar="FILE", help="save every figure")
@@ -100,6 +101,7 @@ def main() -> int:
             slow_runs=arguments.slow_runs,
             peers=not arguments.no_peers,
             threads=not arguments.no_threads,
+            old=arguments.beside and arguments.beside.absolute(),
         )
         verdicts = run_selected(arguments.cases, settings)
         wants_pairs = not arguments.cases or "pairs" in arguments.cases

@@ -27,12 +27,14 @@ class Settings:
     slow_runs: int
     peers: bool
     threads: bool
+    old: Path | None = None
 
 
 @dataclass
 class Conversion:
     """Every run of one command of ours, and what its last report said."""
 
+    program: Path
     source: Path
     expected: Count
     options: tuple[str, ...]
@@ -47,7 +49,7 @@ class Conversion:
 @dataclass
 class Measured:
     case: Case
-    # "default", and where the case asks for them "1 thread", "2 threads" and "grown".
+    # "default", and where they are asked for "old", "1 thread", "2 threads" and "grown".
     ours: dict[str, Conversion] = field(default_factory=dict)
     peers: dict[str, list[Run]] = field(default_factory=dict)
     floors_s: list[float] = field(default_factory=list)
@@ -70,16 +72,18 @@ def plan(case: Case, original: Path, settings: Settings) -> dict[str, Conversion
         measure([str(settings.traceconv), str(original), "-o", str(source)], settings.scratch)
     os.sync()  # No run is to compete with the writing back of an input.
 
-    def conversion(*options: str) -> Conversion:
-        return Conversion(source, expected, case.options + options, size_of(source))
+    def conversion(*options: str, program: Path = settings.traceconv) -> Conversion:
+        return Conversion(program, source, expected, case.options + options, size_of(source))
 
     ours = {"default": conversion()}
+    if settings.old:
+        ours["old"] = conversion(program=settings.old)
     if case.threads and settings.threads:
         two = ours["default"] if len(os.sched_getaffinity(0)) == 2 else conversion("--threads", "2")
         ours |= {"1 thread": conversion("--threads", "1"), "2 threads": two}
     if case.grow:
         grown = make_input(case.input, settings.scale * GROWTH_SCALE, settings)
-        ours["grown"] = Conversion(grown, independent_count(grown), case.options, size_of(grown))
+        ours["grown"] = Conversion(settings.traceconv, grown, independent_count(grown), case.options, size_of(grown))
         os.sync()
         read_through(grown)
     return ours
@@ -99,7 +103,7 @@ def convert(conversion: Conversion, output: str, settings: Settings) -> None:
     report.unlink(missing_ok=True)
     is_batch = conversion.source.is_dir()
     words = ["batch", source, "--out-dir", ".", "--to", output] if is_batch else [source, "-o", f"out.{output}"]
-    argv = [str(settings.traceconv), *words, *conversion.options]
+    argv = [str(conversion.program), *words, *conversion.options]
     codes = (1,) if is_batch else (0,)  # The batch has files that cannot be converted.
     if not conversion.runs:
         # A report takes a pass over every stack, so the counts come from a run of their own, which also warms up.
@@ -115,8 +119,9 @@ def convert(conversion: Conversion, output: str, settings: Settings) -> None:
         raise BenchError(f"{shlex.join(argv)} wrote another output than the run whose events were counted")
 
 
-def run_ours(measured: Measured, settings: Settings) -> None:
-    for conversion in {id(each): each for each in measured.ours.values()}.values():
+def run_ours(measured: Measured, turn: int, settings: Settings) -> None:
+    conversions = list({id(each): each for each in measured.ours.values()}.values())
+    for conversion in reversed(conversions) if turn % 2 else conversions:  # None is always the first.
         convert(conversion, measured.case.output, settings)
     default = measured.ours["default"]
     measured.floors_s.append(floor_s(default.source, default.runs[-1].output_bytes, settings.scratch))
@@ -141,7 +146,7 @@ def run_cases(cases: list[Case], settings: Settings) -> list[Measured]:
         for measured in (measured for measured in results if not measured.error):
             try:
                 measured.ours = measured.ours or plan(measured.case, source, settings)
-                run_ours(measured, settings)
+                run_ours(measured, turn, settings)
                 for peer in (peer for goal in measured.case.goals for peer in goal.peers if settings.peers):
                     runs = measured.peers[peer.name] = peer_runs.setdefault(peer.name, [])
                     enough = len(runs) >= settings.slow_runs and runs[0].wall_s > SLOW_PEER_S

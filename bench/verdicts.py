@@ -8,6 +8,8 @@ from counts import is_broken
 from measure import Run
 from runner import Conversion, Measured
 
+SLOWDOWN_LIMIT = 1.05
+
 
 @dataclass(frozen=True)
 class Figures:
@@ -85,6 +87,12 @@ def check_threads(speedup: float) -> Check:
     return Check(f"{text}: {serial:.0%} serial, so at best {times(at_16)} on 16 cores", speedup >= TWO_THREAD_GOAL)
 
 
+def check_beside(new: Conversion, old: Conversion) -> Check:
+    """Round by round, since a machine's speed drifts."""
+    ratio = median(ours.wall_s / theirs.wall_s for ours, theirs in zip(new.runs, old.runs))
+    return Check(f"{times(ratio)} the time of the old build (limit {times(SLOWDOWN_LIMIT)})", ratio <= SLOWDOWN_LIMIT)
+
+
 def check_count(name: str, conversion: Conversion) -> Check:
     least, most = conversion.expected
     expected = f"{least:,}" if least == most else f"{least:,} to {most:,}"
@@ -122,6 +130,8 @@ def checks_of(measured: Measured, verdict: Verdict) -> list[Check]:
         checks.append(Check(text, share <= case.max_output_share))
     if verdict.two_thread_speedup:
         checks.append(check_threads(verdict.two_thread_speedup))
+    if "old" in measured.ours:
+        checks.append(check_beside(measured.ours["default"], measured.ours["old"]))
     if case.grow:
         checks += check_growth(measured, verdict)
     if measured.ours["default"].source.is_dir():

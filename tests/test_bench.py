@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -13,6 +14,7 @@ sys.path.append(str(ROOT / "bench"))
 
 from measure import Run  # noqa: E402
 from pairs import Pair  # noqa: E402
+from verdicts import check_beside  # noqa: E402
 
 RECORDING = TESTDATA / "perf/fp.data"
 
@@ -40,6 +42,23 @@ def test_saves_the_figures_the_table_and_the_chart(tmp_path):
     assert case["speedups"][0]["ratio"] == case["peers"]["perf script"]["wall_s"] / case["ours"]["default"]["wall_s"]
     assert "| small.perf to nettrace (0.08 MB) |" in (tmp_path / "markdown").read_text()
     assert "perf script" in "".join(ElementTree.parse(tmp_path / "svg").getroot().itertext())
+
+
+def test_runs_the_old_build_beside_the_new(tmp_path):
+    samples = expected(RECORDING)["samples"]
+    (old := tmp_path / "old").write_text(f"#!/bin/bash\n{reporting(samples).replace('12345', '123')}\n")
+    old.chmod(0o755)
+    bench(tmp_path, reporting(samples), "--no-peers", "--beside", old, "--json", tmp_path / "json", code=0)
+    (case,) = json.loads((tmp_path / "json").read_text())["cases"]
+    assert {name: figures["output_bytes"] for name, figures in case["ours"].items()} == {"default": 5, "old": 3}
+
+
+def test_a_slowdown_is_judged_round_by_round():
+    def took(*seconds):
+        return SimpleNamespace(runs=[SimpleNamespace(wall_s=each) for each in seconds])
+
+    assert check_beside(took(1.04, 2.08, 9), took(1, 2, 1)).met
+    assert not check_beside(took(1.06, 2.12, 1), took(1, 2, 9)).met
 
 
 def test_fails_on_a_dropped_event(tmp_path):
