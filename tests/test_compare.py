@@ -25,7 +25,7 @@ def test_equal_builds(tmp_path):
     ("script", "key"),
     [
         ("[[ -e out.0001.folded ]] && echo >>out.0001.folded", "out.0001.folded"),
-        ("""[[ $* == *--start* ]] && sed -i 's/"filtered":/&1/' report""", "report.filtered"),
+        ("""[[ $* == *--start* ]] && sed -i 's/"events": */&1/' report""", "report.events"),
         ("[[ $* == *--start* ]] && exit 3", "exit code"),
     ],
 )
