@@ -33,7 +33,7 @@ template <typename Fill>
 uint64_t Descriptors::describe(uint64_t parent_uuid, Fill fill) {
   const uint64_t uuid = next_uuid_++;
   ProtoWriter out(sink_.packets());
-  out.packet(kEventSequence, [&] {
+  write_packet(out, kEventSequence, [&] {
     out.number(TracePacket::kTimestamp, time_ns_);
     out.message(TracePacket::kTrackDescriptor, [&] {
       out.number(TrackDescriptor::kUuid, uuid);

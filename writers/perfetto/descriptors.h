@@ -7,8 +7,8 @@
 
 #include "converter/base/hash.h"
 #include "writers/common/small_ids.h"
+#include "writers/perfetto/packets.h"
 #include "writers/perfetto/page.h"
-#include "writers/perfetto/proto_writer.h"
 
 namespace traceconv::perfetto_writer {
 

@@ -7,7 +7,7 @@
 #include "converter/base/compression.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
-#include "writers/perfetto/proto_writer.h"
+#include "writers/perfetto/packets.h"
 
 namespace traceconv::perfetto_writer {
 namespace {
@@ -63,7 +63,7 @@ void write_metadata(const std::string& key, const Value& value, ProtoWriter out)
     }
     return;
   }
-  out.packet(kEventSequence, [&] {
+  write_packet(out, kEventSequence, [&] {
     out.message(TracePacket::kChromeEvents, [&] {
       out.message(pftrace::ChromeEvents::kMetadata, [&] {
         out.bytes(ChromeMetadata::kName, key);
@@ -82,7 +82,7 @@ void write_metadata(const std::string& key, const Value& value, ProtoWriter out)
 
 void write_opening(const TraceInfo& info, int64_t shift_ns, Buffer& packets) {
   ProtoWriter out(packets);
-  out.packet(kEventSequence, [&] { write_clocks(info, shift_ns, out); });
+  write_packet(out, kEventSequence, [&] { write_clocks(info, shift_ns, out); });
   for (AttributeReader in(info.attributes); in.more();) {
     const Attribute attribute = in.next();
     if (attribute.kind == AttributeKind::kArg) write_metadata(std::string(attribute.key), attribute.value, out);

@@ -43,7 +43,7 @@ bool HeapDumps::add(const Event& sample, int64_t time_ns) {
 void HeapDumps::write_interned() {
   if (interned_.empty()) return;
   ProtoWriter out(sink_.packets());
-  out.packet(kHeapSequence, [&] {
+  write_packet(out, kHeapSequence, [&] {
     out.number(TracePacket::kSequenceFlags,
                std::exchange(has_begun_, true) ? TracePacket::NEEDS_STATE : TracePacket::STATE_CLEARED);
     out.bytes(TracePacket::kInternedData, interned_.view());
@@ -79,7 +79,7 @@ void HeapDumps::write_dump(Heap& heap, std::span<const uint64_t> callstacks, boo
     write_pair(HeapSample::kAllocations, HeapSample::kFrees, totals.values[0], totals.values[2]);
     write_pair(HeapSample::kAllocatedBytes, HeapSample::kFreedBytes, totals.values[1], totals.values[3]);
   };
-  out.packet(kHeapSequence, [&] {
+  write_packet(out, kHeapSequence, [&] {
     out.number(TracePacket::kTimestamp, time_ns_);
     out.number(TracePacket::kSequenceFlags, TracePacket::NEEDS_STATE);
     out.message(TracePacket::kHeapProfile, [&] {

@@ -44,7 +44,7 @@ void Samples::add(const Event& sample, int64_t time_ns) {
   spread_.add(sample);
   with_details_ += (sample.fields_size != 0 && &sequence != thread_samples_) || !sample.attributes().empty() ? 1 : 0;
   ProtoWriter out(sink_.packets());
-  out.packet(sequence.id, [&] {
+  write_packet(out, sequence.id, [&] {
     out.number(TracePacket::kTimestamp, time_ns);
     out.number(TracePacket::kSequenceFlags, TracePacket::NEEDS_STATE);
     out.text(TracePacket::kInternedData, interned_.view());
@@ -88,7 +88,7 @@ Samples::Sequence& Samples::sequence_of(TypeId type) {
 void Samples::restart(Sequence& sequence, const RecordType& type) {
   sequence.generation = generation_;
   ProtoWriter out(sink_.packets());
-  out.packet(sequence.id, [&] {
+  write_packet(out, sequence.id, [&] {
     out.number(TracePacket::kSequenceFlags, TracePacket::STATE_CLEARED);
     out.message(TracePacket::kDefaults, [&] {
       out.message(pftrace::PacketDefaults::kPerfSample, [&] {

@@ -168,7 +168,7 @@ void SchedBundles::flush() {
   for (const uint16_t cpu : unflushed_) {
     Buffer& packets = sink_.packets();
     ProtoWriter out(packets);
-    out.packet(kEventSequence, [&] {
+    write_packet(out, kEventSequence, [&] {
       out.message(pftrace::TracePacket::kFtraceEvents, [&] {
         out.number(FtraceEventBundle::kCpu, cpu);
         packets.append(std::exchange(cpus_[cpu].events, {}).view());

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "writers/perfetto/proto_writer.h"
+#include "writers/perfetto/packets.h"
 
 namespace traceconv::perfetto_writer {
 namespace {
@@ -77,8 +77,8 @@ uint32_t StackTable::mapping_iid(MappingId id, Buffer& interned) {
   ProtoWriter out(interned);
   // Readers put a slash before each part of a path.
   const std::string_view path = std::string_view(module.path).substr(module.path.starts_with('/') ? 1 : 0);
-  if (!path.empty()) out.interned_text(InternedData::kMappingPaths, ++path_count_, path);
-  out.interned_text(InternedData::kBuildIds, ++build_id_count_, module.build_id);
+  if (!path.empty()) write_interned_text(out, InternedData::kMappingPaths, ++path_count_, path);
+  write_interned_text(out, InternedData::kBuildIds, ++build_id_count_, module.build_id);
   out.message(InternedData::kMappings, [&] {
     out.number(Wire::kIid, added.first->second);
     out.number(Wire::kBuildIdIid, build_id_count_);
@@ -94,7 +94,7 @@ uint32_t StackTable::mapping_iid(MappingId id, Buffer& interned) {
 
 uint32_t StackTable::text_iid(Map<StringId>& known, uint32_t field, StringId text, Buffer& interned) {
   const auto added = known.try_emplace(text, static_cast<uint32_t>(known.size() + 1));
-  if (added.second) ProtoWriter(interned).interned_text(field, added.first->second, (*catalog_)[text]);
+  if (added.second) write_interned_text(ProtoWriter(interned), field, added.first->second, (*catalog_)[text]);
   return added.first->second;
 }
 

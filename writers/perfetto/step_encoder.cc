@@ -52,7 +52,7 @@ void StepEncoder::encode(Page& page) {
   for (size_t i = 0; i < page.steps.size(); ++i) {
     const Step& step = page.steps[i];
     prefetch(page.steps, i);
-    out_.packet(kEventSequence, [&] {
+    write_packet(out_, kEventSequence, [&] {
       out_.number(TracePacket::kTimestamp, saturating_add(step.time_ns, shift_ns_));
       if (step.form != Form::kEnd) {
         out_.number(TracePacket::kSequenceFlags, TracePacket::NEEDS_STATE);
@@ -72,7 +72,7 @@ void StepEncoder::start(Buffer& packets) {
   timed_threads_.clear();
   last_timed_thread_ = 0;
   ProtoWriter out(packets);
-  out.packet(kEventSequence, [&] { out.number(TracePacket::kSequenceFlags, TracePacket::STATE_CLEARED); });
+  write_packet(out, kEventSequence, [&] { out.number(TracePacket::kSequenceFlags, TracePacket::STATE_CLEARED); });
 }
 
 // Writes the events so far, behind what they need.
@@ -80,7 +80,7 @@ void StepEncoder::flush_definitions(Buffer& packets) {
   packets.append(descriptors_.view());
   ProtoWriter out(packets);
   if (!interned_.empty()) {
-    out.packet(kEventSequence, [&] {
+    write_packet(out, kEventSequence, [&] {
       out.number(TracePacket::kSequenceFlags, TracePacket::NEEDS_STATE);
       out.bytes(TracePacket::kInternedData, interned_.view());
     });
@@ -210,7 +210,7 @@ void StepEncoder::write_thread_time(uint64_t thread_uuid, int64_t time_ns) {
   if (std::exchange(last_timed_thread_, thread_uuid) == thread_uuid || !timed_threads_.insert(thread_uuid).second)
     return;
   ProtoWriter out(descriptors_);
-  out.packet(kEventSequence, [&] {
+  write_packet(out, kEventSequence, [&] {
     out.message(TracePacket::kTrackDescriptor, [&] {
       out.number(TrackDescriptor::kUuid, thread_time_uuid(thread_uuid));
       out.number(TrackDescriptor::kParentUuid, thread_uuid);

@@ -5,8 +5,8 @@
 
 #include "converter/ir/attributes.h"
 #include "converter/ir/workspace.h"
+#include "writers/perfetto/packets.h"
 #include "writers/perfetto/page.h"
-#include "writers/perfetto/proto_writer.h"
 #include "writers/perfetto/text_table.h"
 
 namespace traceconv::perfetto_writer {

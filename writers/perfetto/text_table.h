@@ -3,7 +3,7 @@
 #include <array>
 
 #include "converter/base/string_index.h"
-#include "writers/perfetto/proto_writer.h"
+#include "writers/perfetto/packets.h"
 
 namespace traceconv::perfetto_writer {
 
@@ -33,7 +33,7 @@ class TextTable {
 
   uint32_t add(std::string_view text) {
     const StringIndex::Entry entry = index_.add(text);
-    if (entry.is_new) ProtoWriter(interned_).interned_text(field_, entry.index + 1, text);
+    if (entry.is_new) write_interned_text(ProtoWriter(interned_), field_, entry.index + 1, text);
     return entry.index + 1;
   }
 
