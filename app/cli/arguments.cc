@@ -4,7 +4,6 @@
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
-#include <set>
 
 #include "app/cli/spelling.h"
 #include "converter/base/errors.h"
@@ -69,20 +68,22 @@ void append_wrapped(std::string& text, std::string_view words, size_t column) {
 }  // namespace
 
 Arguments::Arguments(const std::vector<std::string>& words, std::span<const FlagGroup> groups) {
-  std::set<std::string_view> once;
+  std::map<std::string_view, Flag> flags{{"", Flag()}};  // Operands have no name.
   for (const FlagGroup& group : groups) {
-    for (const Flag& flag : group.flags) {
-      if (!flag.repeats && !flag.value_name.empty()) once.insert(flag.name);
-    }
+    for (const Flag& flag : group.flags) flags.emplace(flag.name, flag);
   }
   for (const po::option& option : parse_words(words, groups)) {
     refuse_flag_as_value(option, groups);
-    const std::string& flag = option.string_key;
-    if (once.contains(flag) && has(flag)) throw UsageError(fmt::format("--{} is given more than once", flag));
-    std::vector<std::string>& given = flag.empty() || flag == "input" ? operands_ : values_[flag];
+    const std::string& name = option.string_key;
+    const Flag& flag = flags.at(name);
+    if (!flag.repeats && !flag.value_name.empty() && has(name))
+      throw UsageError(fmt::format("--{} is given more than once", name));
+    std::vector<std::string>& given = name.empty() || name == "input" ? operands_ : values_[name];
     for (const std::string& value : option.value) {
       if (value.empty())
-        throw UsageError(flag.empty() ? "an argument is empty" : fmt::format("the value of --{} is empty", flag));
+        throw UsageError(name.empty() ? "an argument is empty" : fmt::format("the value of --{} is empty", name));
+      if (flag.check) flag.check(value);
+      if (flag.is_path) paths_.push_back(value);
       given.push_back(value);
     }
   }

@@ -1,6 +1,7 @@
 // Flags as data, and a command line parsed by them.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -15,6 +16,8 @@ struct Flag {
   std::string help;
   char letter = 0;
   bool repeats = false;
+  bool is_path = false;                             // As in FormatFlag.
+  std::function<void(const std::string&)> check{};  //
 };
 
 struct FlagGroup {
@@ -32,10 +35,13 @@ class Arguments {
   std::vector<std::string> values(std::string_view flag) const;
   // The words that belong to no flag, and those of --input, in their order.
   const std::vector<std::string>& operands() const { return operands_; }
+  // The values of the flags that name a file to read.
+  const std::vector<std::string>& paths() const { return paths_; }
 
  private:
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
   std::vector<std::string> operands_;
+  std::vector<std::string> paths_;
 };
 
 // The groups, laid out for --help.

@@ -52,7 +52,7 @@ std::string options_text(const Arguments& arguments, const FormatList& formats) 
       if (!arguments.has(flag.name) || without_effect.contains(flag.name)) continue;
       std::string text = " --" + flag.name;
       for (const std::string& value : arguments.values(flag.name)) {
-        text += "=" + (flag.value_name == "FILE" ? with_file_state(value) : value);
+        text += "=" + (flag.is_path ? with_file_state(value) : value);
       }
       given.insert(text);
     }
@@ -129,7 +129,7 @@ void say_batch_summary(const batch::Result& result, size_t with_losses) {
 void check_batch_report(const std::string& path, const Arguments& arguments, Request each) {
   each.inputs = arguments.operands();
   each.inputs.push_back(arguments.value("files-from"));
-  refuse_input_as_output(path, files_read_by(each));
+  refuse_input_as_output(path, each);
 }
 
 ExitCode run_batch(const Arguments& arguments, const FormatList& formats) {

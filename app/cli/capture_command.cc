@@ -8,7 +8,7 @@
 #include "app/cli/quantities.h"
 #include "app/cli/request_flags.h"
 #include "app/cli/run_request.h"
-#include "converter/base/os/output_file.h"
+#include "app/pipeline/destination.h"
 #include "converter/base/text/text.h"
 #include "readers/pw_kernel/flags.h"
 #include "readers/pw_kernel/format.h"
@@ -53,7 +53,6 @@ class Capture {
     options_.patience = {timeout_ms_from(arguments), SignalDelay::is_signalled};
     options_.always_detach = arguments.has("detach");
     options_.warn = [this](const std::string& message) { say(fmt::format("warning: {}: {}", address_, message)); };
-    pw_kernel::tick_hz_from(request_.options);  // A typing error should not cost a halt of the target.
     for (const std::string& path : arguments.values("output"))
       (to_lower(path).ends_with(".bin") ? dump_paths_ : request_.outputs).push_back(path);
   }
@@ -62,7 +61,8 @@ class Capture {
   Request with_dumps() const {
     Request whole = request_;
     for (const std::string& path : dump_paths_) {
-      check_extra_output(path, whole, "the output is named twice");
+      refuse_input_as_output(path, whole);
+      refuse_same_output(path, whole.outputs);
       whole.outputs.push_back(path);
     }
     return whole;

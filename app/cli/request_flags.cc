@@ -10,6 +10,7 @@ namespace traceconv::cli {
 namespace {
 
 constexpr bool kRepeats = true;
+constexpr bool kIsPath = true;
 constexpr int64_t kMaxThreads = 1024;
 
 FlagGroup symbol_flags() {
@@ -17,8 +18,8 @@ FlagGroup symbol_flags() {
           {
               {"symfs", "DIR", "a copy of the recording machine's file tree"},
               {"symbol-dir", "DIR", "a folder to search for binaries by build id", 0, kRepeats},
-              {"kallsyms", "FILE", "the recording machine's /proc/kallsyms"},
-              {"vmlinux", "FILE", "the recording machine's kernel image, with symbols"},
+              {"kallsyms", "FILE", "the recording machine's /proc/kallsyms", 0, !kRepeats, kIsPath},
+              {"vmlinux", "FILE", "the recording machine's kernel image, with symbols", 0, !kRepeats, kIsPath},
               {"debuginfod", "URL", "fetch missing symbols from this server; none is asked otherwise", 0, kRepeats},
               {"inlines", "", "look up inlined functions, files and lines; the default for pprof"},
               {"no-inlines", "", "do not, even for pprof"},
@@ -69,7 +70,8 @@ FlagGroup format_flags(const FormatList& formats) {
     for (const FormatFlag& flag : format.flags) {
       if (std::none_of(group.flags.begin(), group.flags.end(),
                        [&](const Flag& known) { return known.name == flag.name; })) {
-        group.flags.push_back({flag.name, flag.value_name, format.name + ": " + flag.help});
+        group.flags.push_back(
+            {flag.name, flag.value_name, format.name + ": " + flag.help, 0, !kRepeats, flag.is_path, flag.check});
       }
     }
   };
@@ -95,9 +97,6 @@ FormatOptions format_options_from(const Arguments& arguments, const FormatList& 
   options.weight = arguments.value("weight");
   options.events = arguments.values("event");
   options.temp_dir = arguments.value("temp-dir");
-  if (arguments.has("inlines") && arguments.has("no-inlines"))
-    throw UsageError("choose one of --inlines and --no-inlines");
-  if (arguments.has("inlines") || arguments.has("no-inlines")) options.inlines = arguments.has("inlines");
   for (const Flag& flag : format_flags(formats).flags) {
     if (arguments.has(flag.name)) options.flags[flag.name] = arguments.value(flag.name);
   }
@@ -150,6 +149,10 @@ Request request_from(const Arguments& arguments, const FormatList& formats) {
   request.from = arguments.value("from");
   request.to = arguments.value("to");
   request.options = format_options_from(arguments, formats);
+  if (arguments.has("inlines") && arguments.has("no-inlines"))
+    throw UsageError("choose one of --inlines and --no-inlines");
+  if (arguments.has("inlines") || arguments.has("no-inlines")) request.inlines = arguments.has("inlines");
+  request.flag_files = arguments.paths();
   request.selection = {id_list(arguments, "pid"), arguments.values("process"), id_list(arguments, "tid"),
                        time_at_least(arguments, "start", 0), time_at_least(arguments, "end", 1)};
   request.split.every_ns = time_at_least(arguments, "split-every", 1).value_or(0);

@@ -1,6 +1,5 @@
 #include "app/cli/run_request.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,16 +9,10 @@
 
 namespace traceconv::cli {
 
-void check_extra_output(const std::string& path, const Request& request, std::string_view clash) {
-  refuse_input_as_output(path, files_read_by(request));
-  for (const std::string& output : request.outputs) {
-    if (is_same_output(path, output)) throw UsageError(fmt::format("{}: {}", path, clash));
-  }
-}
-
 Report with_report_file(const Request& request, const Arguments& arguments, const std::function<Report()>& run) {
   if (!arguments.has("report")) return run();
-  check_extra_output(arguments.value("report"), request, "the report and an output are the same file");
+  refuse_input_as_output(arguments.value("report"), request);
+  refuse_same_output(arguments.value("report"), request.outputs, "the report and an output are the same file");
   // Created first, so that a report that cannot be written fails the run before an output is replaced.
   OutputFile file(arguments.value("report"));
   Report report = run();

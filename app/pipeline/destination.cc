@@ -2,10 +2,22 @@
 
 #include <fmt/format.h>
 
-namespace traceconv {
+#include <algorithm>
 
-Destination::Destination(const Workspace& workspace, const OutputName& name, std::string path)
-    : workspace_{workspace.options, workspace.catalog, losses_, workspace.pool, workspace.budget},
+namespace traceconv {
+namespace {
+
+FormatOptions options_of(const WriterFormat& format, const Request& request) {
+  FormatOptions options = request.options;
+  options.inlines = request.inlines.value_or(format.inlines_by_default);
+  return options;
+}
+
+}  // namespace
+
+Destination::Destination(const Workspace& workspace, const Request& request, const OutputName& name, std::string path)
+    : options_(options_of(*name.format, request)),
+      workspace_{options_, workspace.catalog, losses_, workspace.pool, workspace.budget},
       format_(*name.format),
       wrapper_(name.wrapper),
       path_(std::move(path)),
@@ -64,17 +76,22 @@ FinishedOutput Destination::finish() {
   return {{path_, format_.name, size, shown.event, shown.unit}, std::move(file_), losses_.list()};
 }
 
-std::vector<std::string> files_read_by(const Request& request) {
-  std::vector<std::string> paths = request.inputs;
-  paths.push_back(request.options.symbols.kallsyms);
-  paths.push_back(request.options.symbols.vmlinux);
-  for (const auto& flag : request.options.flags) paths.push_back(flag.second);
-  return paths;
+WriterNeeds needs_of(const WriterFormat& format, const Request& request) {
+  const FormatOptions options = options_of(format, request);
+  WriterNeeds needs = format.needs ? format.needs(options) : WriterNeeds();
+  needs.debug_info |= options.inlines;
+  return needs;
 }
 
-void refuse_input_as_output(const std::string& path, const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs) {
-    if (would_replace(path, input)) throw UsageError(path + ": the output is also an input");
+void refuse_input_as_output(const std::string& path, const Request& request) {
+  const auto is_replaced = [&](const std::string& input) { return would_replace(path, input); };
+  if (std::ranges::any_of(request.inputs, is_replaced) || std::ranges::any_of(request.flag_files, is_replaced))
+    throw UsageError(path + ": the output is also an input");
+}
+
+void refuse_same_output(const std::string& path, std::span<const std::string> others, std::string_view cause) {
+  for (const std::string& other : others) {
+    if (is_same_output(path, other)) throw UsageError(fmt::format("{}: {}", path, cause));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,7 @@ struct FinishedOutput {
 // One output file, its compression, and its writer.
 class Destination {
  public:
-  Destination(const Workspace& workspace, const OutputName& name, std::string path);
+  Destination(const Workspace& workspace, const Request& request, const OutputName& name, std::string path);
 
   void write(const ChunkPtr& batch);
   // Whether any event was of a kind that the format carries.
@@ -38,7 +39,8 @@ class Destination {
   void count_uncarried();
 
   Losses losses_;
-  Workspace workspace_;  // With `losses_`.
+  FormatOptions options_;
+  Workspace workspace_;  // With those two.
   const WriterFormat& format_;
   std::optional<Wrapper> wrapper_;
   std::string path_;
@@ -51,9 +53,12 @@ class Destination {
   std::unique_ptr<Writer> writer_;
 };
 
-// The inputs, and the files that flags such as --elf and --kallsyms name.
-std::vector<std::string> files_read_by(const Request& request);
-// Throws UsageError if writing `path` would replace one of `inputs`.
-void refuse_input_as_output(const std::string& path, const std::vector<std::string>& inputs);
+WriterNeeds needs_of(const WriterFormat& format, const Request& request);
+
+// Throws UsageError if writing `path` would replace a file that `request` reads.
+void refuse_input_as_output(const std::string& path, const Request& request);
+// Throws UsageError, with `cause`, if `path` is one of `others`.
+void refuse_same_output(const std::string& path, std::span<const std::string> others,
+                        std::string_view cause = "the output is named twice");
 
 }  // namespace traceconv

@@ -30,7 +30,7 @@ Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatL
     : workspace_(workspace), request_(request) {
   std::vector<OutputName> names = name_outputs(formats);
   for (const OutputName& name : names) {
-    const WriterNeeds needs = name.format->needs ? name.format->needs(workspace.options) : WriterNeeds();
+    const WriterNeeds needs = needs_of(*name.format, request);
     needs_ = {std::max(needs_.first, needs.first), needs_.debug_info || needs.debug_info, needs_.args || needs.args};
   }
   if (request.inputs.size() > 1 || !request.offsets_ns.empty() || request.rebase || request.split.any())
@@ -40,7 +40,7 @@ Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatL
     stages_.push_back(make_splitter(workspace, request, std::move(names), finished_));
   } else {
     for (size_t i = 0; i < names.size(); ++i)
-      destinations_.push_back(std::make_unique<Destination>(workspace, names[i], request.outputs[i]));
+      destinations_.push_back(std::make_unique<Destination>(workspace, request, names[i], request.outputs[i]));
   }
   add_stages();
 }
@@ -52,11 +52,9 @@ std::vector<OutputName> Outlet::name_outputs(const FormatList& formats) {
   std::vector<OutputName> names;
   for (size_t i = 0; i < paths.size(); ++i) {
     names.push_back(formats.output_name(paths[i], request_.to));
-    if (!request_.split.any()) refuse_input_as_output(paths[i], files_read_by(request_));
+    if (!request_.split.any()) refuse_input_as_output(paths[i], request_);
     if (request_.split.any() && paths[i] == "-") throw UsageError("the parts of a split cannot go to standard output");
-    for (size_t other = 0; other < i; ++other) {
-      if (is_same_output(paths[i], paths[other])) throw UsageError(paths[i] + ": the output is named twice");
-    }
+    refuse_same_output(paths[i], std::span(paths).first(i));
   }
   return names;
 }

@@ -43,6 +43,8 @@ struct Request {
   std::string from;                  // Empty: by content.
   std::string to;                    // Empty: by extension.
   FormatOptions options;
+  std::optional<bool> inlines;          // Without it, each output's format decides.
+  std::vector<std::string> flag_files;  // Those that flags such as --elf and --kallsyms name.
 
   Selection selection;
   Split split;

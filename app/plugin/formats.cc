@@ -148,14 +148,12 @@ WriterFormat plugin_writer(const Plugin& plugin, const ir::Description& descript
   const auto open = [plugin](const Workspace& workspace, Output& output) {
     return std::make_unique<PluginWriter>(plugin, workspace, output);
   };
-  return {
-      .name = description.name(),
-      .summary = repair_utf8(description.summary()),
-      .extensions = {description.extensions().begin(), description.extensions().end()},
-      .carries = carries,
-      .needs = [](const FormatOptions& options) { return WriterNeeds{.debug_info = options.inlines.value_or(false)}; },
-      .open = open,
-      .plugin = plugin.path};
+  return {.name = description.name(),
+          .summary = repair_utf8(description.summary()),
+          .extensions = {description.extensions().begin(), description.extensions().end()},
+          .carries = carries,
+          .open = open,
+          .plugin = plugin.path};
 }
 
 // A plugin goes before a built-in format of its name, so that one added in a later release cannot displace it.

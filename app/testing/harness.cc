@@ -87,6 +87,7 @@ const std::vector<Event>& Trace::events() {
 
 std::string Trace::write(const WriterFormat& format) {
   StringOutput output;
+  options.inlines = format.inlines_by_default;
   const std::unique_ptr<Writer> writer = format.open(workspace, output);
   Batcher batcher([&](const ChunkPtr& batch) { writer->write(batch); });
   for (const Event& event : events()) batcher.add(event);

@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +22,7 @@ struct FormatOptions {
   SymbolOptions symbols;
   std::string weight;               // Empty, "count", "period", or a field's name.
   std::vector<std::string> events;  // Of --event. The pipeline has dropped all others.
-  std::optional<bool> inlines;      // Of --inlines and --no-inlines.
+  bool inlines = false;             // Inlined functions, files and lines are shown. Each writer has its own value.
   std::string temp_dir;
 
   // The flags that formats declare, by name without the dashes. One that takes no value has "".
@@ -40,6 +39,9 @@ struct FormatFlag {
   std::string name;        // "tick-hz"
   std::string value_name;  // "N", or empty if it takes no value.
   std::string help;
+  bool is_path = false;  // The value names a file that is read.
+  // Throws UsageError for a bad value. It runs while parsing, whether or not the format is used.
+  std::function<void(const std::string&)> check{};
 };
 
 }  // namespace traceconv

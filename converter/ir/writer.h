@@ -58,7 +58,8 @@ struct WriterFormat {
   std::vector<FormatFlag> flags{};
   KindSet carries;
   bool gzipped = false;  // The format is a series of gzip members. The output does the compressing.
-  std::function<WriterNeeds(const FormatOptions&)> needs;
+  bool inlines_by_default = false;
+  std::function<WriterNeeds(const FormatOptions&)> needs{};  // FormatOptions::inlines brings `debug_info` by itself.
   // Called just before the first write() or finish(). The workspace and the output outlive the writer.
   std::function<std::unique_ptr<Writer>(const Workspace&, Output&)> open;
   std::string plugin{};  // The path that it was loaded from; empty when built in.

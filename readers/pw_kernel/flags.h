@@ -1,15 +1,17 @@
-// The values of --elf and --tick-hz. Both functions throw UsageError.
+// --elf and --tick-hz. A bad value throws UsageError.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "converter/ir/options.h"
 #include "readers/pw_kernel/firmware.h"
 
 namespace traceconv::pw_kernel {
 
-// "20000000", "2e7", "20M", "32.768kHz".
+std::vector<FormatFlag> format_flags();
+
 std::optional<int64_t> tick_hz_from(const FormatOptions& options);
 
 // Throws InputError too.

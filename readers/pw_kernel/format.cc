@@ -88,8 +88,7 @@ ReaderFormat reader_format() {
       .name = "pw-kernel",
       .aliases = {"pw_kernel"},
       .summary = "the trace ring of Pigweed's pw_kernel",
-      .flags = {{"elf", "FILE", "the firmware that wrote the ring"},
-                {"tick-hz", "N", "the rate of the kernel's clock, as in 20000000 or 20MHz"}},
+      .flags = format_flags(),
       .sniff = sniff_dump,
       .read = read_dump,
   };

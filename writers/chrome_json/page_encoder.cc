@@ -63,10 +63,7 @@ char* store_nudged(char* to, int64_t time_ns, int nudge) {
 class PageEncoder {
  public:
   PageEncoder(const Workspace& workspace, Page& page)
-      : catalog_(workspace.catalog),
-        inlines_(workspace.options.inlines.value_or(false)),
-        page_(page),
-        out_(page.text) {}
+      : catalog_(workspace.catalog), inlines_(workspace.options.inlines), page_(page), out_(page.text) {}
 
   void encode() {
     out_.clear();

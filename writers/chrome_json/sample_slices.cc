@@ -67,7 +67,7 @@ void IntervalGuess::add_gap(int64_t gap_ns) {
 
 SampleSlices::SampleSlices(const Workspace& workspace, Seats& seats, Pages& pages)
     : catalog_(workspace.catalog),
-      inlines_(workspace.options.inlines.value_or(false)),
+      inlines_(workspace.options.inlines),
       waiting_(workspace.catalog.intern(kOutsideManagedCode)),
       wants_counts_(weight_choice(workspace.options) == WeightChoice::kCount),
       losses_(workspace.losses),

@@ -297,10 +297,7 @@ WriterFormat writer_format() {
       .extensions = {".json"},
       .flags = {{kNoLanesFlag, "", "leave slices that overlap on their own thread"}},
       .carries = KindSet::all(),
-      .needs =
-          [](const FormatOptions& options) {
-            return WriterNeeds{.first = WriterNeeds::First::kFrameNames, .debug_info = options.inlines.value_or(false)};
-          },
+      .needs = [](const FormatOptions&) { return WriterNeeds{.first = WriterNeeds::First::kFrameNames}; },
       .open = [](const Workspace& workspace, Output& output) -> std::unique_ptr<Writer> {
         return std::make_unique<JsonWriter>(workspace, output);
       },

@@ -114,7 +114,7 @@ WriterFormat writer_format() {
       .summary = "an interactive flame graph in one HTML file",
       .extensions = {".html"},
       .carries = Profile::kCarries,
-      .needs = [](const FormatOptions& options) { return Profile::needs(options, /*inlines_by_default=*/false); },
+      .needs = Profile::needs,
       .open = [](const Workspace& workspace,
                  Output& output) { return std::make_unique<FlameGraphWriter>(workspace, output); },
   };

@@ -60,7 +60,7 @@ WriterFormat writer_format() {
       .summary = "folded stacks, one a line, for flame graph tools",
       .extensions = {".folded", ".collapsed"},
       .carries = Profile::kCarries,
-      .needs = [](const FormatOptions& options) { return Profile::needs(options, /*inlines_by_default=*/false); },
+      .needs = Profile::needs,
       .open = [](const Workspace& workspace,
                  Output& output) { return std::make_unique<FoldedWriter>(workspace, output); },
   };

@@ -126,7 +126,7 @@ WriterFormat writer_format() {
       .summary = "traceconv's own IR, which keeps everything, names included",
       .extensions = {".tcir"},
       .carries = KindSet::all(),
-      .needs = [](const FormatOptions& options) { return WriterNeeds{.debug_info = options.inlines.value_or(true)}; },
+      .inlines_by_default = true,
       .open = [](const Workspace& workspace,
                  Output& output) { return std::make_unique<StreamWriter>(workspace, output); },
   };

@@ -58,7 +58,7 @@ AddressBook::AddressBook(const Workspace& workspace, const Processes& processes,
       processes_(processes),
       events_(events),
       announce_(std::move(announce)),
-      inlines_(workspace.options.inlines.value_or(false)),
+      inlines_(workspace.options.inlines),
       charge_(workspace.budget, "distinct addresses in each process"),
       retired_(workspace.options.temp_dir) {}
 

@@ -317,9 +317,8 @@ WriterFormat writer_format() {
       .carries = KindSet::all(),
       .needs =
           [](const FormatOptions& options) {
-            const bool inlines = options.inlines.value_or(false);
-            return WriterNeeds{.first = inlines ? WriterNeeds::First::kFrameNames : WriterNeeds::First::kNothing,
-                               .debug_info = inlines};
+            return WriterNeeds{.first =
+                                   options.inlines ? WriterNeeds::First::kFrameNames : WriterNeeds::First::kNothing};
           },
       .open = [](const Workspace& workspace,
                  Output& output) { return std::make_unique<NetTraceWriter>(workspace, output); },

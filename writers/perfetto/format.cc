@@ -23,8 +23,6 @@ constexpr const char* kCompressFlag = "compress-packets";
 constexpr size_t kMaxPageSteps = 3 * Writer::kBatchEvents;
 constexpr size_t kMaxPageBytes = 1 << 20;
 
-bool wants_inlines(const FormatOptions& options) { return options.inlines.value_or(false); }
-
 // The ordered thread decides where each event goes; workers encode the track events and compress.
 class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
  public:
@@ -81,7 +79,7 @@ class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
   Workspace workspace_;
   Output& output_;
   const bool compresses_ = workspace_.options.flag(kCompressFlag) != nullptr;
-  const bool with_inlines_ = wants_inlines(workspace_.options);
+  const bool with_inlines_ = workspace_.options.inlines;
   bool has_opened_ = false;
   int64_t shift_ns_ = 0;
   ChunkPtr batch_;
@@ -215,7 +213,6 @@ WriterFormat writer_format() {
       .extensions = {".pftrace", ".perfetto-trace"},
       .flags = {{kCompressFlag, "", "compress packets with zlib; viewers open the file as it is"}},
       .carries = KindSet::all(),
-      .needs = [](const FormatOptions& options) { return WriterNeeds{.debug_info = wants_inlines(options)}; },
       .open = [](const Workspace& workspace, Output& output) -> std::unique_ptr<Writer> {
         return std::make_unique<PerfettoWriter>(workspace, output);
       },

@@ -34,7 +34,7 @@ class CodeTables {
         profile_(profile),
         strings_(strings),
         output_(output),
-        with_debug_info_(workspace.options.inlines.value_or(true)),
+        with_debug_info_(workspace.options.inlines),
         charge_(workspace.budget, "distinct functions") {}
 
   void write() {

@@ -115,7 +115,8 @@ WriterFormat writer_format() {
       .extensions = {".pprof", ".pb.gz", ".prof"},
       .carries = Profile::kCarries,
       .gzipped = true,
-      .needs = [](const FormatOptions& options) { return Profile::needs(options, /*inlines_by_default=*/true); },
+      .inlines_by_default = true,
+      .needs = Profile::needs,
       .open = [](const Workspace& workspace,
                  Output& output) { return std::make_unique<PprofWriter>(workspace, output); },
   };

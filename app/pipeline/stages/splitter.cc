@@ -74,9 +74,9 @@ class PartSeries {
     if (request_.on_progress && !request_.on_progress({Progress::Phase::kWriting, fraction_done(), log_.size()}))
       throw Cancelled();
     const std::string path = fmt::format("{}.{}{}", name_.stem, label, name_.extension);
-    refuse_input_as_output(path, files_read_by(request_));
+    refuse_input_as_output(path, request_);
     Part part;
-    Destination destination(workspace_, name_, path);
+    Destination destination(workspace_, request_, name_, path);
     Batcher batcher([&](const ChunkPtr& batch) { destination.write(batch); });
     fill(part, batcher);
     batcher.finish();

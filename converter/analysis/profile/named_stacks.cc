@@ -98,7 +98,7 @@ void NamedStacks::choose_series() {
 
 void NamedStacks::name_codes() {
   const Catalog& catalog = workspace_.catalog;
-  const bool with_debug_info = workspace_.options.inlines.value_or(false);
+  const bool with_debug_info = workspace_.options.inlines;
   for (const Code code : profile_.totals().codes()) {
     if (code.is_name()) {
       code_names_.push_back(add_name(profile_.name(code)));

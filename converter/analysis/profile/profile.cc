@@ -32,10 +32,8 @@ void append_labels(std::string_view attributes, Buffer& to) {
 
 }  // namespace
 
-WriterNeeds Profile::needs(const FormatOptions& options, bool inlines_by_default) {
-  return {.first = WriterNeeds::First::kNothing,
-          .debug_info = options.inlines.value_or(inlines_by_default),
-          .args = weight_choice(options) == WeightChoice::kField};
+WriterNeeds Profile::needs(const FormatOptions& options) {
+  return {.first = WriterNeeds::First::kNothing, .args = weight_choice(options) == WeightChoice::kField};
 }
 
 Profile::Profile(const Workspace& workspace, std::string_view format, bool keeps_details)

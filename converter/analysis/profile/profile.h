@@ -26,7 +26,7 @@ class Profile {
     std::string_view labels;  // Packed attributes: each kLabel, and after it the property for its unit if it has one.
   };
 
-  static WriterNeeds needs(const FormatOptions& options, bool inlines_by_default);
+  static WriterNeeds needs(const FormatOptions& options);
 
   // `format` starts the ids of the losses. Without `keeps_details` a context is only a track, and a stack of slices
   // that weighs nothing has no row.
