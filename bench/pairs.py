@@ -1,7 +1,10 @@
 """Times every reader with every writer on the stress inputs, at two sizes, to catch work that grows too fast."""
 
+import json
+import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from measure import BenchError, Run, empty_folder, measure
@@ -13,10 +16,6 @@ STEP = 4
 SLACK = 2
 NOISE_S = 0.05
 LIMIT_S = 30
-
-WRITERS = ("chrome-json", "perfetto", "nettrace", "pprof", "folded", "flamegraph", "ir")
-# These readers have no generator of their own: they get what our writers made of each shape.
-READ_BACK = ("perfetto", "nettrace", "pprof", "ir")
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,18 @@ class Pair:
         )
 
 
+@cache
+def formats_that(verb: str, traceconv: Path) -> list[str]:
+    listed = json.loads(subprocess.check_output([traceconv, "formats", "--json"]))["formats"]
+    return [each["name"] for each in listed if each[verb]]
+
+
+def read_back(traceconv: Path) -> list[str]:
+    """Readers that have no generator of their own get what our writers made of each shape."""
+    both = set(formats_that("reads", traceconv)) & set(formats_that("writes", traceconv))
+    return sorted(both - {shape.format for shape in SHAPES})
+
+
 def time_pair(traceconv: Path, shape: Shape, reader: str, writer: str, scratch: Path) -> Pair:
     is_generated = reader == shape.format
     runs = []
@@ -64,7 +75,7 @@ def time_pair(traceconv: Path, shape: Shape, reader: str, writer: str, scratch: 
             runs.append(measure([*argv, "--allow-empty", *options], scratch, limit_s=LIMIT_S))
         except BenchError as error:
             return Pair(shape.name, reader, writer, error=str(error))
-        if is_generated and writer in READ_BACK:
+        if is_generated and writer in read_back(traceconv):
             (scratch / "out/output").rename(scratch / f"{size}.{writer}")
     return Pair(shape.name, reader, writer, tuple(runs))
 
@@ -74,11 +85,12 @@ def time_shape(traceconv: Path, shape: Shape, scratch: Path) -> Iterator[Pair]:
         (scratch / f"{size}.{shape.format}").write_bytes(shape.generate(size))
         if shape.elf:
             (scratch / f"{size}.elf").write_bytes(shape.elf(size))
-    for reader in (shape.format, *READ_BACK):
+    for reader in (shape.format, *read_back(traceconv)):
         large_input = scratch / f"{SIZE * STEP}.{reader}"
         # It is missing where its writer failed, and empty where the format can carry nothing of this shape.
         if large_input.exists() and large_input.stat().st_size:
-            yield from (time_pair(traceconv, shape, reader, writer, scratch) for writer in WRITERS)
+            for writer in formats_that("writes", traceconv):
+                yield time_pair(traceconv, shape, reader, writer, scratch)
 
 
 def run_pairs(traceconv: Path, scratch: Path, shapes: list[str]) -> list[Pair]:

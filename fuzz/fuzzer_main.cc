@@ -1,6 +1,4 @@
 // libFuzzer's entry points: `fuzzer --target=NAME [FLAG...] [FOLDER... | FILE...]`. Without a target it lists them.
-#include <fmt/format.h>
-
 #include <cstdint>
 #include <cstdlib>
 #include <string>
@@ -9,23 +7,20 @@
 #include "fuzz/targets.h"
 
 namespace {
-const traceconv::fuzz::Target* chosen_target = nullptr;
+traceconv::fuzz::Target chosen_target;
 }
 
 // NOLINTBEGIN(readability-identifier-naming,readability-non-const-parameter): libFuzzer sets these signatures.
 extern "C" [[gnu::visibility("default")]] int LLVMFuzzerInitialize(int* argc, char*** argv) {
-  const std::string_view wanted = *argc > 1 ? (*argv)[1] : "";
-  for (const auto& target : traceconv::fuzz::all_targets()) {
-    if (wanted == "--target=" + std::string(target.name)) chosen_target = &target;
-  }
-  if (chosen_target != nullptr) return 0;
-  for (const auto& target : traceconv::fuzz::all_targets()) fmt::print("{}\n", target.name);
-  std::exit(wanted.empty() ? 0 : 2);
+  const auto target = traceconv::fuzz::choose_target({*argv + 1, *argv + *argc});
+  if (!target) std::exit(*argc == 1 ? 0 : 2);
+  chosen_target = *target;
+  return 0;
 }
 
 // The size chooses the variant, so that an input stays a plain file of its format.
 extern "C" [[gnu::visibility("default")]] int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  chosen_target->run({reinterpret_cast<const char*>(data), size}, size % chosen_target->variants);
+  chosen_target.run({reinterpret_cast<const char*>(data), size}, size % chosen_target.variants);
   return 0;
 }
 

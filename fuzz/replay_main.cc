@@ -1,17 +1,14 @@
-// `fuzz_replay FOLDER` runs each file of FOLDER/TARGET/ through every variant of that target.
+// `fuzz_replay --target=NAME [--FLAG=VALUE...] FILE...` runs each file through every variant of the target.
+// Without a target it lists them.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <filesystem>
 
 #include "converter/base/os/file.h"
 #include "fuzz/targets.h"
 
 namespace traceconv::fuzz {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool replay_file(const Target& target, const std::string& path) {
   // Said first, so that a crash or a hang has a name.
@@ -29,30 +26,21 @@ bool replay_file(const Target& target, const std::string& path) {
   return passed;
 }
 
-bool replay_folder(const fs::path& root) {
-  const std::span<const Target> targets = all_targets();
-  size_t files = 0;
+int replay(std::vector<std::string> words) {
+  const std::optional<Target> target = choose_target(words);
+  if (!target) return words.empty() ? 0 : 2;
+  std::erase_if(words, [](const std::string& word) { return word.starts_with("--"); });
+  require(!words.empty(), "there is no file to replay");
   bool passed = true;
-  for (const fs::directory_entry& folder : fs::directory_iterator(root)) {
-    if (!folder.is_directory()) continue;
-    const std::string name = folder.path().filename();
-    const auto target = std::find_if(targets.begin(), targets.end(), [&](const Target& t) { return t.name == name; });
-    require(target != targets.end(), "there is no target named " + name);
-    for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
-      passed &= replay_file(*target, file.path());
-      ++files;
-    }
-  }
-  require(files != 0, "there is no file to replay");
-  return passed;
+  for (const std::string& path : words) passed &= replay_file(*target, path);
+  return passed ? 0 : 1;
 }
 
 }  // namespace
 }  // namespace traceconv::fuzz
 
 int main(int argc, char** argv) try {
-  traceconv::fuzz::require(argc == 2, "usage: fuzz_replay FOLDER");
-  return traceconv::fuzz::replay_folder(argv[1]) ? 0 : 1;
+  return traceconv::fuzz::replay({argv + 1, argv + argc});
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

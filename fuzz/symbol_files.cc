@@ -5,6 +5,7 @@
 #include "app/testing/harness.h"
 #include "converter/symbols/line_reader.h"
 #include "converter/symbols/names/jitdump.h"
+#include "converter/symbols/names/r2rmap.h"
 #include "converter/symbols/symbolizer.h"
 #include "converter/symbols/unwind/unwinder.h"
 #include "fuzz/scratch_file.h"
@@ -77,8 +78,8 @@ std::string raw_struct(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof(T)};
 }
 
-std::string elf_around(uint16_t machine, const std::string& table) {
-  const std::string names = std::string(1, '\0') + ".eh_frame" + '\0';
+std::string elf_around(uint16_t machine, const char* section_name, const std::string& table) {
+  const std::string names = std::string(1, '\0') + section_name + '\0';
   constexpr size_t kSectionsAt = sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr);
   constexpr size_t kDataAt = kSectionsAt + 3 * sizeof(Elf64_Shdr);
   const Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
@@ -105,6 +106,23 @@ std::string elf_around(uint16_t machine, const std::string& table) {
   };
   return raw_struct(header) + raw_struct(code) + raw_struct(sections) + table + names;
 }
+
+size_t count_precompiled_methods(std::string_view assembly_bytes, std::string_view map_bytes) {
+  static const ScratchFile assembly("Shop.dll");
+  static const ScratchFile map("Shop.ni.r2rmap");
+  const test::Trace trace;
+  symbols::Finder finder({.symfs = std::string(folder_of(assembly.fill(assembly_bytes)))});
+  // A map is looked for beside the recording.
+  return symbols::load_r2rmap(trace.workspace, finder, {.path = "/Shop.dll", .recording = map.fill(map_bytes)}).size();
+}
+
+struct SoundAssembly {
+  SoundAssembly() { require(count_precompiled_methods(bytes, map) != 0, "the sound map is not read"); }
+
+  static std::string read(const char* path) { return File::open_regular(path).value().read_rest(SIZE_MAX).value(); }
+  std::string bytes = read(TRACECONV_TESTDATA "/dotnet/Shop.dll");
+  std::string map = read(TRACECONV_TESTDATA "/dotnet/Shop.ni.r2rmap");
+};
 
 }  // namespace
 
@@ -145,13 +163,31 @@ void read_elf(std::string_view bytes, size_t variant) {
   program.name_frames();
 }
 
+void read_go_functions(std::string_view bytes, size_t /*variant*/) {
+  static const ScratchFile file("go");
+  const std::string& path = file.fill(elf_around(EM_X86_64, ".gopclntab", std::string(bytes)));
+  MappedModule program({.path = "/go", .kind = ModuleKind::kUser}, 0, {.symfs = std::string(folder_of(path))});
+  for (uint64_t address = 0; address < kCodeSize; address += 16) program.add_frame(address);
+  program.name_frames();
+}
+
+void read_assembly(std::string_view bytes, size_t /*variant*/) {
+  static const SoundAssembly sound;
+  count_precompiled_methods(bytes, sound.map);
+}
+
+void read_r2rmap(std::string_view bytes, size_t /*variant*/) {
+  static const SoundAssembly sound;
+  count_precompiled_methods(sound.bytes, bytes);
+}
+
 void follow_unwind_rules(std::string_view bytes, size_t /*variant*/) {
   if (bytes.size() < 2) return;
   static const ScratchFile file("rules");
   const bool is_arm = (bytes[0] & 1) != 0;
   const std::string_view instructions = bytes.substr(2, static_cast<uint8_t>(bytes[1]));
   const std::string table = frame_table(instructions, is_arm ? 30 : 16, (bytes[0] & 2) != 0);
-  const std::string& path = file.fill(elf_around(is_arm ? EM_AARCH64 : EM_X86_64, table));
+  const std::string& path = file.fill(elf_around(is_arm ? EM_AARCH64 : EM_X86_64, ".eh_frame", table));
   MappedModule program({.path = "/rules", .kind = ModuleKind::kUser}, 0, {.symfs = std::string(folder_of(path))});
   program.unwind(is_arm ? symbols::Architecture::kArm64 : symbols::Architecture::kX86_64, 0x10,
                  bytes.substr(2 + instructions.size()));

@@ -1,5 +1,8 @@
 #include "fuzz/targets.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <stdexcept>
 #include <vector>
 
@@ -13,16 +16,6 @@
 
 namespace traceconv::fuzz {
 namespace {
-
-bool is_trace_dat(std::string_view bytes) { return bytes.starts_with("\x17\x08\x44tracing"); }
-
-void convert_trace_dat(std::string_view bytes, size_t variant) {
-  if (is_trace_dat(bytes)) convert_trace("ftrace", bytes, variant);
-}
-
-void convert_ftrace_text(std::string_view bytes, size_t variant) {
-  if (!is_trace_dat(bytes)) convert_trace("ftrace", bytes, variant);
-}
 
 void unwrap_input(std::string_view bytes, size_t /*variant*/) try {
   Buffer plain;
@@ -78,21 +71,9 @@ void read_gdb_replies(std::string_view bytes, size_t variant) {
           "replies depend on how they arrive");
 }
 
-}  // namespace
-
-std::span<const Target> all_targets() {
-  const size_t conversions = conversion_variants();
-  static const std::vector<Target> targets{
-      {"perf", [](std::string_view b, size_t v) { convert_trace("perf", b, v); }, conversions},
-      {"chrome-json", [](std::string_view b, size_t v) { convert_trace("chrome-json", b, v); }, conversions},
-      {"perfetto", [](std::string_view b, size_t v) { convert_trace("perfetto", b, v); }, conversions},
-      {"ftrace-dat", convert_trace_dat, conversions},
-      {"ftrace-text", convert_ftrace_text, conversions},
-      {"pw-kernel", [](std::string_view b, size_t v) { convert_trace("pw-kernel", b, v); }, conversions},
-      {"nettrace", [](std::string_view b, size_t v) { convert_trace("nettrace", b, v); }, conversions},
-      {"pprof", [](std::string_view b, size_t v) { convert_trace("pprof", b, v); }, conversions},
-      {"folded", [](std::string_view b, size_t v) { convert_trace("folded", b, v); }, conversions},
-      {"ir", [](std::string_view b, size_t v) { convert_trace("ir", b, v); }, conversions},
+// Each has its first inputs in testdata/fuzz/NAME.
+std::vector<Target> other_targets() {
+  return {
       {"wrappers", unwrap_input},
       {"token-format", format_token, 2},
       {"token-section", read_token_section},
@@ -102,9 +83,23 @@ std::span<const Target> all_targets() {
       {"jitdump", read_jitdump},
       {"kallsyms", read_kallsyms, 2},
       {"elf", read_elf, 4},
+      {"go-functions", read_go_functions},
+      {"assembly", read_assembly},
+      {"r2rmap", read_r2rmap},
       {"unwind-rules", follow_unwind_rules},
   };
-  return targets;
+}
+
+}  // namespace
+
+std::optional<Target> choose_target(const std::vector<std::string>& words) {
+  std::vector<Target> targets = reader_targets(words);
+  for (Target& target : other_targets()) targets.push_back(std::move(target));
+  for (const Target& target : targets) {
+    if (std::find(words.begin(), words.end(), "--target=" + target.name) != words.end()) return target;
+  }
+  for (const Target& target : targets) fmt::print("{}\n", target.name);
+  return std::nullopt;
 }
 
 void require(bool holds, std::string_view what) {

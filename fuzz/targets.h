@@ -2,19 +2,24 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
+#include <functional>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace traceconv::fuzz {
 
 struct Target {
-  std::string_view name;
+  std::string name;
   // Returns for any bytes; whatever it throws is a finding. `variant` chooses the writer and the options.
-  void (*run)(std::string_view bytes, size_t variant);
+  std::function<void(std::string_view bytes, size_t variant)> run;
   size_t variants = 1;
 };
 
-std::span<const Target> all_targets();
+// The target that `words` name as --target=NAME. A reader takes its own flags from them, as --FLAG=VALUE.
+// If they name none, it prints every target's name.
+std::optional<Target> choose_target(const std::vector<std::string>& words);
 
 // Throws std::logic_error, saying `what` is wrong, unless it `holds`.
 void require(bool holds, std::string_view what);

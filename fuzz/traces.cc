@@ -9,7 +9,6 @@
 #include "converter/base/wrappers.h"
 #include "converter/symbols/binaries.h"
 #include "fuzz/scratch_file.h"
-#include "fuzz/targets.h"
 
 namespace traceconv::fuzz {
 namespace {
@@ -35,8 +34,6 @@ Request request_for(std::string_view format, const std::string& path) {
   request.allow_empty = true;
   request.options.symbols = {.symfs = TRACECONV_TESTDATA "/perf/symfs",
                              .kallsyms = TRACECONV_TESTDATA "/perf/kallsyms"};
-  if (format == "pw-kernel")
-    request.options.flags = {{"elf", TRACECONV_TESTDATA "/pw-kernel/firmware.elf"}, {"tick-hz", "32768"}};
   return request;
 }
 
@@ -68,11 +65,9 @@ void read_back(const std::string& format, const std::string& path, const Report&
   require(!report.failed() && !has_new_damage, "our own output does not read back: " + to_json(report));
 }
 
-}  // namespace
+using Flags = decltype(FormatOptions::flags);
 
-size_t conversion_variants() { return formats().writers.size() * kModeCount; }
-
-void convert_trace(std::string_view format, std::string_view bytes, size_t variant) {
+void convert_trace(std::string_view format, const Flags& flags, std::string_view bytes, size_t variant) {
   if (is_wrapped(bytes)) return;  // Wrappers have their own target.
   static const ScratchFile input("input");
   static const ScratchFile output("output");
@@ -81,6 +76,7 @@ void convert_trace(std::string_view format, std::string_view bytes, size_t varia
   Buffer packed;
   if (mode == Mode::kStreamed) compress(Codec::kZstd, 1, bytes, packed);
   Request request = request_for(format, input.fill(mode == Mode::kStreamed ? packed.view() : bytes));
+  request.options.flags = flags;
   const bool reads_back = mode == Mode::kReadBack || mode == Mode::kAsIr;
   request.to = mode == Mode::kAsIr ? "ir" : formats().writers[variant % formats().writers.size()].name;
   request.outputs = {reads_back ? output.path() : "/dev/null"};
@@ -93,6 +89,31 @@ void convert_trace(std::string_view format, std::string_view bytes, size_t varia
   }
   const Report report = checked_convert(request);
   if (reads_back && !report.failed() && report.outputs.front().bytes != 0) read_back(request.to, output.path(), report);
+}
+
+Flags flags_among(const std::vector<std::string>& words, const ReaderFormat& reader) {
+  Flags flags;
+  for (const FormatFlag& flag : reader.flags) {
+    const std::string start = "--" + flag.name + "=";
+    for (const std::string& word : words) {
+      if (word.starts_with(start)) flags[flag.name] = word.substr(start.size());
+      if (word + "=" == start) flags[flag.name] = "";
+    }
+  }
+  return flags;
+}
+
+}  // namespace
+
+std::vector<Target> reader_targets(const std::vector<std::string>& words) {
+  std::vector<Target> targets;
+  for (const ReaderFormat& reader : formats().readers) {
+    const auto run = [&reader, flags = flags_among(words, reader)](std::string_view bytes, size_t variant) {
+      convert_trace(reader.name, flags, bytes, variant);
+    };
+    targets.push_back({reader.name, run, formats().writers.size() * kModeCount});
+  }
+  return targets;
 }
 
 }  // namespace traceconv::fuzz

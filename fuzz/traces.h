@@ -1,14 +1,14 @@
 // Whole conversions: a reader, the pipeline and a writer.
 #pragma once
 
-#include <cstddef>
-#include <string_view>
+#include <string>
+#include <vector>
+
+#include "fuzz/targets.h"
 
 namespace traceconv::fuzz {
 
-// The number of combinations of a writer and a set of options.
-size_t conversion_variants();
-
-void convert_trace(std::string_view format, std::string_view bytes, size_t variant);
+// One for each built-in reader, with those of its flags that are among `words`.
+std::vector<Target> reader_targets(const std::vector<std::string>& words);
 
 }  // namespace traceconv::fuzz

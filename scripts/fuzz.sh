@@ -29,15 +29,18 @@ done
 mkdir -p "$work"/{logs,findings}
 scratch=$(mktemp -d "$work/tmp.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
-"$python" fuzz/seeds.py build-fuzz/traceconv "$work/corpus"
+TRACECONV=build-fuzz/traceconv "$python" tests/fuzz_seeds.py "$work/corpus"
 
 # For speed. Leaks are looked for once, at the end; libFuzzer's entropic schedule would take most of the time.
 export ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=32:allocator_release_to_os_interval_ms=-1:${ASAN_OPTIONS:-}
 
 # run_fuzzer TARGET ARGUMENT...: adds to the target's log, and to the list of its runs' CPU times.
 run_fuzzer() {
-  TMPDIR=$scratch /usr/bin/time -q -a -f '%U %S' -o "$work/logs/$1.time" "$fuzzer" "--target=$1" -timeout=60 \
-    -rss_limit_mb=2048 -malloc_limit_mb=512 -detect_leaks=0 "${@:2}" &>>"$work/logs/$1.log"
+  local flags=()
+  [[ -e $work/corpus/$1.flags ]] && mapfile -t flags <"$work/corpus/$1.flags"
+  echo "To try one file: $fuzzer --target=$1 ${flags[*]} FILE" >>"$work/logs/$1.log"
+  TMPDIR=$scratch /usr/bin/time -q -a -f '%U %S' -o "$work/logs/$1.time" "$fuzzer" "--target=$1" "${flags[@]}" \
+    -timeout=60 -rss_limit_mb=2048 -malloc_limit_mb=512 -detect_leaks=0 "${@:2}" &>>"$work/logs/$1.log"
 }
 
 cpu_seconds() { awk '{ sum += $1 + $2 } END { print int(sum) }' "$work/logs/$1.time"; }
@@ -51,6 +54,7 @@ was_only_starved() {
 # Prints one line, and leaves TARGET.failed if there is a finding.
 fuzz_target() {
   local log=$work/logs/$1.log folders=("$work/corpus/$1") verdict=clean left=$seconds start=$SECONDS
+  mkdir -p "$work/corpus/$1"
   [[ -d testdata/fuzz/$1 ]] && folders+=("testdata/fuzz/$1")
   rm -f "$log" "$work/logs/$1.time"
   while ((left > 0)); do

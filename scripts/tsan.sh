@@ -2,7 +2,6 @@
 ## tsan [PYTEST...]           run the threaded tests under the thread sanitizer
 source scripts/sanitizers.sh
 
-need_packages python3-pytest
 build_sanitized build-tsan -fsanitize=thread traceconv
 
 # A report ends the program with an exit code that no test allows.

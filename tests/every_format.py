@@ -1,8 +1,17 @@
-"""Every writer, and files for every reader, for the tests that cross them."""
+"""One row for each format. The tests that cross formats, and the fuzzers, take their inputs from here."""
 
+import gzip
 import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Flag, auto
 
-from harness import PERF_SYMBOLS, TESTDATA, run
+import pytest
+
+import source_figures as tool
+from harness import PERF_SYMBOLS, TESTDATA, corpus_files, expected, run
+from record_bounds import events_in_field_2, json_events, lines, perf_records, protobuf_fields
+from thinning import first_bytes, thin_ftrace, thin_json, thin_perf
 
 EXTENSIONS = {
     "chrome-json": ".json",
@@ -15,15 +24,221 @@ EXTENSIONS = {
 }
 
 
+class Use(Flag):
+    MATRIX = auto()  # test_matrix.py
+    AGREEMENT = auto()  # test_agreement.py
+    DETERMINISM = auto()  # test_determinism.py
+    CUTS = auto()  # test_cuts_and_holes.py
+    THREADS = auto()  # test_threads.py
+
+
+MATRIX, AGREEMENT, DETERMINISM, CUTS, THREADS = Use
+
+
+@dataclass(frozen=True, repr=False)
+class Sample:
+    """A file in testdata, or what `writer` makes of it."""
+
+    name: str
+    uses: Use = ~Use(0)
+    writer: str | None = None
+    records: Callable | None = None  # From record_bounds.py. A cut must then yield exactly the records before it.
+    has_end_mark: bool = True  # Without one, a cut between two records cannot be noticed.
+    hole_within: int | None = None  # Holes are tried too, and must be placed this closely: a record, block or page.
+    full: bool = False  # Only for `./dev test --full`.
+
+    def __repr__(self):
+        return f"{self.name} {self.writer or ''}".strip()
+
+    @property
+    def original(self):
+        return TESTDATA / self.name
+
+    @property
+    def options(self):
+        return () if self.writer else options_for(self.original)
+
+    def path(self, folder):
+        if not self.writer:
+            return self.original
+        outputs, _ = write_all(self.original, folder / "made", *options_for(self.original), writers=[self.writer])
+        return outputs[self.writer]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Its files lie in the folders of its name, in testdata and in the corpus. Each Use needs one of its samples."""
+
+    truth: Callable | None  # From source_figures.py: asks the format's own tool. None if that is traceconv.
+    samples: Sequence[Sample]
+    options: Sequence = ()  # What its files need on the command line.
+    corpus: Sequence[str] | None = ()  # Globs, or none for the files in expected.json. None if it has no corpus.
+    has_truth: Callable = lambda path: True  # Of a corpus file.
+    seeds: Sequence[str] = ()  # Globs in testdata for the fuzzer, or none for the samples.
+    thin: Callable = first_bytes  # From thinning.py.
+
+
+READERS = {
+    "perf": Reader(
+        tool.perf,
+        [
+            Sample("perf/switch-events.data", MATRIX),
+            Sample("perf/fp.data", AGREEMENT | DETERMINISM, hole_within=1200),
+            Sample("perf/tracepoints.data", DETERMINISM),
+            Sample("perf/dwarf.data", DETERMINISM | THREADS),
+            Sample("perf/zstd-dwarf.data", THREADS),
+            Sample("perf/threads.data", THREADS),
+            Sample("perf/pipe.data", THREADS, hole_within=1200),
+            Sample("perf/flat-period.data", CUTS, records=perf_records),
+            Sample("perf/pipe-tracepoints.data", CUTS, records=perf_records, has_end_mark=False),
+            Sample("perf/zstd.data", CUTS),
+        ],
+        options=PERF_SYMBOLS,
+        has_truth=tool.has_figures,
+        seeds=["perf/*.data"],
+        thin=thin_perf,
+    ),
+    "chrome-json": Reader(
+        tool.chrome_json,
+        [
+            Sample("chrome-json/rec-node-20.json", MATRIX | DETERMINISM),
+            Sample("chrome-json/rec-clang-14.json", AGREEMENT),
+            Sample("chrome-json/made-system-trace.json", DETERMINISM | CUTS),
+            Sample("chrome-json/rec-tsc.json", CUTS, records=json_events, has_end_mark=False),
+            Sample("chrome-json/rec-go-build.json.gz", CUTS),
+            Sample("chrome-json/rec-cmake.json", THREADS, hole_within=400),
+        ],
+        has_truth=tool.has_figures,
+        seeds=["chrome-json/cases/[!e]*", "chrome-json/made-*", "chrome-json/rec-*"],
+        thin=thin_json,
+    ),
+    "perfetto": Reader(
+        tool.trace_processor,
+        [
+            Sample("perfetto/made-heap-profile.pftrace", MATRIX | DETERMINISM),
+            Sample("perfetto/made-streaming-profile.pftrace", AGREEMENT),
+            Sample("perfetto/rec-chromium-156.pftrace.gz", DETERMINISM),
+            Sample(
+                "perfetto/made-compressed-packets.pftrace", AGREEMENT | CUTS, None, protobuf_fields, has_end_mark=False
+            ),
+            Sample("chrome-json/rec-tsc.json", CUTS, "perfetto", protobuf_fields, has_end_mark=False),
+            Sample("ftrace/rec-events.dat", CUTS, "perfetto", protobuf_fields, has_end_mark=False),
+            Sample("chrome-json/rec-go-build.json.gz", THREADS, "perfetto", hole_within=100_000),
+        ],
+        has_truth=tool.has_figures,
+        seeds=["perfetto/*.pftrace*"],
+    ),
+    "ftrace": Reader(
+        tool.ftrace,
+        [
+            Sample("ftrace/rec-events.dat", ~CUTS),
+            Sample("ftrace/rec-graph.dat", AGREEMENT),
+            Sample("ftrace/made-le64.dat", CUTS),
+            Sample("ftrace/made-le64.v7-zstd.dat", CUTS),
+            Sample("ftrace/rec-graph.txt", DETERMINISM | CUTS, records=lines, has_end_mark=False),
+            Sample("ftrace/rec-events.txt", CUTS, records=lines, has_end_mark=False, hole_within=200),
+        ],
+        seeds=["ftrace/*.dat", "ftrace/*.txt"],
+        thin=thin_ftrace,
+    ),
+    "pw-kernel": Reader(
+        tool.pw_kernel,
+        [Sample("pw-kernel/wrapped.bin", ~CUTS), Sample("pw-kernel/partial.bin", CUTS)],
+        options=("--elf", TESTDATA / "pw-kernel/firmware.elf", "--tick-hz", "20000000"),
+        corpus=["*.bin"],
+        has_truth=lambda path: path.name == "partial.bin",
+        seeds=["pw-kernel/*.bin"],
+        thin=bytes,
+    ),
+    "nettrace": Reader(
+        tool.nettrace,
+        [
+            Sample("nettrace/recorded-activities.nettrace", hole_within=150_000),
+            Sample("chrome-json/rec-tsc.json", CUTS, "nettrace"),
+            Sample("chrome-json/rec-chromium-156.json.gz", THREADS, "nettrace", hole_within=70_000),
+        ],
+        has_truth=tool.has_figures,
+        seeds=["nettrace/*.nettrace"],
+    ),
+    "pprof": Reader(
+        tool.pprof,
+        [
+            Sample("pprof/rec-go-cpu.pb.gz", MATRIX | AGREEMENT | THREADS),
+            Sample("pprof/rec-go-heap.pb.gz", AGREEMENT | DETERMINISM | CUTS),
+            Sample("perf/flat-period.data", CUTS, "pprof", events_in_field_2),
+        ],
+        has_truth=lambda path: expected(path).get("encoding") == "proto",
+        seeds=["pprof/*.pb.gz"],
+    ),
+    "folded": Reader(
+        tool.folded,
+        [
+            Sample("folded/made.folded", AGREEMENT),
+            Sample("folded/made.folded", MATRIX | DETERMINISM, full=True),
+            Sample("perf/fp.data", CUTS, "folded", lines, has_end_mark=False),
+            Sample("perf/node.data", THREADS, "folded", hole_within=5000),
+        ],
+        corpus=None,
+    ),
+    "ir": Reader(
+        None,
+        [
+            Sample("perf/zstd-dwarf.data", AGREEMENT, "ir"),
+            Sample("perf/flat-period.data", CUTS, "ir", events_in_field_2),
+            Sample("ir/v1-slices.tcir", MATRIX | DETERMINISM | THREADS, full=True),
+        ],
+        corpus=None,
+    ),
+}
+REREAD = [name for name in EXTENSIONS if name in READERS]
+SAMPLES = [sample for reader in READERS.values() for sample in reader.samples]
+
+
+def samples_for(use):
+    """For parametrize."""
+    return [
+        pytest.param(sample, id=repr(sample), marks=[pytest.mark.full] * sample.full)
+        for sample in SAMPLES
+        if use in sample.uses
+    ]
+
+
+def corpus_cases(folder, *patterns, keep=lambda path: True):
+    """For parametrize, with --full."""
+    return [
+        pytest.param(*case.values, id=f"corpus/{folder}/{case.id}", marks=[*case.marks, pytest.mark.full])
+        for case in corpus_files(folder, *patterns, keep=keep)
+    ]
+
+
+def corpus_of_every_reader(keep=lambda reader, path: True):
+    """The public files that we read. Those named legacy are in a form that we refuse."""
+    return [
+        case
+        for name, reader in READERS.items()
+        if reader.corpus is not None
+        for case in corpus_cases(
+            name,
+            *reader.corpus,
+            keep=lambda path, reader=reader: not path.name.startswith("legacy") and keep(reader, path),
+        )
+    ]
+
+
+def reader_of(path):
+    """Of a file in testdata or in the corpus."""
+    return next(READERS[folder.name] for folder in path.parents if folder.name in READERS)
+
+
 def options_for(path):
-    """What a file in testdata or in the corpus needs on the command line."""
-    if path.parent.name == "pw-kernel":
-        return ("--elf", path.parent / "firmware.elf", "--tick-hz", "20000000")
-    return PERF_SYMBOLS if path.parent.name in ("perf", "own") else ()
+    """What a file needs on the command line. Files of other makers, in deeper folders, do not fit our symbols."""
+    folder = path.parent.parent if path.parent.name == "own" else path.parent
+    return READERS[folder.name].options if folder.name in READERS else ()
 
 
-def own_files(*names):
-    return [TESTDATA / name for name in names]
+def unpacked(path):
+    data = path.read_bytes()
+    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 
 
 def write_all(source, folder, *options, writers=EXTENSIONS, **run_options):

@@ -39,6 +39,14 @@ class Truth:
     spelling: Callable = str  # Brings the tool's names and the viewers' to one form.
 
 
+def has_figures(path):
+    """Whether a trace has a sample or a slice with a length on a thread, so that any function has a value."""
+    figures = expected(path)
+    keys = "samples x_dur_sum_ns be_dur_sum_ns v8_samples top_level_samples perf_samples cpu_profile_samples"
+    figures = figures.get("text") or figures.get("oracle") or figures
+    return any(figures.get(key) for key in (*keys.split(), "thread_slices", "heap_allocation_rows"))
+
+
 def unnamed(module):
     name = PurePosixPath(module or "unknown").name
     return name if name.startswith("[") else f"[{name}]"

@@ -15,8 +15,17 @@ import pytest
 
 import oracles
 import source_figures as tool
-from every_format import options_for, write_all
-from harness import TESTDATA, convert, corpus_files, expected, parse_folded
+from every_format import (
+    AGREEMENT,
+    EXTENSIONS,
+    corpus_cases,
+    corpus_of_every_reader,
+    options_for,
+    reader_of,
+    samples_for,
+    write_all,
+)
+from harness import TESTDATA, expected, parse_folded
 from source_figures import OTHERS, UNIT_NS
 
 # What a viewer has no way to show. Its test is skipped with the reason; test_matrix.py counts those events.
@@ -29,54 +38,18 @@ CANNOT_SHOW = {
 }
 
 
-class Source(NamedTuple):
-    ask: object  # The function of source_figures.py that knows the truth.
+class Stored(NamedTuple):
+    """A .tcir that an earlier version made of `original`."""
+
+    path: Path
     original: Path
-    stored: Path | bool = False  # The input is a .tcir of the original: this one, or a new one.
-
-
-def own(ask, name, stored=False, marks=()):
-    label = stored.name if isinstance(stored, Path) else name + ".tcir" * stored
-    return pytest.param(Source(ask, TESTDATA / name, stored), id=label, marks=marks)
-
-
-def public(ask, folder, *patterns, keep=lambda path: True):
-    return [
-        pytest.param(Source(ask, *case.values), id=f"corpus/{folder}/{case.id}", marks=[*case.marks, pytest.mark.full])
-        for case in corpus_files(folder, *patterns, keep=keep)
-    ]
-
-
-def has_figures(path):
-    """Whether a trace has a sample or a slice with a length on a thread, so that any function has a value."""
-    figures = expected(path)
-    keys = "samples x_dur_sum_ns be_dur_sum_ns v8_samples top_level_samples perf_samples cpu_profile_samples"
-    figures = figures.get("text") or figures.get("oracle") or figures
-    return any(figures.get(key) for key in (*keys.split(), "thread_slices", "heap_allocation_rows"))
 
 
 SOURCES = [
-    own(tool.perf, "perf/fp.data"),
-    own(tool.perf, "perf/zstd-dwarf.data", stored=True),
-    own(tool.perf, "perf/fp.data", stored=TESTDATA / "ir/v1-samples.tcir.zst"),
-    own(tool.chrome_json, "chrome-json/rec-clang-14.json"),
-    own(tool.trace_processor, "perfetto/made-compressed-packets.pftrace"),
-    own(tool.trace_processor, "perfetto/made-streaming-profile.pftrace"),
-    own(tool.ftrace, "ftrace/rec-events.dat"),
-    own(tool.ftrace, "ftrace/rec-graph.dat"),
-    own(tool.pw_kernel, "pw-kernel/wrapped.bin"),
-    own(tool.nettrace, "nettrace/recorded-activities.nettrace"),
-    own(tool.pprof, "pprof/rec-go-cpu.pb.gz"),
-    own(tool.pprof, "pprof/rec-go-heap.pb.gz"),
-    own(tool.folded, "folded/made.folded"),
-    *public(tool.perf, "perf", keep=has_figures),
-    *public(tool.made_perf, "faults/defaults", "uneven-periods.data"),
-    *public(tool.chrome_json, "chrome-json", keep=has_figures),
-    *public(tool.trace_processor, "perfetto", keep=has_figures),
-    *public(tool.ftrace, "ftrace"),
-    *public(tool.pw_kernel, "pw-kernel", "partial.bin"),
-    *public(tool.nettrace, "nettrace", keep=has_figures),
-    *public(tool.pprof, "pprof", keep=lambda path: expected(path).get("encoding") == "proto"),
+    *samples_for(AGREEMENT),
+    pytest.param(Stored(TESTDATA / "ir/v1-samples.tcir.zst", TESTDATA / "perf/fp.data"), id="v1-samples.tcir.zst"),
+    *corpus_of_every_reader(lambda reader, path: reader.has_truth(path)),
+    *corpus_cases("faults/defaults", "uneven-periods.data"),
 ]
 
 
@@ -88,15 +61,17 @@ class Case(NamedTuple):
 
 @pytest.fixture(scope="module", params=SOURCES)
 def case(request, tmp_path_factory):
-    (ask, path, stored), folder = request.param, tmp_path_factory.mktemp("agreement")
+    source, folder = request.param, tmp_path_factory.mktemp("agreement")
+    path = source if isinstance(source, Path) else source.original
+    ask = tool.made_perf if path.name == "uneven-periods.data" else reader_of(path).truth
     if path.suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
-            path = Path(archive.extract(expected(path)["zip_member"], folder))
+            source = path = Path(archive.extract(expected(path)["zip_member"], folder))
     truth, options = ask(path), tool.perf_options(path) if ask in (tool.perf, tool.made_perf) else options_for(path)
-    if stored is True:
-        convert(path, stored := folder / "in.tcir", *options)
-    writers = ("chrome-json", "perfetto", "nettrace", "pprof", "folded", "flamegraph")
-    outputs, _ = write_all(stored or path, folder, *options, writers=writers, code=(0, 3))
+    if not isinstance(source, Path):
+        source = source.path if isinstance(source, Stored) else source.path(folder)
+    writers = [name for name in EXTENSIONS if name != "ir"]
+    outputs, _ = write_all(source, folder, *options, writers=writers, code=(0, 3))
     yield Case(path, truth, outputs)
     for output in outputs.values():
         output.unlink()

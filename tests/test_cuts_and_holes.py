@@ -1,76 +1,18 @@
 """Files of every format, cut at any byte or with a hole in the middle."""
 
-import gzip
 import json
 import random
 import re
-import struct
 
 import pytest
 
-from every_format import options_for, write_all
+from every_format import CUTS, SAMPLES, Sample, samples_for, unpacked
 from harness import TESTDATA, run, run_program
 
 
-class Sample:
-    """A file in testdata, or what `writer` makes of it.
-
-    `records` finds its records without traceconv, as (start, end, events); `events` is None if unknown.
-    """
-
-    def __init__(self, name, writer=None, records=None, has_end_mark=True):
-        self.path, self.writer, self.records, self.has_end_mark = TESTDATA / name, writer, records, has_end_mark
-        self.options = () if writer else options_for(self.path)
-
-    def __repr__(self):
-        return f"{self.path.parent.name}/{self.path.name} {self.writer or ''}".strip()
-
-    def data(self, tmp_path):
-        if not self.writer:
-            return self.path.read_bytes()
-        outputs, _ = write_all(self.path, tmp_path / "made", *options_for(self.path), writers=[self.writer])
-        data = outputs[self.writer].read_bytes()
-        return gzip.decompress(data) if self.writer == "pprof" else data
-
-
-def perf_records(data):
-    is_pipe = data[8] == 16
-    at, size = (16, len(data) - 16) if is_pipe else struct.unpack_from("<2Q", data, 40)
-    limit = at + size
-    while at < limit:
-        kind, _, size = struct.unpack_from("<IHH", data, at)
-        size += struct.unpack_from("<I", data, at + 8)[0] if kind == 66 else 0  # Tracepoint formats follow.
-        yield at, at + size, int(kind == 9)
-        at += size
-
-
-def json_events(data):
-    text, end = data.decode("latin-1"), data.index(b"[")
-    while match := re.compile(r"[\s,\[]*\{").match(text, end):
-        _, end = json.JSONDecoder().raw_decode(text, match.end() - 1)
-        yield match.end() - 1, end, 1
-
-
-def lines(data):
-    """Without comments, and the rules and thread changes that function_graph draws between its events."""
-    return [(line.start(1), line.end(), None) for line in re.finditer(rb"(?m)^(?!#| -+$|.* => .* $) *(.+)", data)]
-
-
-def protobuf_fields(data, event_field=None):
-    def varint(at):
-        size = next(size for size in range(1, 11) if data[at + size - 1] < 128)
-        return sum((data[at + n] & 127) << 7 * n for n in range(size)), at + size
-
-    end = 0
-    while (start := end) < len(data):
-        tag, end = varint(start)
-        size, end = varint(end)
-        end += size if tag & 7 == 2 else 0
-        yield start, end, event_field and int(tag >> 3 == event_field)
-
-
-def events_in_field_2(data):
-    return protobuf_fields(data, event_field=2)
+def bytes_of(sample, tmp_path):
+    """What a writer made is unpacked, so that cuts fall in its records."""
+    return unpacked(sample.path(tmp_path)) if sample.writer else sample.original.read_bytes()
 
 
 def convert_each(files, options, tmp_path, to):
@@ -92,39 +34,15 @@ def assert_clear_refusal(report):
     assert len(cause) > 10 and "internal error" not in cause and "std::" not in cause, report["error"]
 
 
-CUT = [
-    Sample("perf/flat-period.data", records=perf_records),
-    Sample("perf/pipe-tracepoints.data", records=perf_records, has_end_mark=False),
-    Sample("perf/zstd.data"),
-    Sample("chrome-json/rec-tsc.json", records=json_events, has_end_mark=False),
-    Sample("chrome-json/rec-go-build.json.gz"),
-    Sample("chrome-json/made-system-trace.json"),
-    Sample("perfetto/made-compressed-packets.pftrace", records=protobuf_fields, has_end_mark=False),
-    Sample("ftrace/made-le64.dat"),
-    Sample("ftrace/made-le64.v7-zstd.dat"),
-    Sample("ftrace/rec-graph.txt", records=lines, has_end_mark=False),
-    Sample("ftrace/rec-events.txt", records=lines, has_end_mark=False),
-    Sample("pprof/rec-go-heap.pb.gz"),
-    Sample("pw-kernel/partial.bin"),
-    Sample("nettrace/recorded-activities.nettrace"),
-    Sample("chrome-json/rec-tsc.json", "nettrace"),
-    Sample("chrome-json/rec-tsc.json", "perfetto", protobuf_fields, has_end_mark=False),
-    Sample("ftrace/rec-events.dat", "perfetto", protobuf_fields, has_end_mark=False),
-    Sample("perf/flat-period.data", "pprof", events_in_field_2),
-    Sample("perf/fp.data", "folded", lines, has_end_mark=False),
-    Sample("perf/flat-period.data", "ir", events_in_field_2),
-]
-
-
 def says_it_is_cut(report):
-    notes = ("chrome_json.unclosed", "ftrace.no_line_end", "folded.no_line_end")
-    return report["status"] == "salvaged" or any(loss["id"] in notes for loss in report["losses"])
+    notes = (".unclosed", ".no_line_end")
+    return report["status"] == "salvaged" or any(loss["id"].endswith(notes) for loss in report["losses"])
 
 
 @pytest.mark.parametrize("count", [100, pytest.param(2000, marks=pytest.mark.full)])
-@pytest.mark.parametrize("sample", CUT, ids=repr)
+@pytest.mark.parametrize("sample", samples_for(CUTS))
 def test_a_cut_file_yields_the_records_before_the_cut(sample, count, tmp_path):
-    data = sample.data(tmp_path)
+    data = bytes_of(sample, tmp_path)
     count = min(count, len(data), 10**8 // len(data) // 4)
     rng = random.Random(len(data))
     run_at = rng.randrange(len(data))
@@ -150,19 +68,6 @@ def test_a_cut_file_yields_the_records_before_the_cut(sample, count, tmp_path):
     assert any(0 < report["events"] < whole["events"] for report in reports) or whole["events"] < 20
 
 
-# How far from the hole the reported offset may be: a record, or for the formats of blocks and pages, one of those.
-HOLED = [
-    (Sample("perf/fp.data"), 1200),
-    (Sample("perf/pipe.data"), 1200),
-    (Sample("chrome-json/rec-cmake.json"), 400),
-    (Sample("chrome-json/rec-go-build.json.gz", "perfetto"), 100_000),
-    (Sample("chrome-json/rec-chromium-156.json.gz", "nettrace"), 70_000),
-    (Sample("nettrace/recorded-activities.nettrace"), 150_000),
-    (Sample("ftrace/rec-events.txt"), 200),
-    (Sample("perf/node.data", "folded"), 5000),
-]
-
-
 def holes_in(data, size, seed):
     """Eight copies, each with zeros from another start, as a crash leaves them."""
     starts = random.Random(seed).sample(range(len(data) // 3, len(data) * 2 // 3), 8)
@@ -177,14 +82,14 @@ def first_damage(report):
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 10))])
-@pytest.mark.parametrize("sample, distance", HOLED, ids=repr)
-def test_a_hole_is_placed_and_reading_resumes(sample, distance, seed, tmp_path):
-    data, size = sample.data(tmp_path), 2048
+@pytest.mark.parametrize("sample", [sample for sample in SAMPLES if sample.hole_within], ids=repr)
+def test_a_hole_is_placed_and_reading_resumes(sample, seed, tmp_path):
+    data, size = bytes_of(sample, tmp_path), 2048
     starts, holed = holes_in(data, size, seed)
     cut = [data[: start + size] for start in starts]
     whole, *reports = convert_each([data, *holed, *cut], sample.options, tmp_path, "pprof")
     for start, report, report_of_cut in zip(starts, reports, reports[len(starts) :]):
-        assert start - distance <= first_damage(report) <= start + distance
+        assert abs(first_damage(report) - start) <= sample.hole_within
         assert report_of_cut["events"] < report["events"] <= whole["events"], start
 
 
@@ -206,7 +111,7 @@ def test_a_block_of_zeros_anywhere_in_the_pages_of_a_trace_dat_is_placed(compres
 
 @pytest.mark.parametrize("writer", ["pprof", "ir"])
 def test_a_hole_ends_a_format_without_marks_to_resume_at(writer, tmp_path):
-    starts, holed = holes_in(Sample("perf/node.data", writer).data(tmp_path), 256, 0)
+    starts, holed = holes_in(bytes_of(Sample("perf/node.data", writer=writer), tmp_path), 256, 0)
     for start, report in zip(starts, convert_each(holed, (), tmp_path, "pprof")):
         assert start - 200 <= first_damage(report) <= start + 256
         assert report["events"] > 0

@@ -1,37 +1,16 @@
 """For each reader and writer, the bytes depend on the input and the options, and not on how the work is done."""
 
 import hashlib
-import json
 import random
 
 import pytest
 
 import perf_files
 import trace_dat
-from every_format import EXTENSIONS, options_for, own_files, write_all
-from harness import TESTDATA, corpus_files, run
+from every_format import DETERMINISM, REREAD, corpus_of_every_reader, options_for, samples_for, write_all
+from harness import run
 from ir_files import write_ir
 from random_traces import random_trace
-
-QUICK = own_files(
-    "perf/fp.data",
-    "perf/tracepoints.data",
-    "perf/dwarf.data",
-    "chrome-json/rec-node-20.json",
-    "chrome-json/made-system-trace.json",
-    "perfetto/rec-chromium-156.pftrace.gz",
-    "perfetto/made-heap-profile.pftrace",
-    "nettrace/recorded-activities.nettrace",
-    "ftrace/rec-events.dat",
-    "ftrace/rec-graph.txt",
-    "pprof/rec-go-heap.pb.gz",
-    "pw-kernel/wrapped.bin",
-)
-FULL = [
-    pytest.param(*case.values, id=f"{folder}/{case.id}", marks=[*case.marks, pytest.mark.full])
-    for folder in ("perf", "chrome-json", "perfetto", "nettrace", "ftrace", "pprof")
-    for case in corpus_files(folder, keep=lambda path: path.is_file() and not path.name.startswith("legacy"))
-]
 
 
 def digests(outputs):
@@ -54,17 +33,17 @@ def check_every_way_of_running(source, options, tmp_path):
     assert outcome(tmp_path / "first/out.tcir", tmp_path / "through")[0] == wanted[0]
 
 
-def test_the_tests_know_every_writer():
-    formats = json.loads(run("formats", "--json").stdout)["formats"]
-    assert {each["name"] for each in formats if each["writes"]} == set(EXTENSIONS)
+@pytest.mark.parametrize("sample", samples_for(DETERMINISM))
+def test_recordings(sample, tmp_path):
+    check_every_way_of_running(sample.path(tmp_path), sample.options, tmp_path)
 
 
-@pytest.mark.parametrize("source", [pytest.param(path, id=str(path.relative_to(TESTDATA))) for path in QUICK] + FULL)
-def test_recordings(source, tmp_path):
+@pytest.mark.parametrize("source", corpus_of_every_reader(lambda _, path: path.is_file()))
+def test_public_files(source, tmp_path):
     check_every_way_of_running(source, options_for(source), tmp_path)
 
 
-@pytest.mark.parametrize("writer", [writer for writer in EXTENSIONS if writer != "flamegraph"])
+@pytest.mark.parametrize("writer", REREAD)
 def test_a_random_trace_in_each_format(writer, tmp_path):
     outputs, _ = write_all(write_ir(tmp_path / "in.tcir", random_trace(1, wild=True)), tmp_path, writers=[writer])
     check_every_way_of_running(outputs[writer], (), tmp_path)

@@ -7,39 +7,26 @@ from typing import NamedTuple
 
 import pytest
 
-from every_format import loss_counts, options_for, own_files, write_all
-from harness import ROOT, TESTDATA, corpus_files, info, parse_folded, run_program
+from every_format import (
+    MATRIX,
+    Sample,
+    corpus_cases,
+    corpus_of_every_reader,
+    loss_counts,
+    options_for,
+    samples_for,
+    write_all,
+)
+from harness import ROOT, info, parse_folded, run_program
 from ir_files import write_ir
 from oracles import chromium_dom, nettrace_summary, perfetto_queries, pprof_raw
 from random_traces import random_trace
 
-QUICK = own_files(
-    "perf/switch-events.data",
-    "chrome-json/rec-node-20.json",
-    "perfetto/made-heap-profile.pftrace",
-    "nettrace/recorded-activities.nettrace",
-    "ftrace/rec-events.dat",
-    "pprof/rec-go-cpu.pb.gz",
-    "pw-kernel/wrapped.bin",
-)
-CORPUS = [
-    pytest.param(*case.values, id=f"{folder}/{case.id}", marks=[*case.marks, pytest.mark.full])
-    for folder, *patterns in [
-        ("pprof",),
-        ("perfetto",),
-        ("ftrace",),
-        ("nettrace",),
-        ("pw-kernel", "*.bin"),
-        ("chrome-json/cases",),
-        ("chrome-json",),
-        ("perf",),
-    ]  # fmt: skip
-    for case in corpus_files(folder, *patterns, keep=lambda path: not path.name.startswith("legacy"))
-]
 SOURCES = [
-    *(pytest.param(path, id=f"testdata/{path.relative_to(TESTDATA)}") for path in QUICK),
+    *samples_for(MATRIX),
     *(pytest.param(seed, id=f"random-{seed}", marks=pytest.mark.full if seed > 1 else ()) for seed in range(12)),
-    *CORPUS,
+    *corpus_of_every_reader(),
+    *corpus_cases("chrome-json/cases"),
 ]
 
 
@@ -79,6 +66,8 @@ class Converted:
     def __init__(self, source, folder):
         if isinstance(source, int):
             source = write_ir(folder / "in.tcir", random_trace(source, wild=source % 2 == 1))
+        elif isinstance(source, Sample):
+            source = source.path(folder)
         self.outputs, self.report = write_all(source, folder, *options_for(source), code=(0, 3))
         self.losses = Counter(loss_counts(self.report))
         self.text = decode_with_protoc(self.outputs["ir"])
@@ -216,13 +205,12 @@ def test_folded_and_the_flame_graph_agree(trace):
     assert stacks or shown == 0
 
 
-@pytest.mark.parametrize(
-    "source",
-    [QUICK[0], *(pytest.param(path, marks=pytest.mark.full) for path in QUICK[1:])],
-    ids=lambda path: path.name,
-)
-def test_chromium(source, tmp_path):
-    outputs, _ = write_all(source, tmp_path, *options_for(source), writers=["folded", "flamegraph"])
+FIRST, *LATER = samples_for(MATRIX)
+
+
+@pytest.mark.parametrize("sample", [FIRST, *(pytest.param(*c.values, id=c.id, marks=pytest.mark.full) for c in LATER)])
+def test_chromium(sample, tmp_path):
+    outputs, _ = write_all(sample.path(tmp_path), tmp_path, *sample.options, writers=["folded", "flamegraph"])
     shown = re.search(r'<span id="total">(.*?)</span>', chromium_dom(outputs["flamegraph"]))[1]
     total = sum(parse_folded(outputs["folded"].read_text()).values())
     number, _, unit = shown.partition(" ")

@@ -5,6 +5,7 @@ from functools import cache
 
 import pytest
 
+from every_format import EXTENSIONS, REREAD, SAMPLES, THREADS
 from harness import PERF_SYMBOLS, TESTDATA, run
 from made_traces import slice_event, write_json
 from many_programs import write_many_programs
@@ -12,11 +13,11 @@ from many_programs import write_many_programs
 pytestmark = pytest.mark.full
 
 THREADED = ("--threads", 4, "--memory", "32M")
-OPTIONS = (*PERF_SYMBOLS, "--allow-empty", "--quiet")
-EXTENSIONS = ["nettrace", "json", "pftrace", "pprof", "folded", "html", "tcir"]
-RECORDED = ["perf/dwarf.data", "perf/zstd-dwarf.data", "perf/threads.data", "ftrace/rec-events.dat"]
+QUIET = ("--allow-empty", "--quiet")
+OPTIONS = (*PERF_SYMBOLS, *QUIET)
+RECORDED = {repr(sample): sample for sample in SAMPLES if THREADS in sample.uses}
 MADE = ["slices.json", "tiled.data", "tiled.txt"]
-CONVERTED = ["mixed.nettrace", "mixed.pftrace", "mixed.pprof", "mixed.folded", "mixed.tcir.zst"]
+CONVERTED = [f"mixed{EXTENSIONS[name]}" for name in REREAD] + ["mixed.tcir.zst"]
 
 
 def slices(count):
@@ -39,23 +40,23 @@ def inputs(tmp_path_factory):
     write_tiled_recording(folder / "tiled.data", 2 << 20)
     outputs = [word for name in CONVERTED for word in ("-o", folder / name)]
     run(folder / "slices.json", folder / "tiled.data", *outputs, *OPTIONS)
-    ring = (TESTDATA / "pw-kernel/wrapped.bin", "--elf", TESTDATA / "pw-kernel/firmware.elf")
-    return {n: (folder / n,) for n in MADE + CONVERTED} | {n: (TESTDATA / n,) for n in RECORDED} | {"ring": ring}
+    recorded = {name: (s.path(tmp_path_factory.mktemp("sample")), *s.options) for name, s in RECORDED.items()}
+    return {name: (folder / name, *PERF_SYMBOLS) for name in MADE + CONVERTED} | recorded
 
 
 @cache
 def by_one_thread(source, folder):
     """The folder with out.EXTENSION for every writer."""
     folder.mkdir()
-    run(*source, *(word for e in EXTENSIONS for word in ("-o", folder / f"out.{e}")), *OPTIONS, "--threads", 1)
+    run(*source, *(word for e in EXTENSIONS.values() for word in ("-o", folder / f"out{e}")), *QUIET, "--threads", 1)
     return folder
 
 
-@pytest.mark.parametrize("extension", EXTENSIONS)
-@pytest.mark.parametrize("name", [*RECORDED, *MADE, *CONVERTED, "ring"])
+@pytest.mark.parametrize("extension", EXTENSIONS.values())
+@pytest.mark.parametrize("name", [*RECORDED, *MADE, *CONVERTED])
 def test_threads_write_what_one_thread_writes(inputs, tmp_path, name, extension):
-    output = tmp_path / f"out.{extension}"
-    run(*inputs[name], "-o", output, *OPTIONS, *THREADED)
+    output = tmp_path / f"out{extension}"
+    run(*inputs[name], "-o", output, *QUIET, *THREADED)
     reference = by_one_thread(inputs[name], tmp_path.parent / name.replace("/", "-")) / output.name
     assert output.read_bytes() == reference.read_bytes()
 
