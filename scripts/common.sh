@@ -75,7 +75,8 @@ need_micromamba() {
   mv "$cache/bin/micromamba.part" "$cache/bin/micromamba"
 }
 
-# need_conda PACKAGE=VERSION PROGRAM: installs a conda-forge package, and puts PROGRAM, a path inside it, on PATH.
+# need_conda PACKAGE=VERSION [PROGRAM]: installs a conda-forge package in $cache/conda/PACKAGE-VERSION, and puts
+# PROGRAM, a path inside it, on PATH.
 need_conda() {
   local prefix=$cache/conda/${1/=/-}
   if [[ ! -e $prefix/ready ]]; then
@@ -85,7 +86,7 @@ need_conda() {
     micromamba create -q -y -p "$prefix" -c conda-forge "$1" >/dev/null
     touch "$prefix/ready"
   fi
-  link_tool "$prefix/$2"
+  [[ -z ${2:-} ]] || link_tool "$prefix/$2"
 }
 
 need_dotnet() {
