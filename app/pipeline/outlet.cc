@@ -73,7 +73,7 @@ void Outlet::add_stages() {
   const Selection& selection = request_.selection;
   if (request_.rebase) prepend_stage<Rebase>(workspace_.catalog);
   if (selection.start_ns || selection.end_ns) {
-    prepend_stage<Window>(selection.start_ns.value_or(0), selection.end_ns, origin_ns_, workspace_.budget, filtered_);
+    prepend_stage<Window>(selection.start_ns.value_or(0), selection.end_ns, origin_ns_, workspace_, filtered_);
   }
   if (Selector::is_needed(request_)) prepend_stage<Selector>(workspace_, selection, filtered_);
   if (request_.inputs.size() > 1) merge_ = &prepend_stage<ProcessMerge>();

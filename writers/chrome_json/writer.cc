@@ -1,14 +1,15 @@
 // The Chrome JSON writer: sends each kind of event to the part that draws it.
-#include <deque>
+#include <string>
 
 #include "converter/analysis/names.h"
 #include "converter/analysis/slices/async_losses.h"
+#include "converter/analysis/slices/flow_ids.h"
 #include "converter/analysis/slices/slice_folder.h"
+#include "converter/analysis/slices/slice_table.h"
 #include "converter/ir/attributes.h"
 #include "schemas/chrome_json.h"
 #include "writers/chrome_json/envelope.h"
 #include "writers/chrome_json/format.h"
-#include "writers/chrome_json/links.h"
 #include "writers/chrome_json/sample_slices.h"
 #include "writers/chrome_json/schedule_rows.h"
 #include "writers/chrome_json/viewer_times.h"
@@ -21,7 +22,6 @@ constexpr LossKind kTooLargeForViewers{
     Severity::kNote};
 constexpr LossKind kFlowWithoutStart{"chrome_json.flow_without_start", "dropped ends of flows that never started"};
 constexpr uint64_t kViewerLimitBytes = 500'000'000;
-constexpr uint8_t kHasNewId = 0x80;  // A flag of our own copies of events.
 constexpr const char* kNoLanesFlag = "no-lanes";
 
 bool has_property(std::string_view attributes, std::string_view key) {
@@ -64,7 +64,8 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
         folder_(workspace, *this, workspace.options.flag(kNoLanesFlag) != nullptr ? 1 : SliceFolder::kMaxLanes),
         ties_(workspace.budget),
         samples_(workspace, seats_, pages_),
-        schedule_(catalog_, seats_, pages_) {}
+        schedule_(catalog_, seats_, pages_),
+        async_begins_(workspace) {}
 
   void write(const ChunkPtr& batch) override {
     const std::vector<Event>& events = batch->events;
@@ -86,7 +87,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     }
     last_ns_ = events.back().time_ns;
     folder_.end_batch();
-    flow_points_.clear();
+    flows_.end_batch();
   }
 
   void finish() override {
@@ -103,13 +104,21 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     append_file_keys(catalog_, pages_.base_ns(), drew_derived_samples_, text);
     output_.write(text.view());
 
-    losses_.add(kCrossedAsync, async_begins_.crossed());
+    losses_.add(kCrossedAsync, crossed_async_);
     losses_.add(kFlowWithoutStart, flows_without_start_);
     if (pages_.bytes_written() > kViewerLimitBytes)
       losses_.add(kTooLargeForViewers, pages_.bytes_written() / 1'000'000);
   }
 
  private:
+  // A viewer matches an async end by its category and name too, which not every source repeats.
+  struct AsyncBegin {
+    TypeId type;
+    std::string name;
+
+    size_t heap_bytes() const { return name.size(); }
+  };
+
   void add(const Event& event) {
     source_rows_ += event.has(Event::kDerived) ? 0 : 1;
     const TrackId counter_before = std::exchange(last_counter_, TrackId::kNone);
@@ -129,9 +138,9 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
       case Kind::kFlowStart:
       case Kind::kFlowStep:
       case Kind::kFlowEnd:
-        return add_flow_event(event);
+        return folder_.add(flows_.with_id(event));
       case Kind::kAsyncBegin:
-        async_begins_.add(event, event_name(catalog_, event));
+        async_begins_.begin(event, {event.type, std::string(event_name(catalog_, event))});
         return add_async('b', event);
       case Kind::kAsyncInstant:
         return add_async('n', event);
@@ -172,36 +181,15 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     for (AttributeReader in(event.attributes()); in.more();) {
       const Attribute attribute = in.next();
       if (attribute.kind != AttributeKind::kFlow && attribute.kind != AttributeKind::kFlowEnd) continue;
-      Flows::Flow& flow = flows_[attribute.value.bits];
-      Kind kind = flow.is_open ? Kind::kFlowStep : Kind::kFlowStart;
-      if (attribute.kind == AttributeKind::kFlowEnd) {
-        kind = Kind::kFlowEnd;
-        if (!std::exchange(flow.is_open, false)) {
-          ++flows_without_start_;
-          continue;
-        }
-      }
-      if (kind == Kind::kFlowStart) flow.start();
-      const Event point{
-          .time_ns = event.time_ns, .value = flow.id(attribute.value.bits), .track = event.track, .kind = kind};
-      folder_.add(flow_points_.emplace_back(point));
+      const Event* point = flows_.point_of(event, attribute);
+      point != nullptr ? folder_.add(*point) : void(++flows_without_start_);
     }
-  }
-
-  void add_flow_event(const Event& event) {
-    Flows::Flow& flow = flows_[event.value];
-    if (event.kind == Kind::kFlowStart) flow.start();
-    if (flow.starts <= 1) return folder_.add(event);
-    Event& point = flow_points_.emplace_back(event);
-    point.value = flow.id(event.value);
-    point.flags |= kHasNewId;
-    folder_.add(point);
   }
 
   void on_slice(const FoldedSlice& slice) override {
     const Event& event = *slice.event;
     Line line{.phase = phase_of(slice),
-              .has_new_id = event.has(kHasNewId),
+              .has_new_id = event.has(FlowIds::kHasNewId),
               .seat = seats_.of(event.track, slice.lane),
               .time_ns = event.time_ns,
               .value = event.value};
@@ -232,14 +220,16 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   }
 
   void add_async_end(const Event& end) {
-    const std::optional<AsyncBegins::Begin> begin = async_begins_.take(end);
+    const auto begin = async_begins_.end(end);
+    crossed_async_ += begin && !begin->was_innermost ? 1 : 0;
     if (!begin || (end.name_size != 0 && has_own_id(end))) return add_async('e', end);
     Buffer attributes;
     append_merged_attributes(catalog_, end, nullptr, attributes);
     Event row = end;
-    row.type = begin->type;
+    row.type = begin->slice.type;
     renamed_.clear();
-    add_async('e', renamed_.add(row, {.stack = end.stack(), .name = begin->name, .attributes = attributes.view()}));
+    add_async('e',
+              renamed_.add(row, {.stack = end.stack(), .name = begin->slice.name, .attributes = attributes.view()}));
   }
 
   static bool has_own_id(const Event& event) {
@@ -273,16 +263,16 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   SampleSlices samples_;
   ScheduleRows schedule_;
 
-  AsyncBegins async_begins_;
+  SliceTable<AsyncBegin> async_begins_;
   Chunk renamed_;
-  Flows flows_;
-  std::deque<Event> flow_points_;  // Those of this batch.
+  FlowIds flows_;
   TrackId last_counter_ = TrackId::kNone;
   int64_t last_counter_ns_ = 0;
 
   bool has_started_ = false;
   int64_t last_ns_ = 0;
   uint64_t source_rows_ = 0;
+  uint64_t crossed_async_ = 0;
   uint64_t flows_without_start_ = 0;
   bool drew_derived_samples_ = false;
 };

@@ -1,11 +1,9 @@
 // Gives each slice an activity number, so that its start and stop events find each other, and its parent's.
 #pragma once
 
-#include <tsl/robin_map.h>
-
 #include <string>
 
-#include "converter/analysis/slices/open_slices.h"
+#include "converter/analysis/slices/slice_table.h"
 #include "writers/nettrace/batch.h"
 
 namespace traceconv::nettrace_writer {
@@ -18,6 +16,8 @@ class Activities {
     uint64_t number = 0;
     TypeId type = TypeId::kNone;
     std::string name{};  // Empty for the type's.
+
+    size_t heap_bytes() const { return name.size(); }
   };
   struct Stop {
     int64_t time_ns;
@@ -25,14 +25,17 @@ class Activities {
     Slice slice;
   };
 
-  explicit Activities(const Workspace& workspace);
+  explicit Activities(const Workspace& workspace) : open_(workspace), charge_(workspace.budget, "open slices") {}
 
   // Of a kBegin, a kComplete or a kAsyncBegin.
   Activity begin(const Event& event);
   // Of a kEnd or a kAsyncEnd. Nothing if no slice is open.
-  std::optional<Slice> end(const Event& event);
-  // The innermost open slice of an async key, or 0.
-  uint64_t around_async(uint64_t key) const;
+  auto end(const Event& event) { return open_.end(event); }
+  // The innermost slice that has begun on the event's track, or under its async key; or 0.
+  uint64_t around(const Event& event) {
+    const Slice* slice = open_.innermost(event);
+    return slice == nullptr ? 0 : slice->number;
+  }
 
   // The stops of complete slices: earliest first, and of equal ones the innermost.
   bool has_stop_until(int64_t time_ns) const { return !stops_.empty() && stops_.front().time_ns <= time_ns; }
@@ -43,19 +46,12 @@ class Activities {
     uint64_t number;
     int64_t end_ns;
   };
-  struct Lane {
-    OpenSlices<Slice> open;
-    std::vector<Complete> completes;  // Each contains the next.
-  };
 
-  void charge(const Slice& slice, int sign);
-
-  const Catalog& catalog_;
-  MemoryCharge charge_;
+  SliceTable<Slice> open_;
+  MemoryCharge charge_;  // For the stops.
   uint64_t count_ = 0;
-  IdMap<TrackId, Lane> lanes_;
-  tsl::robin_map<uint64_t, OpenSlices<Slice>, NumberHash> async_;
-  std::vector<Stop> stops_;  // A heap.
+  IdMap<TrackId, std::vector<Complete>> completes_;  // Each contains the next.
+  std::vector<Stop> stops_;                          // A heap.
 };
 
 }  // namespace traceconv::nettrace_writer

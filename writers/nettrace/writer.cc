@@ -112,7 +112,7 @@ class NetTraceWriter final : public Writer {
       case Kind::kAsyncEnd:
         return add_end(event, index);
       case Kind::kAsyncInstant:
-        return add_row(event, index, layouts_.of(event, role_of(event)), {activities_.around_async(event.value)});
+        return add_row(event, index, layouts_.of(event, role_of(event)), {activities_.around(event)});
       case Kind::kCounter:
         return add_counter(event);
       case Kind::kSwitch:
@@ -198,14 +198,15 @@ class NetTraceWriter final : public Writer {
 
   // Viewers pair a stop with its start by provider and name too, so it takes those of the start.
   void add_end(const Event& event, uint32_t index) {
-    const std::optional<Activities::Slice> slice = activities_.end(event);
-    if (!slice) return add_row(event, index, layouts_.of(event, role_of(event)));
+    const auto closed = activities_.end(event);
+    if (!closed) return add_row(event, index, layouts_.of(event, role_of(event)));
+    const Activities::Slice& slice = closed->slice;
     Event row = event;
     EventData data = data_of(event);
-    data.name = !slice->name.empty() ? std::string_view(slice->name) : catalog_[slice->type].name;
-    const RecordType& start = catalog_[slice->type];
+    data.name = !slice.name.empty() ? std::string_view(slice.name) : catalog_[slice.type].name;
+    const RecordType& start = catalog_[slice.type];
     row.type = end_type(event.type, start);
-    add_made(row, data, role_of(event), {slice->number});
+    add_made(row, data, role_of(event), {slice.number});
   }
 
   TypeId end_type(TypeId own, const RecordType& start) {

@@ -10,65 +10,57 @@ namespace {
 constexpr LossKind kStrayAsyncEnd{"perfetto.stray_async_end", "dropped ends of async slices that never began"};
 constexpr LossKind kTooManyAsync{"perfetto.too_many_async", "left async slices unfinished because too many were open"};
 
-constexpr size_t kMaxOpenAsync = 1 << 17;
 constexpr size_t kMaxPoolMemory = 2 << 20;
 constexpr size_t kMaxWaitingBytes = 2 << 20;
 constexpr size_t kBytesPerOpenAsync = 128;
 
 }  // namespace
 
+AsyncTracks::AsyncTracks(const Workspace& workspace, Descriptors& descriptors, PageSink& sink)
+    : workspace_(workspace), descriptors_(descriptors), sink_(sink), open_(workspace, kTooManyAsync) {}
+
 void AsyncTracks::add(const Event& event) {
   if (event.kind == Kind::kAsyncEnd) return end(event);
   const bool is_begin = event.kind == Kind::kAsyncBegin;
-  if (is_begin && open_slices_ == kMaxOpenAsync) {
-    workspace_.losses.add(kTooManyAsync, std::exchange(open_slices_, 0));
-    write_all_begins();
-    operations_.clear();
-  }
-  auto found = operations_.find(event.value);
-  if (found == operations_.end()) found = operations_.emplace(event.value, Operation{lease(event)}).first;
-  Operation& operation = found.value();
-  Slice slice{++serial_, operation.track};
-  if (is_begin && !operation.open.empty() && waiting_bytes_ < kMaxWaitingBytes) {
+  const bool forgets_all = is_begin && open_.is_full_of_async();
+  if (forgets_all) write_all_begins();
+  const Operation operation = forgets_all ? Operation() : open_.open(event);
+  const Lease home = operation.empty() ? lease(event) : operation.front().slice.home;
+  Slice slice{++serial_, home, home};
+  if (is_begin && !operation.empty() && waiting_bytes_ < kMaxWaitingBytes) {
     slice.waiting_begin = std::make_unique<OwnedEvent>(event);
     waiting_bytes_ += kBytesPerOpenAsync + event.data_size;
   } else {
     write_begins_at(operation, event.time_ns);
     sink_.add({.form = is_begin ? Step::Form::kBegin : Step::Form::kInstant,
                .time_ns = event.time_ns,
-               .track_uuid = operation.track.uuid,
+               .track_uuid = home.uuid,
                .event = &event});
   }
   if (is_begin) {
-    operation.open.begin_slice(event_name(workspace_.catalog, event), std::move(slice));
-    charge_.set(++open_slices_ * kBytesPerOpenAsync + waiting_bytes_ + pool_keys_.memory());
-  } else if (operation.open.empty()) {
-    release(operation.track, event.time_ns);
-    operations_.erase(found);
+    open_.begin(event, std::move(slice));
+  } else if (operation.empty()) {
+    release(home, event.time_ns);
   }
 }
 
 void AsyncTracks::end(const Event& event) {
-  const auto found = operations_.find(event.value);
-  if (found == operations_.end()) return void(++stray_ends_);
-  Operation& operation = found.value();
-  std::optional<Slice> slice = operation.open.end_slice(event.name());
-  if (!slice) return;
-  --open_slices_;
-  const bool closes_innermost = move_inner_slices(operation, *slice);
-  if (slice->waiting_begin != nullptr) {
-    write_begins_at(operation, (*slice->waiting_begin)->time_ns);
-    write_begin(*slice);
+  auto closed = open_.end(event);
+  if (!closed) return void(++stray_ends_);
+  const Operation operation = closed->still_open;
+  Slice& slice = closed->slice;
+  const bool closes_innermost = move_inner_slices(operation, slice);
+  if (slice.waiting_begin != nullptr) {
+    write_begins_at(operation, (*slice.waiting_begin)->time_ns);
+    write_begin(slice);
   }
   if (!closes_innermost) workspace_.losses.add(kCrossedAsync);
   sink_.add({.form = closes_innermost ? Step::Form::kAsyncEnd : Step::Form::kNamedAsyncEnd,
              .time_ns = event.time_ns,
-             .track_uuid = slice->track.uuid,
+             .track_uuid = slice.track.uuid,
              .event = &event});
-  if (slice->track.uuid != operation.track.uuid) release(slice->track, event.time_ns);
-  if (!operation.open.empty()) return;
-  release(operation.track, event.time_ns);
-  operations_.erase(found);
+  if (slice.track.uuid != slice.home.uuid) release(slice.track, event.time_ns);
+  if (operation.empty()) release(slice.home, event.time_ns);
 }
 
 void AsyncTracks::write_begin(Slice& slice) {
@@ -80,21 +72,19 @@ void AsyncTracks::write_begin(Slice& slice) {
 }
 
 // Among events of one time, the file's order says which lies in which.
-void AsyncTracks::write_begins_at(Operation& operation, int64_t time_ns) {
-  auto& entries = operation.open.entries();
-  auto first = entries.end();
-  for (; first != entries.begin(); --first) {
+void AsyncTracks::write_begins_at(Operation operation, int64_t time_ns) {
+  auto first = operation.end();
+  for (; first != operation.begin(); --first) {
     const std::unique_ptr<OwnedEvent>& begin = std::prev(first)->slice.waiting_begin;
     if (begin == nullptr || (*begin)->time_ns != time_ns) break;
   }
-  for (; first != entries.end(); ++first) write_begin(first->slice);
+  for (; first != operation.end(); ++first) write_begin(first->slice);
 }
 
 // Gives the slices that began in `ended` and outlast it tracks of their own. False if one is on its track already.
-bool AsyncTracks::move_inner_slices(Operation& operation, const Slice& ended) {
+bool AsyncTracks::move_inner_slices(Operation operation, const Slice& ended) {
   bool all_moved = true;
-  auto& entries = operation.open.entries();
-  for (auto entry = entries.rbegin(); entry != entries.rend() && entry->slice.serial > ended.serial; ++entry) {
+  for (auto entry = operation.rbegin(); entry != operation.rend() && entry->slice.serial > ended.serial; ++entry) {
     Slice& inner = entry->slice;
     if (inner.waiting_begin != nullptr) {
       inner.track = lease(**inner.waiting_begin);
@@ -106,9 +96,7 @@ bool AsyncTracks::move_inner_slices(Operation& operation, const Slice& ended) {
 }
 
 void AsyncTracks::write_all_begins() {
-  for (auto operation = operations_.begin(); operation != operations_.end(); ++operation) {
-    for (auto& entry : operation.value().open.entries()) write_begin(entry.slice);
-  }
+  open_.for_each([this](Slice& slice) { write_begin(slice); });
 }
 
 // The track is named after the operation's first event, unless that says which lane it was on.

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "converter/analysis/slices/open_slices.h"
+#include "converter/analysis/slices/slice_table.h"
 #include "converter/base/string_index.h"
 #include "writers/perfetto/descriptors.h"
 
@@ -11,8 +11,7 @@ namespace traceconv::perfetto_writer {
 
 class AsyncTracks {
  public:
-  AsyncTracks(const Workspace& workspace, Descriptors& descriptors, PageSink& sink)
-      : workspace_(workspace), descriptors_(descriptors), sink_(sink), charge_(workspace.budget, "async slices") {}
+  AsyncTracks(const Workspace& workspace, Descriptors& descriptors, PageSink& sink);
 
   // Takes async events in time order.
   void add(const Event& event);
@@ -31,28 +30,24 @@ class AsyncTracks {
   // The begin of an inner slice waits for its end: if an outer one ends first, it needs another track.
   struct Slice {
     uint64_t serial = 0;
+    Lease home;  // The track of its operation.
     Lease track;
     std::unique_ptr<OwnedEvent> waiting_begin{};
   };
-  struct Operation {
-    Lease track;
-    OpenSlices<Slice> open{};
-  };
+  using Operation = std::span<SliceTable<Slice>::Entry>;  // Its open slices.
 
   Lease lease(const Event& event);
   void release(const Lease& track, int64_t time_ns);
   void write_begin(Slice& slice);
-  void write_begins_at(Operation& operation, int64_t time_ns);
-  bool move_inner_slices(Operation& operation, const Slice& ended);
+  void write_begins_at(Operation operation, int64_t time_ns);
+  bool move_inner_slices(Operation operation, const Slice& ended);
   void write_all_begins();
   void end(const Event& event);
 
   Workspace workspace_;
   Descriptors& descriptors_;
   PageSink& sink_;
-  MemoryCharge charge_;
-  tsl::robin_map<uint64_t, Operation, NumberHash> operations_;  // By key.
-  size_t open_slices_ = 0;
+  SliceTable<Slice> open_;
   size_t waiting_bytes_ = 0;
   uint64_t serial_ = 0;
   uint64_t stray_ends_ = 0;

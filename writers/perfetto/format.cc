@@ -1,8 +1,8 @@
 #include "writers/perfetto/format.h"
 
+#include "converter/analysis/slices/flow_ids.h"
 #include "converter/analysis/slices/slice_folder.h"
 #include "writers/perfetto/async_tracks.h"
-#include "writers/perfetto/flow_ids.h"
 #include "writers/perfetto/framing.h"
 #include "writers/perfetto/heap_dumps.h"
 #include "writers/perfetto/profile_slices.h"

@@ -3,16 +3,6 @@
 #include <algorithm>
 
 namespace traceconv {
-namespace {
-
-int64_t kept_bytes(const Event& event) { return static_cast<int64_t>(2 * sizeof(OwnedEvent) + event.data_size); }
-
-}  // namespace
-
-Clipper::Kept Clipper::keep(const Event& event) {
-  charge_.add(kept_bytes(event));
-  return {++kept_, OwnedEvent(event)};
-}
 
 void Clipper::remember_latest(Kept& latest, const Event& event) {
   latest.number = ++kept_;
@@ -24,8 +14,9 @@ void Clipper::add(const Event& event) {
   if (begins_slice(event.kind)) {
     open_.begin(event, keep(event));
   } else if (ends_slice(event.kind)) {
-    if (const std::optional<Kept> begin = open_.end(event)) charge_.add(-kept_bytes(*begin->event));
+    open_.end(event);
   } else if (event.kind == Kind::kComplete && event.end_ns() > edge_ns_) {
+    charge_.add(static_cast<int64_t>(2 * sizeof(Kept) + event.data_size));
     crossing_.push_back(keep(event));
     passed.value = saturating_sub(edge_ns_, event.time_ns);
   } else if (event.kind == Kind::kCounter) {
@@ -83,7 +74,7 @@ std::shared_ptr<Chunk> Clipper::cut() {
 
 void Window::add(const Event& event) {
   if (position_ == Position::kBefore) {
-    if (clipper_ == nullptr) clipper_ = std::make_unique<Clipper>(time_at(start_ns_), budget_, nullptr);
+    if (clipper_ == nullptr) clipper_ = std::make_unique<Clipper>(time_at(start_ns_), workspace_, nullptr);
     if (event.time_ns >= time_at(start_ns_)) enter(false);
   }
   if (position_ == Position::kInside && end_ns_ && event.time_ns >= time_at(*end_ns_)) {
@@ -98,7 +89,7 @@ void Window::add(const Event& event) {
 // If the trace `ends_here`, before the window, only slices that are known to reach into it are kept.
 void Window::enter(bool ends_here) {
   const std::shared_ptr<Chunk> carried = clipper_->cut();
-  clipper_ = std::make_unique<Clipper>(end_ns_ ? time_at(*end_ns_) : kInt64Max, budget_, &next_);
+  clipper_ = std::make_unique<Clipper>(end_ns_ ? time_at(*end_ns_) : kInt64Max, workspace_, &next_);
   position_ = Position::kInside;
   for (const Event& event : carried->events) {
     if (!ends_here || event.kind == Kind::kComplete) clipper_->add(event);

@@ -15,8 +15,8 @@ namespace traceconv {
 class Clipper final : public Stage {
  public:
   // Events must not be later than `edge_ns`. Without `next`, they are only followed.
-  Clipper(int64_t edge_ns, MemoryBudget& budget, Stage* next)
-      : edge_ns_(edge_ns), next_(next), charge_(budget, "open slices") {}
+  Clipper(int64_t edge_ns, const Workspace& workspace, Stage* next)
+      : edge_ns_(edge_ns), next_(next), charge_(workspace.budget, "open slices"), open_(workspace) {}
 
   void add(const Event& event) override;
   void finish() override;
@@ -31,15 +31,17 @@ class Clipper final : public Stage {
   struct Kept {
     uint64_t number = 0;
     OwnedEvent event;
+
+    size_t heap_bytes() const { return event->data_size; }
   };
 
-  Kept keep(const Event& event);
+  Kept keep(const Event& event) { return {++kept_, OwnedEvent(event)}; }
   void remember_latest(Kept& latest, const Event& event);
   void end_at_edge(const Event& begin);
 
   int64_t edge_ns_;
   Stage* next_;
-  MemoryCharge charge_;
+  MemoryCharge charge_;  // For `crossing_`.
   uint64_t kept_ = 0;
   SliceTable<Kept> open_;
   std::vector<Kept> crossing_;
@@ -51,12 +53,12 @@ class Clipper final : public Stage {
 class Window final : public Stage {
  public:
   // The times count from the first event. Adds the source events that it drops to `filtered`.
-  Window(int64_t start_ns, std::optional<int64_t> end_ns, const std::optional<int64_t>& origin_ns, MemoryBudget& budget,
-         uint64_t& filtered, Stage& next)
+  Window(int64_t start_ns, std::optional<int64_t> end_ns, const std::optional<int64_t>& origin_ns,
+         const Workspace& workspace, uint64_t& filtered, Stage& next)
       : start_ns_(start_ns),
         end_ns_(end_ns),
         origin_ns_(origin_ns),
-        budget_(budget),
+        workspace_(workspace),
         filtered_(filtered),
         next_(next) {}
 
@@ -72,7 +74,7 @@ class Window final : public Stage {
   int64_t start_ns_;
   std::optional<int64_t> end_ns_;
   const std::optional<int64_t>& origin_ns_;  // Set before the first add().
-  MemoryBudget& budget_;
+  Workspace workspace_;
   uint64_t& filtered_;
   Stage& next_;
   Position position_ = Position::kBefore;

@@ -51,7 +51,7 @@ void Selector::add(const Event& event) {
 
 bool Selector::keeps(const Event& event) {
   if (ends_slice(event.kind)) {
-    if (const std::optional<bool> kept = open_.end(event)) return *kept;
+    if (const auto closed = open_.end(event)) return closed->slice;
   }
   const bool kept = keeps_track(event.track) && keeps_name(event);
   if (begins_slice(event.kind)) open_.begin(event, kept);

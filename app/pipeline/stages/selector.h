@@ -18,7 +18,8 @@ class Selector final : public Stage {
         names_(workspace.options.events),
         selection_(selection),
         filtered_(filtered),
-        next_(next) {}
+        next_(next),
+        open_(workspace) {}
 
   void add(const Event& event) override;
   void finish() override { next_.finish(); }

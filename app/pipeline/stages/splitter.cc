@@ -88,7 +88,7 @@ class PartSeries {
   // What was carried over and the events up to `end`, clipped at `edge_ns`.
   Part write_span(uint64_t end, int64_t edge_ns) {
     return write_part(fmt::format("{:04}", accepted_), [&](Part& part, Stage& stage) {
-      Clipper clipper(edge_ns, workspace_.budget, &stage);
+      Clipper clipper(edge_ns, workspace_, &stage);
       for (const Event& event : carried_->events) clipper.add(event);
       for (uint64_t i = next_; i < end; ++i) clipper.add(log_[i]);
       if (end < log_.size() || clipper.has_open_complete_slices()) part.carried = clipper.cut();

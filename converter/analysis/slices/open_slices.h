@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <iterator>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -33,15 +32,24 @@ class OpenSlices {
   template <typename Name>
   std::optional<T> end_slice(const Name& name) {
     if (entries_.empty()) return std::nullopt;
-    auto closed = entries_.rbegin();
+    return take(depth_ended_by(name));
+  }
+
+  // The two halves of end_slice(). A slice must be open.
+  template <typename Name>
+  size_t depth_ended_by(const Name& name) const {
     if (is_named(name) && entries_.size() > 1) {
       const uint64_t hash = key_of(name);
-      const auto last = closed + static_cast<ptrdiff_t>(std::min(entries_.size(), kSearchDepth));
-      const auto named = std::find_if(closed, last, [hash](const Entry& entry) { return entry.name_hash == hash; });
-      if (named != last) closed = named;
+      const size_t outermost = entries_.size() - std::min(entries_.size(), kSearchDepth);
+      for (size_t depth = entries_.size(); depth-- > outermost;) {
+        if (entries_[depth].name_hash == hash) return depth;
+      }
     }
-    std::optional<T> slice = std::move(closed->slice);
-    entries_.erase(std::next(closed).base());
+    return entries_.size() - 1;
+  }
+  T take(size_t depth) {
+    T slice = std::move(entries_[depth].slice);
+    entries_.erase(entries_.begin() + static_cast<ptrdiff_t>(depth));
     return slice;
   }
 
