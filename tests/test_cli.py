@@ -26,7 +26,8 @@ def test_report_says_what_was_read_and_written(tmp_path):
     report = convert(FP, output, *PERF_SYMBOLS).report
     assert (report["version"], report["status"], report["filtered"]) == (1, "ok", 0)
     assert report["inputs"] == [{"path": str(FP), "format": "perf", "bytes": FP.stat().st_size}]
-    assert report["outputs"] == [{"path": str(output), "format": "nettrace", "bytes": output.stat().st_size}]
+    shown = {"event": "cpu-clock", "unit": "milliseconds"}
+    assert report["outputs"] == [{"path": str(output), "format": "nettrace", "bytes": output.stat().st_size} | shown]
     assert report["events"] == expected(FP)["samples"] == sum(report["by_type"].values())
     assert report["start_ns"] < report["end_ns"]
     assert 0 < report["frames"]["named"] < report["frames"]["total"]
