@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <optional>
-#include <protozero/pbf_reader.hpp>
 #include <random>
 #include <vector>
 
 #include "converter/base/buffer.h"
+#include "converter/base/proto/wire_reader.h"
 
 namespace traceconv::fuzz {
 namespace {
@@ -23,13 +23,13 @@ uint64_t extreme_number(Random& random) {
 // The fields that hold a varint or bytes, each with its tag. Nothing unless all of `bytes` is a message.
 std::vector<std::string_view> fields_of(std::string_view bytes) try {
   std::vector<std::string_view> fields;
-  protozero::pbf_reader message(bytes.data(), bytes.size());
-  for (const char* start = bytes.data(); message.next(); start = message.data().data()) {
-    message.skip();
-    if ((*start & 5) == 0) fields.emplace_back(start, message.data().data());
+  for (WireReader in(bytes); in.more();) {
+    const char* start = in.position();
+    const WireType type = in.next().type;
+    if (type == WireType::kVarint || type == WireType::kSized) fields.emplace_back(start, in.position());
   }
   return fields;
-} catch (const protozero::exception&) {
+} catch (const MalformedMessage&) {
   return {};
 }
 

@@ -1,12 +1,8 @@
 #include "converter/base/input.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "converter/base/wrappers.h"
 
@@ -49,16 +45,6 @@ class ExpansionGuard final : public ByteSource {
   uint64_t unpacked_ = 0;
 };
 
-File open_for_reading(const std::string& path, const std::string& name) {
-  const int descriptor =
-      path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY);
-  if (descriptor >= 0) return {descriptor, name};
-  if (errno == EIO || errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ESTALE) {
-    throw MachineError(errno_message(name, "open"));
-  }
-  throw InputError(name, errno_message("", "open").substr(2));
-}
-
 }  // namespace
 
 // The stored bytes from `stored_read_` on, for a pipe or under a wrapper.
@@ -82,13 +68,11 @@ Input::~Input() = default;
 
 std::unique_ptr<Input> Input::open(const std::string& path, const std::string& temp_dir) {
   std::unique_ptr<Input> input(new Input(path == "-" ? "<stdin>" : path, temp_dir));
-  input->file_ = open_for_reading(path, input->name_);
-  struct stat status {};
-  if (::fstat(input->file_.descriptor(), &status) != 0) throw MachineError(errno_message(input->name_, "read"));
-  input->is_folder_ = S_ISDIR(status.st_mode);
+  input->file_ = File::open_input(path, input->name_);
+  input->is_folder_ = input->file_.is_folder();
   if (input->is_folder_) return input;
-  if (S_ISREG(status.st_mode) && status.st_size > 0 && ::lseek(input->file_.descriptor(), 0, SEEK_CUR) == 0) {
-    input->size_ = input->stored_size_ = status.st_size;
+  if (input->file_.is_whole()) {
+    input->size_ = input->stored_size_ = input->file_.size();
   } else {
     input->source_ = std::make_unique<RawSource>(*input, true);
   }

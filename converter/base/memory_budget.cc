@@ -1,11 +1,11 @@
 #include "converter/base/memory_budget.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "converter/base/errors.h"
+#include "converter/base/os/machine.h"
 
 namespace traceconv {
 namespace {
@@ -14,10 +14,6 @@ constexpr uint64_t kMebibyte = uint64_t{1} << 20;
 constexpr uint64_t kDefaultBufferLimit = 128 * kMebibyte;
 
 }  // namespace
-
-uint64_t machine_memory() {
-  return static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
-}
 
 MemoryBudget::MemoryBudget(uint64_t limit)
     : table_limit_(limit != 0 ? limit : machine_memory() / 2),

@@ -6,8 +6,6 @@
 
 namespace traceconv {
 
-uint64_t machine_memory();
-
 // One conversion's memory. Tables grow with the distinct things in a trace and are charged here; buffers (the
 // sorter's, and work in flight) take a share of what is left. Nothing that is written may depend on the budget.
 class MemoryBudget {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include <protozero/pbf_reader.hpp>
 
+#include "converter/base/proto/wire_reader.h"
 #include "converter/base/text/text.h"
 
 namespace traceconv::perf {
@@ -11,63 +11,17 @@ namespace {
 
 constexpr std::string_view kEmbeddedKernelPath = "[kernel.kallsyms]";
 
-constexpr uint32_t varint_field(uint32_t number) {
-  return protozero::tag_and_type(number, protozero::pbf_wire_type::varint);
-}
-constexpr uint32_t bytes_field(uint32_t number) {
-  return protozero::tag_and_type(number, protozero::pbf_wire_type::length_delimited);
-}
-
-EmbeddedFile::Entry parse_symbol_message(protozero::pbf_reader message) {
-  EmbeddedFile::Entry symbol{};
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case varint_field(1):
-        symbol.start = message.get_uint64();
-        break;
-      case varint_field(2):
-        symbol.size = message.get_uint64();
-        break;
-      case bytes_field(3):
-        symbol.name = message.get_string();
-        break;
-      default:
-        message.skip();
-    }
-  }
-  return symbol;
-}
-
-uint64_t parse_text_offset(protozero::pbf_reader message) {
-  return message.next(1, protozero::pbf_wire_type::varint) ? message.get_uint64() : 0;
-}
-
 // Returns the path.
-std::string parse_file_message(protozero::pbf_reader message, EmbeddedFile& file) {
-  std::string path;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case bytes_field(1):
-        path = message.get_string();
-        break;
-      case varint_field(2):
-        file.type = EmbeddedFile::Type{message.get_uint32()};
-        break;
-      case varint_field(3):
-        file.text_address = message.get_uint64();
-        break;
-      case bytes_field(4):
-        file.symbols.push_back(parse_symbol_message(message.get_message()));
-        break;
-      case bytes_field(6):  // Of an ELF file.
-      case bytes_field(7):  // Of a kernel module.
-        file.text_offset = parse_text_offset(message.get_message());
-        break;
-      default:
-        message.skip();
-    }
+std::string_view parse_file_message(const Message& message, EmbeddedFile& file) {
+  file.type = EmbeddedFile::Type{static_cast<uint32_t>(message[2])};
+  file.text_address = message[3];
+  message.each_message(4, [&](const Message& symbol) {
+    file.symbols.push_back({symbol[1], symbol[2], std::string(symbol.bytes(3))});
+  });
+  for (const uint32_t details : {6, 7}) {  // Of an ELF file, or of a kernel module.
+    if (message.has_bytes(details)) file.text_offset = Message(message.bytes(details))[1];
   }
-  return path;
+  return message.bytes(1);
 }
 
 // The address by which the file's symbols know a run-time address.
@@ -120,9 +74,9 @@ void EmbeddedSymbols::read_protobuf_files(ByteCursor in) {
     const ByteCursor entry = in.take(in.read<uint32_t>("size of a file's symbols"), "a file's symbols");
     try {
       EmbeddedFile file;
-      const std::string path = parse_file_message({entry.rest().data(), entry.remaining()}, file);
+      const std::string_view path = parse_file_message(Message(entry.rest()), file);
       add(path, std::move(file));
-    } catch (const protozero::exception&) {
+    } catch (const MalformedMessage&) {
       entry.fail("a file's symbols are not a valid protobuf message");
     }
   }

@@ -109,7 +109,7 @@ void Android::read_power_rails(std::string_view bytes, int64_t time_ns) {
   using pftrace::RailEnergy;
   const Message rails(bytes);
   rails.each_message(pftrace::PowerRails::kRails, [&](const Message& rail) {
-    if (rails_.size() == kMaxRails) throw MalformedPacket("the trace has more than 4096 power rails");
+    if (rails_.size() == kMaxRails) throw MalformedMessage("the trace has more than 4096 power rails");
     const std::string name = std::string("power.").append(rail.bytes(pftrace::Rail::kName)).append("_uws");
     rails_[rail[pftrace::Rail::kIndex]] = tracks_.named({.name = name});
   });

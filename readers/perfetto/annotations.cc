@@ -10,7 +10,7 @@ using pftrace::NestedValue;
 using Note = pftrace::Annotation;
 
 void check_depth(size_t depth) {
-  if (depth >= kMaxNesting) throw MalformedPacket("arguments are nested more than 200 deep");
+  if (depth >= kMaxNesting) throw MalformedMessage("arguments are nested more than 200 deep");
 }
 
 bool is_common_number(uint64_t tag) {
@@ -136,7 +136,7 @@ void Annotations::write_nested(std::string_view bytes, size_t depth) {
     value.each(NestedValue::kEntries, [&](const WireField& entry) {
       WireField key;
       while (key.number != NestedValue::kKeys && keys.more()) key = keys.next();
-      if (key.number != NestedValue::kKeys) throw MalformedPacket("an argument has more values than keys");
+      if (key.number != NestedValue::kKeys) throw MalformedMessage("an argument has more values than keys");
       out_.key(as_utf8(key.bytes, repaired));
       write_nested(entry.bytes, depth + 1);
     });

@@ -16,7 +16,7 @@ void write_text(ValueWriter out, std::string_view text);
 
 // A short reference can stand for a long text, so arguments can outgrow their packet.
 inline void check_size(const Buffer& attributes) {
-  if (attributes.size() > kMaxRecordSize) throw MalformedPacket("an event's arguments take more than 64 MiB");
+  if (attributes.size() > kMaxRecordSize) throw MalformedMessage("an event's arguments take more than 64 MiB");
 }
 
 class Annotations {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "readers/perfetto/wire.h"
+#include "converter/base/proto/wire_reader.h"
 #include "schemas/perfetto_numbers.h"
 
 namespace traceconv::perfetto {
@@ -36,7 +36,7 @@ void Clocks::add_snapshot(std::string_view bytes, SequenceClocks& own) {
 
   std::vector<Reading> readings;
   snapshot.each_message(ClockSnapshot::kClocks, [&](const Message& clock) {
-    if (readings.size() == kMaxClocksInSnapshot) throw MalformedPacket("a snapshot has more than 32 clocks");
+    if (readings.size() == kMaxClocksInSnapshot) throw MalformedMessage("a snapshot has more than 32 clocks");
     const auto id = static_cast<uint32_t>(clock[ClockReading::kClockId]);
     const int64_t unit_ns = std::max<int64_t>(clock.as_int(ClockReading::kUnitNs), 1);
     const int64_t time_ns = saturating_mul(clock.as_int(ClockReading::kTimestamp), unit_ns);
@@ -46,7 +46,7 @@ void Clocks::add_snapshot(std::string_view bytes, SequenceClocks& own) {
   for (const Reading& reading : readings) {
     if (SequenceClock::is_id(reading.id)) continue;
     if (clocks_.size() == kMaxGlobalClocks && !clocks_.contains(reading.id)) {
-      throw MalformedPacket("the trace has more than 64 global clocks");
+      throw MalformedMessage("the trace has more than 64 global clocks");
     }
     clocks_[reading.id].unit_ns = reading.unit_ns;
   }

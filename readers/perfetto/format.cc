@@ -53,10 +53,8 @@ class Reader {
   void guarded(Step step) {
     try {
       step();
-    } catch (const MalformedPacket& error) {
+    } catch (const MalformedMessage& error) {
       trace_.losses.add(kBadPacket, context_.place(), 1, error.cause);
-    } catch (const protozero::exception&) {
-      trace_.losses.add(kBadPacket, context_.place(), 1, "a number is cut short or too long");
     }
   }
 

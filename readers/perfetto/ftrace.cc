@@ -20,8 +20,8 @@ class Column {
   Column(const Message& compact, uint32_t number) : numbers_(compact.bytes(number)) {}
   bool more() const { return numbers_.more(); }
   uint64_t next() {
-    if (!more()) throw MalformedPacket("the arrays of a compact bundle differ in length");
-    return numbers_.next();
+    if (!more()) throw MalformedMessage("the arrays of a compact bundle differ in length");
+    return numbers_.varint();
   }
   int32_t next_int() { return static_cast<int32_t>(next()); }
   std::string_view next_name(const std::vector<std::string_view>& names) {
@@ -30,7 +30,7 @@ class Column {
   }
 
  private:
-  PackedVarints numbers_;
+  WireReader numbers_;
 };
 
 RecordType record_type_of(const FtraceKind& kind) {
@@ -67,7 +67,7 @@ void Ftrace::prepare() {
 void Ftrace::read_bundle(std::string_view bytes, Sequence& sequence) {
   if (!states_) prepare();
   const Message bundle(bytes);
-  if (bundle[FtraceEventBundle::kCpu] >= Event::kNoCpu) throw MalformedPacket("a CPU's number is above 65534");
+  if (bundle[FtraceEventBundle::kCpu] >= Event::kNoCpu) throw MalformedMessage("a CPU's number is above 65534");
   sequence_ = &sequence;
   cpu_ = static_cast<uint16_t>(bundle[FtraceEventBundle::kCpu]);
   if (cpu_ >= running_.size()) running_.resize(cpu_ + 1);
@@ -81,7 +81,7 @@ void Ftrace::read_bundle(std::string_view bytes, Sequence& sequence) {
   const Message compact(bundle.bytes(FtraceEventBundle::kCompactSched));
   std::vector<std::string_view> names;
   compact.each(CompactSched::kNames, [&](const WireField& name) {
-    if (names.size() == kMaxCompactNames) throw MalformedPacket("a compact bundle has too many names");
+    if (names.size() == kMaxCompactNames) throw MalformedMessage("a compact bundle has too many names");
     names.push_back(name.bytes);
   });
   read_compact_wakings(compact, names);

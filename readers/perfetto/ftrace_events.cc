@@ -223,7 +223,7 @@ void Ftrace::add_generic(const Message& event) {
   size_t count = 0;
   fields_.clear();
   event.each_message(GenericEvent::kFields, [&](const Message& field) {
-    if (++count > kMaxGenericFields) throw MalformedPacket("an ftrace event has more than 1024 fields");
+    if (++count > kMaxGenericFields) throw MalformedMessage("an ftrace event has more than 1024 fields");
     const FieldKind kind = kind_of(field);
     shape = hash_pair(shape + static_cast<uint64_t>(kind), hash_bytes(field.bytes(GenericField::kName)));
     if (kind == FieldKind::kString) return put_text(fields_, field.bytes(GenericField::kStringValue));

@@ -34,7 +34,7 @@ void Outliner::outline(std::string_view packets, Outlines& to) {
     bool is_event = false;
     try {
       is_event = outline_packet(packet, outline);
-    } catch (const protozero::exception&) {  // Reported when it is read from its bytes.
+    } catch (const MalformedMessage&) {  // Reported when it is read from its bytes.
     }
     if (!is_event) rest_.truncate(rest_start);
     outline.flags |= is_event ? Outline::kIsEvent : 0;

@@ -135,7 +135,7 @@ void PacketStream::skip_damage(bool looks_cut, std::string_view cause) {
 }
 
 void UnpackedPackets::unpack(Codec codec, std::string_view packed, Place place) {
-  if (depth_ == kMaxDepth) throw MalformedPacket("compressed packets are nested more than 2 deep");
+  if (depth_ == kMaxDepth) throw MalformedMessage("compressed packets are nested more than 2 deep");
   if (depth_ == 0) size_ = 0;
   place_ = place;
   Level& level = levels_[depth_];
@@ -159,7 +159,7 @@ bool UnpackedPackets::next_slowly(std::string_view& packet) {
       const WireField field = packets.next();
       packet = field.bytes;
       if (field.number == pftrace::Trace::kPacket && field.type == WireType::kSized) return true;
-    } catch (const protozero::exception&) {  // Reported below.
+    } catch (const MalformedMessage&) {  // Reported below.
     }
     losses_.add(kBadPacket, place_, 1, "a compressed packet holds something other than whole packets");
   }
@@ -186,7 +186,7 @@ std::optional<std::string_view> Lookahead::search(std::string_view packet) {
         break;
       }
     }
-  } catch (const protozero::exception&) {  // The main pass reports it.
+  } catch (const MalformedMessage&) {  // The main pass reports it.
   }
   return std::nullopt;
 }

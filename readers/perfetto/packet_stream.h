@@ -6,8 +6,8 @@
 #include "converter/base/buffer.h"
 #include "converter/base/compression.h"
 #include "converter/base/input.h"
+#include "converter/base/proto/wire_reader.h"
 #include "converter/ir/losses.h"
-#include "readers/perfetto/wire.h"
 
 namespace traceconv::perfetto {
 
@@ -71,7 +71,7 @@ class UnpackedPackets {
  public:
   explicit UnpackedPackets(Losses& losses) : losses_(losses) {}
 
-  // Makes the packets in `packed` the next ones. `place` is that of the outermost packet. Throws MalformedPacket.
+  // Makes the packets in `packed` the next ones. `place` is that of the outermost packet. Throws MalformedMessage.
   void unpack(Codec codec, std::string_view packed, Place place);
   // False when all are read. The packet is valid until the next call.
   bool next(std::string_view& packet) { return depth_ != 0 && next_slowly(packet); }
@@ -107,7 +107,7 @@ class Lookahead {
     const std::optional<std::string_view> payload = next();
     try {
       if (payload) use(*payload);
-    } catch (const protozero::exception&) {
+    } catch (const MalformedMessage&) {
       return true;
     }
     return payload.has_value();

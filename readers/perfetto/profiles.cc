@@ -111,7 +111,7 @@ void Profiles::read_streaming_profile(std::string_view bytes, int64_t packet_tim
   std::vector<int64_t> deltas_us;
   each_field(bytes, StreamingProfile::kTimeDeltasUs, [&](const WireField& field) {
     field.each_varint([&](uint64_t delta) {
-      if (deltas_us.size() == kMaxStreamedSamples) throw MalformedPacket("a packet has more than 1048576 samples");
+      if (deltas_us.size() == kMaxStreamedSamples) throw MalformedMessage("a packet has more than 1048576 samples");
       deltas_us.push_back(static_cast<int64_t>(delta));
     });
   });
@@ -126,7 +126,7 @@ void Profiles::read_streaming_profile(std::string_view bytes, int64_t packet_tim
   size_t index = 0;
   each_field(bytes, StreamingProfile::kCallstackIids, [&](const WireField& field) {
     field.each_varint([&](uint64_t iid) {
-      if (index == deltas_us.size()) throw MalformedPacket("a profile has more stacks than times");
+      if (index == deltas_us.size()) throw MalformedMessage("a profile has more stacks than times");
       const int64_t delta_us = deltas_us[index++];
       if (sequence.time_us) {
         sequence.time_us = saturating_add(*sequence.time_us, delta_us);

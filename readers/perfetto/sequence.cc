@@ -1,7 +1,7 @@
 #include "readers/perfetto/sequence.h"
 
+#include "converter/base/proto/wire_reader.h"
 #include "converter/base/text/text.h"
-#include "readers/perfetto/wire.h"
 #include "schemas/perfetto_numbers.h"
 
 namespace traceconv::perfetto {
@@ -39,7 +39,7 @@ void check_is_small(std::string_view entry, bool has_only_numbers) {
   WireReader in(entry);
   for (size_t fields = 0; in.more() && fields < kMaxFields; ++fields) in.next();
   if (in.more() || (has_only_numbers && entry.size() > kMaxNumbersSize)) {
-    throw MalformedPacket("an interned frame, mapping or source location has more than 128 fields");
+    throw MalformedMessage("an interned frame, mapping or source location has more than 128 fields");
   }
 }
 

@@ -10,9 +10,9 @@
 
 #include "converter/base/buffer.h"
 #include "converter/base/hash.h"
+#include "converter/base/proto/wire_reader.h"
 #include "converter/ir/ids.h"
 #include "readers/perfetto/clocks.h"
-#include "readers/perfetto/wire.h"
 
 namespace traceconv::perfetto {
 
@@ -77,7 +77,7 @@ struct TrackEntry;
 // Appends the uuid or the value of a counter that rides on an event.
 inline void add_extra_counter(std::vector<uint64_t>& numbers, uint64_t number) {
   constexpr size_t kMaxExtraCounters = 64;
-  if (numbers.size() == kMaxExtraCounters) throw MalformedPacket("an event has more than 64 counter values");
+  if (numbers.size() == kMaxExtraCounters) throw MalformedMessage("an event has more than 64 counter values");
   numbers.push_back(number);
 }
 

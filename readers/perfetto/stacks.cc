@@ -123,7 +123,7 @@ std::string Stacks::path_of(Sequence& sequence, const Message& mapping) {
   mapping.each(pftrace::Mapping::kPathIids, [&](const WireField& field) {
     field.each_varint([&](uint64_t iid) {
       const std::string_view part = text(sequence, Table::kMappingPaths, iid);
-      if (path.size() + part.size() > kMaxPathSize) throw MalformedPacket("a path is longer than 4096 bytes");
+      if (path.size() + part.size() > kMaxPathSize) throw MalformedMessage("a path is longer than 4096 bytes");
       if (!part.empty() && !part.starts_with('/') && !(path.empty() && part.starts_with('['))) path += '/';
       path += part;
     });
@@ -157,7 +157,7 @@ void Stacks::add_symbols(std::string_view module_symbols) {
   module.each_message(ModuleSymbols::kAddresses, [&](const Message& address) {
     std::vector<Line> lines;
     address.each_message(AddressSymbols::kLines, [&](const Message& line) {
-      if (lines.size() == kMaxStackDepth) throw MalformedPacket("an address has more than 65535 inlined functions");
+      if (lines.size() == kMaxStackDepth) throw MalformedMessage("an address has more than 65535 inlined functions");
       lines.push_back(line_of(line));
     });
     if (lines.empty()) return;

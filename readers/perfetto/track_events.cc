@@ -177,7 +177,7 @@ void TrackEvents::read(const Outline& outline, std::string_view rest, int64_t pa
     return;
   }
   if (draft.category_count == 2) categories_ = draft.category;
-  if (categories_.size() > kMaxNameSize) throw MalformedPacket("an event's categories take more than 64 KiB");
+  if (categories_.size() > kMaxNameSize) throw MalformedMessage("an event's categories take more than 64 KiB");
   categories_.append(",").append(category);
 }
 

@@ -69,7 +69,7 @@ void TypedArgs::add_builtin_schemas() {
 
 TypedArgs::Type& TypedArgs::type_named(std::string_view name) {
   if (name.starts_with('.')) name.remove_prefix(1);
-  if (name.size() > kMaxTypeNameSize) throw MalformedPacket("a type's name is longer than 1024 bytes");
+  if (name.size() > kMaxTypeNameSize) throw MalformedMessage("a type's name is longer than 1024 bytes");
   if (const auto known = types_.find(name); known != types_.end()) return known->second;
   charge_.add(static_cast<int64_t>(sizeof(Type) + 2 * name.size()));
   return types_.emplace(name, Type{.name = repair_utf8(name.substr(name.rfind('.') + 1))}).first->second;
@@ -84,7 +84,7 @@ void TypedArgs::add_schemas(std::string_view extension_descriptor) {
       decompress(Codec::kGzip, descriptor.bytes(pftrace::ExtensionDescriptor::kGzippedSchemas), kMaxRecordSize,
                  context_.place(), unpacked);
     } catch (const InputError&) {
-      throw MalformedPacket("the compressed schemas are damaged or too large");
+      throw MalformedMessage("the compressed schemas are damaged or too large");
     }
     schemas = unpacked.view();
   }
@@ -97,7 +97,7 @@ void TypedArgs::add_schemas(std::string_view extension_descriptor) {
 }
 
 void TypedArgs::add_message(const std::string& scope, const Message& schema, size_t depth) {
-  if (depth == kMaxNesting) throw MalformedPacket("schemas are nested more than 200 deep");
+  if (depth == kMaxNesting) throw MalformedMessage("schemas are nested more than 200 deep");
   const std::string name = (scope + ".").append(schema.bytes(SchemaMessage::kName));
   Type& type = type_named(name);
   schema.each_message(SchemaMessage::kFields, [&](const Message& inner) { add_field(type, inner); });
@@ -160,7 +160,7 @@ void TypedArgs::write_message(std::string_view type_name, std::string_view messa
 }
 
 void TypedArgs::write_fields(const Type& type, std::string_view message, size_t depth) {
-  if (depth + 2 >= kMaxNesting) throw MalformedPacket("arguments are nested more than 200 deep");
+  if (depth + 2 >= kMaxNesting) throw MalformedMessage("arguments are nested more than 200 deep");
   if (type.fields.empty() && !message.empty() && &type != &annotation_) return out_.bytes(message);
   const size_t object = out_.begin_object();
   if (&type == &annotation_) {

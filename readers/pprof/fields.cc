@@ -8,49 +8,41 @@
 
 namespace traceconv::pprof {
 
-uint64_t WireField::integer() const {
-  if (type != Type::kVarint) body.fail(fmt::format("field {} is not a number", number));
+uint64_t ProfileField::integer() const {
+  if (type != WireType::kVarint) body.fail(fmt::format("field {} is not a number", number));
   return bits;
 }
 
-ByteCursor WireField::bytes() const {
-  if (type != Type::kBytes) body.fail(fmt::format("field {} is neither a message nor text", number));
+ByteCursor ProfileField::bytes() const {
+  if (type != WireType::kSized) body.fail(fmt::format("field {} is neither a message nor text", number));
   return body;
 }
 
-WireField read_field_header(ByteCursor& in) {
-  const ByteCursor start = in;
-  const uint64_t tag = in.varint("field tag");
-  if (tag >> 3 == 0 || tag > UINT32_MAX) start.fail(fmt::format("{} is not a field number", tag >> 3));
-  WireField field{static_cast<int>(tag >> 3), static_cast<WireField::Type>(tag & 7)};
-  if (field.type == WireField::Type::kVarint || field.type == WireField::Type::kBytes) {
-    field.bits = in.varint("field");
-  } else if (field.type == WireField::Type::kFixed64 || field.type == WireField::Type::kFixed32) {
-    field.bits = in.word(field.type == WireField::Type::kFixed64 ? 8 : 4, "field");
-  } else {
-    start.fail(fmt::format("{} is not a wire type", tag & 7));
-  }
-  return field;
+ProfileField read_field(ByteCursor& in) try {
+  WireReader reader(in.rest());
+  const uint64_t tag = reader.varint(WireError::kTag);
+  if (tag >> 3 == 0 || tag > UINT32_MAX) in.fail(fmt::format("{} is not a field number", tag >> 3));
+  const auto field = reader.field_of(tag);
+  in.skip(reader.position() - in.rest().data() - field.bytes.size(), "field");
+  return {static_cast<int>(field.number), field.type, field.value, in.take(field.bytes.size(), "field")};
+} catch (const WireError& error) {
+  if (error.part == WireError::kType) in.fail(fmt::format("{} is not a wire type", error.detail));
+  in.fail(error.shortage(error.part == WireError::kTag ? "field tag" : "field"));
 }
 
-WireField read_field(ByteCursor& in) {
-  WireField field = read_field_header(in);
-  field.body = in.take(field.type == WireField::Type::kBytes ? field.bits : 0, "field");
-  return field;
-}
-
-std::optional<WireField> FieldStream::next() {
+std::optional<ProfileField> FieldStream::next() {
   if (offset_ == input_.size()) return std::nullopt;
   try {
-    ByteCursor in = window_of(2 * kMaxVarintSize);
-    WireField field = read_field_header(in);
-    const uint64_t header_size = in.place().offset - offset_;
-    const uint64_t size = field.type == WireField::Type::kBytes ? field.bits : 0;
-    if (size > kMaxRecordSize) in.fail(fmt::format("field {} claims {} bytes, more than 64 MiB", field.number, size));
-    in = window_of(header_size + size);
-    in.skip(header_size, "field");
-    field.body = in.take(size, "field");
-    offset_ += header_size + size;
+    uint64_t window_size = 2 * kMaxVarintSize;
+    ByteCursor in = window_of(window_size);
+    if (const uint64_t tag = in.varint("field tag"); tag == sized_tag(tag >> 3) && tag >> 3 != 0) {
+      const uint64_t size = in.varint("field");
+      if (size > kMaxRecordSize) in.fail(fmt::format("field {} claims {} bytes, more than 64 MiB", tag >> 3, size));
+      window_size += size;
+    }
+    in = window_of(window_size);
+    const ProfileField field = read_field(in);
+    offset_ = in.place().offset;
     return field;
   } catch (const InputError& error) {
     fault_ = error.cause();

@@ -5,19 +5,18 @@
 
 #include "converter/base/byte_cursor.h"
 #include "converter/base/input.h"
+#include "converter/base/proto/wire_reader.h"
 #include "schemas/pprof.pb.h"
 
 namespace traceconv::pprof {
 
 namespace schema = pprof_schema;
 
-struct WireField {
-  enum class Type : uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5 };
-
+struct ProfileField {
   int number = 0;
-  Type type = Type::kVarint;
-  uint64_t bits = 0;  // The number, or the size of the bytes.
-  ByteCursor body;    // The bytes, or else empty at the field's end.
+  WireType type = WireType::kVarint;
+  uint64_t bits = 0;
+  ByteCursor body;  // The bytes, or else empty at the field's end.
 
   // These throw InputError if the field is of another type.
   uint64_t integer() const;
@@ -25,14 +24,12 @@ struct WireField {
   // Calls `visit` for each item of a repeated number, packed or not.
   template <typename Visit>
   void for_each_integer(Visit visit) const {
-    if (type != Type::kBytes) return visit(integer());
+    if (type != WireType::kSized) return visit(integer());
     for (ByteCursor items = body; !items.empty();) visit(items.varint("packed number"));
   }
 };
 
-// Reads all of a field but its bytes.
-WireField read_field_header(ByteCursor& in);
-WireField read_field(ByteCursor& in);
+ProfileField read_field(ByteCursor& in);
 
 // The top-level fields of a seekable input, through a small window.
 class FieldStream {
@@ -40,7 +37,7 @@ class FieldStream {
   explicit FieldStream(const Input& input) : input_(input) {}
 
   // Nothing at the end, or where the file stops making sense. The bytes are valid until the next call.
-  std::optional<WireField> next();
+  std::optional<ProfileField> next();
   uint64_t offset() const { return offset_; }          // Of the next field.
   const std::string& fault() const { return fault_; }  // Why the fields ended early, if they did.
 

@@ -37,7 +37,7 @@ class ProfileReader {
  private:
   void read_tables() {
     FieldStream fields(input_);
-    for (uint64_t offset = 0; const std::optional<WireField> field = fields.next(); offset = fields.offset()) {
+    for (uint64_t offset = 0; const std::optional<ProfileField> field = fields.next(); offset = fields.offset()) {
       if (field->number == schema::Profile::kSamplesFieldNumber) continue;
       const bool is_table = field->number >= schema::Profile::kMappingsFieldNumber &&
                             field->number <= schema::Profile::kStringsFieldNumber;
@@ -65,7 +65,7 @@ class ProfileReader {
 
   void read_samples() {
     FieldStream fields(input_);
-    for (uint64_t offset = 0; const std::optional<WireField> field = fields.next(); offset = fields.offset()) {
+    for (uint64_t offset = 0; const std::optional<ProfileField> field = fields.next(); offset = fields.offset()) {
       if (field->number != schema::Profile::kSamplesFieldNumber) continue;
       input_.set_progress(offset);
       try {
@@ -83,7 +83,7 @@ class ProfileReader {
     values_.clear();
     labels_.clear();
     while (!in.empty()) {
-      const WireField field = read_field(in);
+      const ProfileField field = read_field(in);
       if (field.number == schema::Sample::kLocationIdsFieldNumber) {
         field.for_each_integer([this](uint64_t id) {
           if (stack_.size() <= kMaxStackDepth) stack_.push_back(tables_.frame(id));  // The chunk counts a cut.
@@ -141,12 +141,12 @@ class ProfileReader {
     size_t first = header_.column_count();
     bool is_found = false;
     FieldStream fields(input_);
-    for (std::optional<WireField> field; !is_found && (field = fields.next());) {
+    for (std::optional<ProfileField> field; !is_found && (field = fields.next());) {
       if (field->number != schema::Profile::kSamplesFieldNumber) continue;
       try {
         size_t column = 0;
         for (ByteCursor in = field->bytes(); !in.empty();) {
-          const WireField part = read_field(in);
+          const ProfileField part = read_field(in);
           if (part.number != schema::Sample::kValuesFieldNumber) continue;
           part.for_each_integer([&](uint64_t value) {
             if (value != 0) first = std::min(first, column);

@@ -19,7 +19,7 @@ MetricKind metric_kind(std::string_view unit) {
 
 }  // namespace
 
-void Header::add(const WireField& field, Losses& losses) {
+void Header::add(const ProfileField& field, Losses& losses) {
   if (field.number == schema::Profile::kColumnsFieldNumber) {
     if (columns_.size() == kMaxColumns) field.body.fail("the profile has more than 1024 sample types");
     columns_.emplace_back();  // A damaged column must still keep its place.

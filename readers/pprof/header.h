@@ -12,7 +12,7 @@ class Header {
   static constexpr size_t kMaxColumns = 1024;
 
   // Takes a top-level field that is neither a sample nor part of Tables.
-  void add(const WireField& field, Losses& losses);
+  void add(const ProfileField& field, Losses& losses);
 
   size_t column_count() const { return columns_.size(); }
   size_t default_column(Tables& tables) const;

@@ -27,14 +27,14 @@ int fields_in(int profile_field) {
 }
 
 // Whether the field is a message of a profile, with nothing in it that such a message lacks.
-bool is_profile_message(const WireField& field) {
+bool is_profile_message(const ProfileField& field) {
   const int highest = fields_in(field.number);
-  if (highest == 0 || field.type != WireField::Type::kBytes || field.body.empty()) return false;
+  if (highest == 0 || field.type != WireType::kSized || field.body.empty()) return false;
   const bool has_only_numbers =
       field.number != schema::Profile::kSamplesFieldNumber && field.number != schema::Profile::kLocationsFieldNumber;
   for (ByteCursor in = field.body; !in.empty();) {
-    const WireField inner = read_field(in);
-    if (inner.number > highest || (has_only_numbers && inner.type != WireField::Type::kVarint)) return false;
+    const ProfileField inner = read_field(in);
+    if (inner.number > highest || (has_only_numbers && inner.type != WireType::kVarint)) return false;
   }
   return true;
 }
@@ -55,7 +55,7 @@ Match sniff_profile(std::string_view head) {
   bool has_strings = false;
   try {
     for (ByteCursor in(head, {}); !in.empty();) {
-      const WireField field = read_field(in);
+      const ProfileField field = read_field(in);
       only_columns &= field.number == schema::Profile::kColumnsFieldNumber;
       if (field.number == schema::Profile::kStringsFieldNumber) {
         if (!std::exchange(has_strings, true) && field.bytes().empty()) ++messages;

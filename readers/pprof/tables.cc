@@ -34,7 +34,7 @@ Module module_of(std::string_view path, std::string_view build_id_text, bool has
 Numbers read_numbers(ByteCursor in, int highest_field, Losses& losses) {
   Numbers numbers{};
   while (!in.empty()) {
-    const WireField field = read_field(in);
+    const ProfileField field = read_field(in);
     if (field.number <= highest_field) {
       numbers[field.number] = field.integer();
     } else {
@@ -49,7 +49,7 @@ Tables::Tables(const Workspace& workspace)
       losses_(workspace.losses),
       charge_(workspace.budget, "locations and functions of the profile") {}
 
-bool Tables::add(const WireField& field) {
+bool Tables::add(const ProfileField& field) {
   charge_.set(strings_.size() * sizeof(StringId) + mappings_.memory() + functions_.memory() + locations_.memory() +
               lines_.size() * sizeof(LineEntry));
   switch (field.number) {
@@ -89,7 +89,7 @@ bool Tables::add_location(ByteCursor in) {
   uint64_t id = 0;
   LocationEntry location{.first_line = lines_.size()};
   while (!in.empty()) {
-    const WireField field = read_field(in);
+    const ProfileField field = read_field(in);
     if (field.number == schema::Location::kIdFieldNumber) {
       id = field.integer();
     } else if (field.number == schema::Location::kMappingIdFieldNumber) {

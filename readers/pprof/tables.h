@@ -55,7 +55,7 @@ class Tables {
   explicit Tables(const Workspace& workspace);
 
   // Takes a field of one of the four kinds. False if it repeats an id.
-  bool add(const WireField& field);
+  bool add(const ProfileField& field);
 
   std::string_view text(uint64_t index);  // Valid UTF-8.
   FrameId frame(uint64_t location_id);

@@ -37,6 +37,12 @@ void write_all(const File& file, size_t size, Step step) {
   if (transfer(file, "write", size, step) < size) throw MachineError(file.name() + ": cannot write: it takes no more");
 }
 
+struct stat status_of(const File& file) {
+  struct stat status {};
+  if (::fstat(file.descriptor(), &status) != 0) throw MachineError(errno_message(file.name(), "read"));
+  return status;
+}
+
 }  // namespace
 
 File::File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
@@ -60,6 +66,16 @@ std::optional<File> File::open_regular(const std::string& path) {
   return file;
 }
 
+File File::open_input(const std::string& path, std::string name) {
+  const int descriptor =
+      path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY);
+  if (descriptor >= 0) return {descriptor, std::move(name)};
+  if (errno == EIO || errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ESTALE) {
+    throw MachineError(errno_message(name, "open"));
+  }
+  throw InputError(name, errno_message("", "open").substr(2));
+}
+
 File File::temporary(const std::string& folder) {
   std::string place = folder;
   if (const char* variable = std::getenv("TMPDIR"); place.empty() && variable != nullptr) place = variable;
@@ -71,10 +87,13 @@ File File::temporary(const std::string& folder) {
   return {descriptor, "a temporary file in " + place};
 }
 
-uint64_t File::size() const {
-  struct stat status {};
-  if (::fstat(descriptor_, &status) != 0) throw MachineError(errno_message(name_, "find the size"));
-  return status.st_size;
+uint64_t File::size() const { return status_of(*this).st_size; }
+
+bool File::is_folder() const { return S_ISDIR(status_of(*this).st_mode); }
+
+bool File::is_whole() const {
+  const struct stat status = status_of(*this);
+  return S_ISREG(status.st_mode) && status.st_size > 0 && ::lseek(descriptor_, 0, SEEK_CUR) == 0;
 }
 
 size_t File::read(char* to, size_t size) const {

@@ -18,6 +18,8 @@ class File {
 
   // For paths that a trace names: opens nothing but a regular file, so a FIFO or a device cannot block us.
   static std::optional<File> open_regular(const std::string& path);
+  // A file, a folder or a pipe that the user names, or "-" for standard input. Throws InputError if that is at fault.
+  static File open_input(const std::string& path, std::string name);
   // A file without a name, in `folder`, or else in TMPDIR or /tmp.
   static File temporary(const std::string& folder);
 
@@ -25,6 +27,9 @@ class File {
   int descriptor() const { return descriptor_; }
   const std::string& name() const { return name_; }
   uint64_t size() const;
+  bool is_folder() const;
+  // Whether it is a regular file with a size, which the files of /proc lack, and nothing of it has been read.
+  bool is_whole() const;
 
   // Both return fewer bytes than asked for only at the end of the file.
   size_t read(char* to, size_t size) const;

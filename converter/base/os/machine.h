@@ -11,6 +11,8 @@ namespace traceconv {
 // The cores that this process may use.
 unsigned available_cores();
 
+uint64_t machine_memory();
+
 // The free bytes on the file's disk. 0 on tmpfs, whose files are in memory.
 uint64_t free_disk_space(const File& file);
 

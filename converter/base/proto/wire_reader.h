@@ -4,36 +4,38 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <protozero/varint.hpp>
+#include <exception>
+#include <string>
 #include <string_view>
 
 #include "converter/base/bytes.h"
+#include "converter/base/proto/wire_type.h"
 
-namespace traceconv::perfetto {
+namespace traceconv {
 
-// Costs the packet that is being decoded, and no more.
-struct MalformedPacket : protozero::exception {
-  explicit MalformedPacket(const char* why) : cause(why) {}
+// Each format catches this, and makes an error or a loss of its own.
+struct MalformedMessage : std::exception {
+  explicit MalformedMessage(const char* why) : cause(why) {}
   const char* what() const noexcept override { return cause; }
   const char* cause;
 };
 
-enum class WireType : uint8_t { kVarint = 0, kFixed64 = 1, kSized = 2, kFixed32 = 5 };
+// What WireReader throws, for formats that say more than the cause.
+struct WireError : MalformedMessage {
+  enum Part : uint8_t { kTag, kNumber, kSize, kBytes, kType, kFieldNumber };
+
+  WireError(const char* why, Part bad, std::string_view left, uint64_t value)
+      : MalformedMessage(why), part(bad), rest(left), detail(value) {}
+  // For the parts up to kBytes, which `name` names: "NAME needs 8 bytes, 3 remain".
+  std::string shortage(const char* name) const;
+
+  Part part;
+  std::string_view rest;  // Of the message.
+  uint64_t detail;        // The bytes that the part needs, or else the wire type. 0 for a varint that is too long.
+};
 
 constexpr uint64_t varint_tag(uint32_t number) { return number << 3; }
 constexpr uint64_t sized_tag(uint32_t number) { return number << 3 | static_cast<uint32_t>(WireType::kSized); }
-
-// The numbers of a packed field.
-class PackedVarints {
- public:
-  explicit PackedVarints(std::string_view bytes) : at_(bytes.data()), end_(at_ + bytes.size()) {}
-  bool more() const { return at_ != end_; }
-  uint64_t next() { return protozero::decode_varint(&at_, end_); }
-
- private:
-  const char* at_;
-  const char* end_;
-};
 
 struct WireField {
   uint32_t number = 0;
@@ -46,10 +48,7 @@ struct WireField {
 
   // Repeated numbers, packed or not.
   template <typename Use>
-  void each_varint(Use use) const {
-    if (type != WireType::kSized) return void(use(value));
-    for (PackedVarints packed(bytes); packed.more();) use(packed.next());
-  }
+  void each_varint(Use use) const;
   template <typename T, typename Use>
   void each_fixed(Use use) const {
     if (type != WireType::kSized) return void(use(static_cast<T>(value)));
@@ -64,10 +63,10 @@ class WireReader {
   bool more() const { return at_ != end_; }
   const char* position() const { return at_; }
 
-  [[gnu::always_inline]] WireField next() { return field_of(varint()); }
+  [[gnu::always_inline]] WireField next() { return field_of(varint(WireError::kTag)); }
 
   // Hot loops read a tag with varint(), switch on it, and then read its value with one of these.
-  [[gnu::always_inline]] uint64_t varint() {
+  [[gnu::always_inline]] uint64_t varint(WireError::Part part = WireError::kNumber) {
     if (at_ != end_ && static_cast<uint8_t>(*at_) < 0x80) return static_cast<uint8_t>(*at_++);
     if (end_ - at_ >= 2 && static_cast<uint8_t>(at_[1]) < 0x80) {
       at_ += 2;
@@ -75,12 +74,13 @@ class WireReader {
     }
     if (uint64_t value = 0; end_ - at_ >= 8 && load_short_varint(at_, value)) return value;
     const char* at = at_;  // A copy, so that at_ can stay in a register.
-    const uint64_t value = protozero::decode_varint(&at, end_);
+    const uint64_t value = long_varint(at, end_, part);
     at_ = at;
     return value;
   }
-  [[gnu::always_inline]] std::string_view sized() { return take(varint()); }
+  [[gnu::always_inline]] std::string_view sized() { return take(varint(WireError::kSize), WireError::kBytes); }
   [[gnu::always_inline]] WireField field_of(uint64_t tag) {
+    const char* after_tag = at_;
     WireField field;
     field.number = static_cast<uint32_t>(tag >> 3);
     field.type = static_cast<WireType>(tag & 7);
@@ -93,17 +93,19 @@ class WireReader {
     } else if (field.type == WireType::kFixed32) {
       field.value = load<uint32_t>(take(sizeof(uint32_t)).data());
     } else {
-      fail("a field has an unknown wire type");
+      fail("a field has an unknown wire type", WireError::kType, at_, end_, tag & 7);
     }
-    if (field.number == 0) fail("a field has the number 0");
+    if (field.number == 0) fail("a field has the number 0", WireError::kFieldNumber, after_tag, end_, 0);
     return field;
   }
 
  private:
-  [[noreturn, gnu::cold, gnu::noinline]] static void fail(const char* cause) { throw MalformedPacket(cause); }
+  static uint64_t long_varint(const char*& at, const char* end, WireError::Part part);
+  [[noreturn, gnu::cold]] static void fail(const char* cause, WireError::Part part, const char* at, const char* end,
+                                           uint64_t detail);
 
-  [[gnu::always_inline]] std::string_view take(uint64_t size) {
-    if (size > static_cast<uint64_t>(end_ - at_)) fail("a field is longer than its message");
+  [[gnu::always_inline]] std::string_view take(uint64_t size, WireError::Part part = WireError::kNumber) {
+    if (size > static_cast<uint64_t>(end_ - at_)) fail("a field is longer than its message", part, at_, end_, size);
     at_ += size;
     return {at_ - size, size};
   }
@@ -111,6 +113,12 @@ class WireReader {
   const char* at_;
   const char* end_;
 };
+
+template <typename Use>
+void WireField::each_varint(Use use) const {
+  if (type != WireType::kSized) return void(use(value));
+  for (WireReader packed(bytes); packed.more();) use(packed.varint());
+}
 
 // Calls `use` with each field of that number.
 template <typename Use>
@@ -127,6 +135,8 @@ class Message {
   explicit Message(std::string_view message);
 
   bool has(uint32_t number) const { return number < kLimit && ((numbers_ | texts_) >> number & 1) != 0; }
+  bool has_bytes(uint32_t number) const { return in(texts_, number); }
+  bool repeats(uint32_t number) const { return in(repeated_, number); }
   uint64_t operator[](uint32_t number) const { return in(numbers_, number) ? values_[number] : 0; }
   int64_t as_int(uint32_t number) const { return static_cast<int64_t>((*this)[number]); }
   int32_t as_int32(uint32_t number) const { return static_cast<int32_t>((*this)[number]); }
@@ -150,6 +160,7 @@ class Message {
   std::string_view message_;
   uint32_t numbers_ = 0;  // Which entries below are set.
   uint32_t texts_ = 0;
+  uint32_t repeated_ = 0;
   std::array<uint64_t, kLimit> values_;
   std::array<const char*, kLimit> starts_;
 };
@@ -160,6 +171,7 @@ inline Message::Message(std::string_view message) : message_(message) {
     if (field.number >= kLimit) continue;
     const uint32_t bit = 1U << field.number;
     const bool sized = field.type == WireType::kSized;
+    repeated_ |= (numbers_ | texts_) & bit;
     numbers_ = sized ? numbers_ & ~bit : numbers_ | bit;
     texts_ = sized ? texts_ | bit : texts_ & ~bit;
     values_[field.number] = sized ? field.bytes.size() : field.value;
@@ -167,4 +179,4 @@ inline Message::Message(std::string_view message) : message_(message) {
   }
 }
 
-}  // namespace traceconv::perfetto
+}  // namespace traceconv
