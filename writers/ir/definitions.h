@@ -1,15 +1,15 @@
 #pragma once
 
 #include "converter/ir/workspace.h"
-#include "writers/ir/message.h"
+#include "writers/ir/values.h"
 
 namespace traceconv::ir_writer {
 
 // Writes the records that define catalog entries, and gives them the stream's ids.
 class Definitions {
  public:
-  Definitions(const Workspace& workspace, Message& stream)
-      : catalog_(workspace.catalog), stream_(stream), charge_(workspace.budget, "distinct code addresses") {}
+  Definitions(const Workspace& workspace, ProtoWriter& out)
+      : catalog_(workspace.catalog), out_(out), charge_(workspace.budget, "distinct code addresses") {}
 
   // These keep their ids, because writers go by their order.
   void define_process(ProcessId id);
@@ -45,7 +45,7 @@ class Definitions {
   void define(const Frame& frame, uint32_t id);
 
   const Catalog& catalog_;
-  Message& stream_;
+  ProtoWriter& out_;
   MemoryCharge charge_;
   Numbers<TypeId> types_;
   Numbers<ModuleId> modules_;

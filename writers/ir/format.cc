@@ -21,31 +21,31 @@ static_assert(same_number(FieldKind::kStruct, ir::Field::STRUCT));
 static_assert(same_number(ModuleKind::kOther, ir::Module::OTHER));
 static_assert(same_number(Clock::kRealtime, ir::Info::ClockOffset::REALTIME));
 
-void add_scheduling(Message& out, const Event& event) {
+void add_scheduling(ProtoWriter& out, const Event& event) {
   using S = ir::Scheduling;
   if (event.kind == Kind::kWakeup) {
     const Wakeup wakeup = event.as_wakeup();
-    out.number(S::kOtherTrackFieldNumber, wakeup.woken);
-    out.number(S::kOtherPriorityFieldNumber, wakeup.priority);
-    out.number(S::kTargetCpuFieldNumber, wakeup.target_cpu);
+    out.nonzero(S::kOtherTrackFieldNumber, wakeup.woken);
+    out.nonzero(S::kOtherPriorityFieldNumber, wakeup.priority);
+    out.nonzero(S::kTargetCpuFieldNumber, wakeup.target_cpu);
     return;
   }
   const Switch change = event.as_switch();
-  out.number(S::kOtherTrackFieldNumber, change.next);
-  out.number(S::kOtherPriorityFieldNumber, change.next_priority);
-  out.number(S::kStateFieldNumber, change.prev_state);
-  out.number(S::kPriorityFieldNumber, change.prev_priority);
-  out.number(S::kOnlyEntersFieldNumber, !change.prev_known);
+  out.nonzero(S::kOtherTrackFieldNumber, change.next);
+  out.nonzero(S::kOtherPriorityFieldNumber, change.next_priority);
+  out.nonzero(S::kStateFieldNumber, change.prev_state);
+  out.nonzero(S::kPriorityFieldNumber, change.prev_priority);
+  out.nonzero(S::kOnlyEntersFieldNumber, !change.prev_known);
 }
 
-void add_event_value(Message& out, const Event& event) {
+void add_event_value(ProtoWriter& out, const Event& event) {
   using E = ir::Event;
   if (event.kind == Kind::kSwitch || event.kind == Kind::kWakeup) {
-    out.message(E::kSchedulingFieldNumber, [&](Message& scheduling) { add_scheduling(scheduling, event); });
+    out.message(E::kSchedulingFieldNumber, [&] { add_scheduling(out, event); });
   } else if (event.kind >= Kind::kAsyncBegin && event.kind <= Kind::kFlowEnd) {
-    out.number(E::kKeyFieldNumber, event.value);
+    out.nonzero(E::kKeyFieldNumber, event.value);
   } else if (event.has(Event::kValueIsDouble)) {
-    out.real_bits(E::kRealValueFieldNumber, event.value);
+    out.fixed64(E::kRealValueFieldNumber, event.value);
   } else if (event.has(Event::kHasValue) || event.kind == Kind::kComplete || event.kind == Kind::kCounter) {
     out.signed_number(E::kValueFieldNumber, std::optional(event.signed_value()));
   }
@@ -53,10 +53,10 @@ void add_event_value(Message& out, const Event& event) {
 
 class StreamWriter final : public Writer {
  public:
-  StreamWriter(const Workspace& workspace, Output& output) : output_(output), definitions_(workspace, stream_) {
-    stream_.message(ir::Record::kHeaderFieldNumber, [](Message& header) {
-      header.bytes(ir::Header::kMagicFieldNumber, ir::kMagic);
-      header.number(ir::Header::kVersionFieldNumber, ir::kVersion);
+  StreamWriter(const Workspace& workspace, Output& output) : output_(output), definitions_(workspace, out_) {
+    out_.message(ir::Record::kHeaderFieldNumber, [&] {
+      out_.text(ir::Header::kMagicFieldNumber, ir::kMagic);
+      out_.nonzero(ir::Header::kVersionFieldNumber, ir::kVersion);
     });
     definitions_.define_info();
     for (uint32_t id = 1; id < workspace.catalog.process_limit(); ++id) {
@@ -71,14 +71,13 @@ class StreamWriter final : public Writer {
 
   void write(const ChunkPtr& batch) override {
     for (const Event& event : batch->events) add_event(event);
-    stream_.message(ir::Record::kWatermarkFieldNumber, [&](Message& watermark) {
-      watermark.signed_number(ir::Watermark::kTimeNsFieldNumber, batch->events.back().time_ns);
-    });
+    out_.message(ir::Record::kWatermarkFieldNumber,
+                 [&] { out_.signed_number(ir::Watermark::kTimeNsFieldNumber, batch->events.back().time_ns); });
     flush();
   }
 
   void finish() override {
-    stream_.bytes_always(ir::Record::kEndFieldNumber, "");
+    out_.bytes(ir::Record::kEndFieldNumber, "");
     flush();
   }
 
@@ -88,31 +87,31 @@ class StreamWriter final : public Writer {
     const uint32_t type = definitions_.id_of(event.type);
     stack_.clear();
     for (const FrameId frame : event.stack()) stack_.put_varint(definitions_.id_of(frame));
-    stream_.message(ir::Record::kEventFieldNumber, [&](Message& out) {
-      out.number(E::kKindFieldNumber, event.kind);
-      out.signed_number(E::kTimeNsFieldNumber, event.time_ns);
-      out.number(E::kTypeFieldNumber, type);
-      out.number(E::kTrackFieldNumber, event.track);
-      out.bytes(E::kNameFieldNumber, event.name());
-      add_event_value(out, event);
-      out.bytes(E::kStackFieldNumber, stack_.view());
-      out.bytes(E::kFieldsFieldNumber, event.fields());
-      add_attributes(out, E::kAttributesFieldNumber, event.attributes());
-      if (event.cpu != Event::kNoCpu) out.number_always(E::kCpuFieldNumber, event.cpu);
-      out.number(E::kBindsToNextFieldNumber, event.has(Event::kBindsToNext));
-      out.number(E::kDerivedFieldNumber, event.has(Event::kDerived));
-      out.number(E::kSummaryFieldNumber, event.has(Event::kSummary));
+    out_.message(ir::Record::kEventFieldNumber, [&] {
+      out_.nonzero(E::kKindFieldNumber, event.kind);
+      out_.signed_number(E::kTimeNsFieldNumber, event.time_ns);
+      out_.nonzero(E::kTypeFieldNumber, type);
+      out_.nonzero(E::kTrackFieldNumber, event.track);
+      out_.text(E::kNameFieldNumber, event.name());
+      add_event_value(out_, event);
+      out_.text(E::kStackFieldNumber, stack_.view());
+      out_.text(E::kFieldsFieldNumber, event.fields());
+      add_attributes(out_, E::kAttributesFieldNumber, event.attributes());
+      if (event.cpu != Event::kNoCpu) out_.number(E::kCpuFieldNumber, event.cpu);
+      out_.nonzero(E::kBindsToNextFieldNumber, event.has(Event::kBindsToNext));
+      out_.nonzero(E::kDerivedFieldNumber, event.has(Event::kDerived));
+      out_.nonzero(E::kSummaryFieldNumber, event.has(Event::kSummary));
     });
   }
 
   void flush() {
-    output_.write(bytes_);
+    output_.write(bytes_.view());
     bytes_.clear();
   }
 
   Output& output_;
-  std::string bytes_;
-  Message stream_{bytes_};
+  Buffer bytes_;
+  ProtoWriter out_{bytes_};
   Definitions definitions_;
   Buffer stack_;
 };

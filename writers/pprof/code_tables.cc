@@ -43,7 +43,7 @@ class CodeTables {
     for (uint32_t index = 0; index < functions_.size(); ++index) add_function(index);
     put_program_first();
     for (const MappingUse& use : mappings_) add_mapping(use);
-    output_.write(bytes_);
+    output_.write(bytes_.view());
   }
 
  private:
@@ -52,41 +52,47 @@ class CodeTables {
 
   void add_location(uint64_t id, Code code) {
     write_if_large(bytes_, output_);
-    Message location(message_, schema::Profile::kLocationsFieldNumber);
-    add_number(location, schema::Location::kIdFieldNumber, id);
-    if (code.is_name()) return add_line(location, {strings_.add(profile_.name(code))}, 0);
+    out_.message(schema::Profile::kLocationsFieldNumber, [&] {
+      out_.nonzero(schema::Location::kIdFieldNumber, id);
+      add_code(code);
+    });
+  }
+
+  void add_code(Code code) {
+    if (code.is_name()) return add_line({strings_.add(profile_.name(code))}, 0);
 
     const Frame& frame = catalog_[code.frame()];
     const std::span<const Line> lines = catalog_[frame.symbol()].shown(with_debug_info_);
     if (frame.mapping != MappingId::kNone)
-      add_number(location, schema::Location::kMappingIdFieldNumber, use_mapping(frame.mapping, lines));
+      out_.nonzero(schema::Location::kMappingIdFieldNumber, use_mapping(frame.mapping, lines));
     // speedscope drops a location without a function. pprof still looks it up, going by the mapping's flags.
-    if (lines.empty()) add_line(location, {strings_.add(unnamed_frame_name(catalog_, frame))}, 0);
-    add_number(location, schema::Location::kAddressFieldNumber, frame.address == 0 ? 0 : frame.lookup_address());
+    if (lines.empty()) add_line({strings_.add(unnamed_frame_name(catalog_, frame))}, 0);
+    out_.nonzero(schema::Location::kAddressFieldNumber, frame.address == 0 ? 0 : frame.lookup_address());
     for (const Line& line : lines) {
-      add_line(location,
-               {strings_.add(line.function), strings_.add(line.system_name), strings_.add(line.file), line.start_line},
+      add_line({strings_.add(line.function), strings_.add(line.system_name), strings_.add(line.file), line.start_line},
                line.line);
     }
   }
 
-  void add_line(Message& location, const Function& function, uint32_t number) {
+  void add_line(const Function& function, uint32_t number) {
     const StringIndex::Entry entry = functions_.add(bytes_of<uint32_t>(function));
     if (entry.is_new) charge_.set(functions_.memory());
-    Message line(location, schema::Location::kLinesFieldNumber);
-    add_number(line, schema::Line::kFunctionIdFieldNumber, entry.index + 1);
-    add_number(line, schema::Line::kLineFieldNumber, number);
+    out_.message(schema::Location::kLinesFieldNumber, [&] {
+      out_.nonzero(schema::Line::kFunctionIdFieldNumber, entry.index + 1);
+      out_.nonzero(schema::Line::kLineFieldNumber, number);
+    });
   }
 
   void add_function(uint32_t index) {
     write_if_large(bytes_, output_);
-    const auto [name, system_name, file, start_line] = load<Function>(functions_[index].data());
-    Message function(message_, schema::Profile::kFunctionsFieldNumber);
-    add_number(function, schema::Function::kIdFieldNumber, index + 1);
-    add_number(function, schema::Function::kNameTextFieldNumber, name);
-    add_number(function, schema::Function::kSystemNameTextFieldNumber, system_name);
-    add_number(function, schema::Function::kFileTextFieldNumber, file);
-    add_number(function, schema::Function::kStartLineFieldNumber, start_line);
+    out_.message(schema::Profile::kFunctionsFieldNumber, [&] {
+      const auto [name, system_name, file, start_line] = load<Function>(functions_[index].data());
+      out_.nonzero(schema::Function::kIdFieldNumber, index + 1);
+      out_.nonzero(schema::Function::kNameTextFieldNumber, name);
+      out_.nonzero(schema::Function::kSystemNameTextFieldNumber, system_name);
+      out_.nonzero(schema::Function::kFileTextFieldNumber, file);
+      out_.nonzero(schema::Function::kStartLineFieldNumber, start_line);
+    });
   }
 
   uint64_t use_mapping(MappingId mapping, std::span<const Line> lines) {
@@ -118,10 +124,11 @@ class CodeTables {
     if (best != mappings_.end()) std::rotate(mappings_.begin(), best, best + 1);
     if (!main || (!mappings_.empty() && std::get<0>(rank(mappings_.front())))) return;
 
-    Message unused(message_, schema::Profile::kMappingsFieldNumber);
-    add_number(unused, schema::Mapping::kIdFieldNumber, mappings_.size() + 1);
-    add_number(unused, schema::Mapping::kPathTextFieldNumber, strings_.add(main->bytes));
-    unused.add_bool(schema::Mapping::kHasFunctionsFieldNumber, true);
+    out_.message(schema::Profile::kMappingsFieldNumber, [&] {
+      out_.nonzero(schema::Mapping::kIdFieldNumber, mappings_.size() + 1);
+      out_.nonzero(schema::Mapping::kPathTextFieldNumber, strings_.add(main->bytes));
+      out_.number(schema::Mapping::kHasFunctionsFieldNumber, 1);
+    });
   }
 
   // Build ids are written in hex, except those that a profile gave as other text.
@@ -134,17 +141,18 @@ class CodeTables {
     write_if_large(bytes_, output_);
     const Mapping& entry = catalog_[use.mapping];
     const Module& module = catalog_[entry.module];
-    Message mapping(message_, schema::Profile::kMappingsFieldNumber);
-    add_number(mapping, schema::Mapping::kIdFieldNumber, use.id);
-    add_number(mapping, schema::Mapping::kStartFieldNumber, entry.start);
-    add_number(mapping, schema::Mapping::kEndFieldNumber, entry.end);
-    add_number(mapping, schema::Mapping::kFileOffsetFieldNumber, entry.file_offset);
-    add_number(mapping, schema::Mapping::kPathTextFieldNumber, strings_.add(module.path));
-    add_number(mapping, schema::Mapping::kBuildIdTextFieldNumber, strings_.add(build_id_text(module.build_id)));
-    mapping.add_bool(schema::Mapping::kHasFunctionsFieldNumber, use.has_functions);
-    mapping.add_bool(schema::Mapping::kHasFilesFieldNumber, use.has_files);
-    mapping.add_bool(schema::Mapping::kHasLinesFieldNumber, use.has_lines);
-    mapping.add_bool(schema::Mapping::kHasInlinesFieldNumber, use.has_inlines);
+    out_.message(schema::Profile::kMappingsFieldNumber, [&] {
+      out_.nonzero(schema::Mapping::kIdFieldNumber, use.id);
+      out_.nonzero(schema::Mapping::kStartFieldNumber, entry.start);
+      out_.nonzero(schema::Mapping::kEndFieldNumber, entry.end);
+      out_.nonzero(schema::Mapping::kFileOffsetFieldNumber, entry.file_offset);
+      out_.nonzero(schema::Mapping::kPathTextFieldNumber, strings_.add(module.path));
+      out_.nonzero(schema::Mapping::kBuildIdTextFieldNumber, strings_.add(build_id_text(module.build_id)));
+      out_.number(schema::Mapping::kHasFunctionsFieldNumber, use.has_functions ? 1 : 0);
+      out_.number(schema::Mapping::kHasFilesFieldNumber, use.has_files ? 1 : 0);
+      out_.number(schema::Mapping::kHasLinesFieldNumber, use.has_lines ? 1 : 0);
+      out_.number(schema::Mapping::kHasInlinesFieldNumber, use.has_inlines ? 1 : 0);
+    });
   }
 
   const Catalog& catalog_;
@@ -154,8 +162,8 @@ class CodeTables {
   bool with_debug_info_;
   MemoryCharge charge_;
 
-  std::string bytes_;
-  Message message_{bytes_};
+  Buffer bytes_;
+  ProtoWriter out_{bytes_};
   StringIndex functions_;
   IdMap<MappingId, uint32_t> mapping_ids_;
   std::vector<MappingUse> mappings_;

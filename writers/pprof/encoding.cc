@@ -25,14 +25,14 @@ uint32_t StringTable::append(Entry entry) {
 }
 
 void StringTable::write(Output& output) const {
-  std::string bytes;
-  Message profile(bytes);
+  Buffer bytes;
+  ProtoWriter profile(bytes);
   for (const Entry entry : entries_) {
     const std::string_view text = entry.in_catalog ? catalog_[StringId{entry.index}] : own_[entry.index];
-    profile.add_bytes(schema::Profile::kStringsFieldNumber, text.empty() ? "" : text.data(), text.size());
+    profile.bytes(schema::Profile::kStringsFieldNumber, text);
     write_if_large(bytes, output);
   }
-  output.write(bytes);
+  output.write(bytes.view());
 }
 
 }  // namespace traceconv::pprof_writer

@@ -1,10 +1,10 @@
-// What the parts of the pprof writer share: the schema's field numbers, an encoder, and the string table.
+// What the parts of the pprof writer share: the schema's field numbers and the string table.
 #pragma once
 
-#include <protozero/pbf_writer.hpp>
-#include <string>
+#include <vector>
 
 #include "converter/base/output.h"
+#include "converter/base/proto/proto_writer.h"
 #include "converter/base/string_index.h"
 #include "converter/ir/catalog.h"
 #include "schemas/pprof.pb.h"
@@ -12,17 +12,11 @@
 namespace traceconv::pprof_writer {
 
 namespace schema = pprof_schema;
-using Message = protozero::pbf_writer;
-
-// Leaves out a 0, which is what a reader assumes.
-inline void add_number(Message& message, int field, uint64_t value) {
-  if (value != 0) message.add_uint64(field, value);
-}
 
 // Writes what has gathered in `bytes`, once it is worth a call.
-inline void write_if_large(std::string& bytes, Output& output) {
+inline void write_if_large(Buffer& bytes, Output& output) {
   if (bytes.size() < (size_t{256} << 10)) return;
-  output.write(bytes);
+  output.write(bytes.view());
   bytes.clear();
 }
 

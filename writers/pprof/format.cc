@@ -36,58 +36,55 @@ class PprofWriter final : public Writer {
 
  private:
   void write_header(const std::vector<Column>& columns) {
-    std::string bytes;
-    Message header(bytes);
-    for (const Column& column : columns)
-      add_column(header, schema::Profile::kColumnsFieldNumber, column.name, column.unit);
-    add_number(header, schema::Profile::kDefaultColumnTextFieldNumber, strings_.add(columns.back().name));
-    add_times(header);
-    add_period(header, columns);
-    add_texts(header);
-    output_.write(bytes);
+    for (const Column& column : columns) add_column(schema::Profile::kColumnsFieldNumber, column.name, column.unit);
+    out_.nonzero(schema::Profile::kDefaultColumnTextFieldNumber, strings_.add(columns.back().name));
+    add_times();
+    add_period(columns);
+    add_texts();
+    output_.write(header_.view());
   }
 
-  void add_column(Message& header, int field, std::string_view name, std::string_view unit) {
-    Message column(header, field);
-    column.add_uint64(schema::Column::kNameTextFieldNumber, strings_.add(name));
-    column.add_uint64(schema::Column::kUnitTextFieldNumber, strings_.add(unit));
+  void add_column(int field, std::string_view name, std::string_view unit) {
+    out_.message(field, [&] {
+      out_.number(schema::Column::kNameTextFieldNumber, strings_.add(name));
+      out_.number(schema::Column::kUnitTextFieldNumber, strings_.add(unit));
+    });
   }
 
-  void add_times(Message& header) {
+  void add_times() {
     if (const std::optional<int64_t> offset_ns = info_.offset_to(Clock::kRealtime)) {
-      add_number(header, schema::Profile::kUnixTimeNsFieldNumber,
-                 saturating_add(profile_.start_ns().value_or(0), *offset_ns));
+      out_.nonzero(schema::Profile::kUnixTimeNsFieldNumber,
+                   saturating_add(profile_.start_ns().value_or(0), *offset_ns));
     }
-    add_number(header, schema::Profile::kDurationNsFieldNumber,
-               info_.profile_duration_ns.value_or(profile_.duration_ns()));
+    out_.nonzero(schema::Profile::kDurationNsFieldNumber, info_.profile_duration_ns.value_or(profile_.duration_ns()));
   }
 
   // A profile's own period, or else the mean weight of the main samples.
-  void add_period(Message& header, const std::vector<Column>& columns) {
+  void add_period(const std::vector<Column>& columns) {
     if (info_.is_profile) {
       const std::string_view type = property(pprof_property::kPeriodType).bytes;
       const std::string_view unit = property(pprof_property::kPeriodUnit).bytes;
-      if (!type.empty() || !unit.empty()) add_column(header, schema::Profile::kPeriodColumnFieldNumber, type, unit);
-      return add_number(header, schema::Profile::kPeriodFieldNumber, property(pprof_property::kPeriod).bits);
+      if (!type.empty() || !unit.empty()) add_column(schema::Profile::kPeriodColumnFieldNumber, type, unit);
+      return out_.nonzero(schema::Profile::kPeriodFieldNumber, property(pprof_property::kPeriod).bits);
     }
     for (const Column& column : columns) {
       if (column.measure != Measure::kWeight) continue;
       const Series& series = profile_.series()[column.series];
       if (!series.is_main || series.events == 0) continue;
-      add_column(header, schema::Profile::kPeriodColumnFieldNumber, column.name, column.unit);
-      return add_number(header, schema::Profile::kPeriodFieldNumber,
-                        series.total_weight / static_cast<int64_t>(series.events));
+      add_column(schema::Profile::kPeriodColumnFieldNumber, column.name, column.unit);
+      return out_.nonzero(schema::Profile::kPeriodFieldNumber,
+                          series.total_weight / static_cast<int64_t>(series.events));
     }
   }
 
-  void add_texts(Message& header) {
+  void add_texts() {
     for (AttributeReader reader(info_.attributes); reader.more();) {
       const Attribute attribute = reader.next();
       if (attribute.kind != AttributeKind::kProperty || attribute.key != pprof_property::kComment) continue;
-      header.add_uint64(schema::Profile::kCommentsTextFieldNumber, strings_.add(attribute.value.bytes));
+      out_.number(schema::Profile::kCommentsTextFieldNumber, strings_.add(attribute.value.bytes));
     }
     const auto add_text = [&](int field, std::string_view key) {
-      add_number(header, field, strings_.add(property(key).bytes));
+      out_.nonzero(field, strings_.add(property(key).bytes));
     };
     add_text(schema::Profile::kDropFramesTextFieldNumber, pprof_property::kDropFrames);
     add_text(schema::Profile::kKeepFramesTextFieldNumber, pprof_property::kKeepFrames);
@@ -103,6 +100,8 @@ class PprofWriter final : public Writer {
   Output& output_;
   Profile profile_;
   StringTable strings_;
+  Buffer header_;
+  ProtoWriter out_{header_};
   std::optional<ShownWeight> shown_;
 };
 

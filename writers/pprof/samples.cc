@@ -20,7 +20,7 @@ class ContextLabels {
   }
 
   std::string_view operator[](uint32_t context) const {
-    return std::string_view(bytes_).substr(ends_[context], ends_[context + 1] - ends_[context]);
+    return bytes_.view().substr(ends_[context], ends_[context + 1] - ends_[context]);
   }
 
  private:
@@ -50,24 +50,26 @@ class ContextLabels {
 
   void add_text(std::string_view key, std::string_view text) {
     if (text.empty()) return;
-    Message sample(bytes_);
-    Message label(sample, schema::Sample::kLabelsFieldNumber);
-    add_number(label, schema::Label::kKeyTextFieldNumber, strings_.add(key));
-    add_number(label, schema::Label::kValueTextFieldNumber, strings_.add(text));
+    out_.message(schema::Sample::kLabelsFieldNumber, [&] {
+      out_.nonzero(schema::Label::kKeyTextFieldNumber, strings_.add(key));
+      out_.nonzero(schema::Label::kValueTextFieldNumber, strings_.add(text));
+    });
   }
 
   // pprof drops a 0 that has no unit. The key is the unit that it would assume.
   void add_integer(std::string_view key, int64_t number, std::string_view unit) {
-    Message sample(bytes_);
-    Message label(sample, schema::Sample::kLabelsFieldNumber);
-    add_number(label, schema::Label::kKeyTextFieldNumber, strings_.add(key));
-    add_number(label, schema::Label::kNumberFieldNumber, number);
-    add_number(label, schema::Label::kUnitTextFieldNumber, strings_.add(unit.empty() && number == 0 ? key : unit));
+    if (key.empty() && number == 0 && unit.empty()) return;
+    out_.message(schema::Sample::kLabelsFieldNumber, [&] {
+      out_.nonzero(schema::Label::kKeyTextFieldNumber, strings_.add(key));
+      out_.nonzero(schema::Label::kNumberFieldNumber, number);
+      out_.nonzero(schema::Label::kUnitTextFieldNumber, strings_.add(unit.empty() && number == 0 ? key : unit));
+    });
   }
 
   StringTable& strings_;
   MemoryCharge charge_;
-  std::string bytes_;
+  Buffer bytes_;
+  ProtoWriter out_{bytes_};
   std::vector<size_t> ends_{0};
 };
 
@@ -75,16 +77,9 @@ struct SampleJob {
   size_t block = 0;
   Buffer scratch;
   Buffer values;
-  Buffer sample;
   Buffer encoded;
   std::vector<Totals> by_series;
 };
-
-// Stacks and labels are encoded already, and only need a field's header in front.
-void put_field(Buffer& to, int field, std::string_view bytes) {
-  to.put_varint(field << 3 | static_cast<int>(protozero::pbf_wire_type::length_delimited));
-  to.put_sized(bytes);
-}
 
 void encode_sample(const StackTotals::Row& row, const std::vector<Column>& columns, std::string_view labels,
                    SampleJob& job) {
@@ -93,11 +88,12 @@ void encode_sample(const StackTotals::Row& row, const std::vector<Column>& colum
   for (const Column& column : columns) job.values.put_varint(job.by_series[column.series].of(column.measure));
   for (const Totals& totals : row.totals) job.by_series[totals.series] = {};
 
-  job.sample.clear();
-  put_field(job.sample, schema::Sample::kLocationIdsFieldNumber, row.stack);
-  put_field(job.sample, schema::Sample::kValuesFieldNumber, job.values.view());
-  job.sample.append(labels);
-  put_field(job.encoded, schema::Profile::kSamplesFieldNumber, job.sample.view());
+  ProtoWriter out(job.encoded);
+  out.message(schema::Profile::kSamplesFieldNumber, [&] {
+    out.bytes(schema::Sample::kLocationIdsFieldNumber, row.stack);
+    out.bytes(schema::Sample::kValuesFieldNumber, job.values.view());
+    job.encoded.append(labels);
+  });
 }
 
 }  // namespace
