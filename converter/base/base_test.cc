@@ -2,6 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
+
 #include "app/testing/harness.h"
 #include "converter/base/compression.h"
 #include "converter/base/os/output_file.h"
@@ -95,6 +97,27 @@ TEST(OrderedJobs, KeepTheirLineFullWhenAhead) {
   }
   jobs.drain();
   EXPECT_EQ(committed, 100);
+}
+
+TEST(OrderedJobs, TakeTheStepInOrderBeforeEachCommit) {
+  WorkerPool pool(2);
+  const MemoryBudget budget;
+  std::atomic<int> worked = 0;
+  std::string steps;
+  const auto work = [&](char& job) {
+    if (job == 'a') worked.wait(0);  // So another's work is done first.
+    ++worked;
+    worked.notify_all();
+  };
+  OrderedJobs<char> jobs(pool, budget, work, [&](char& job) { steps += static_cast<char>(job - 'a' + 'A'); });
+  jobs.set_step_in_order([&](char& job) { steps += job; });
+  for (const char job : {'a', 'b'}) {
+    jobs.next() = job;
+    jobs.submit();
+  }
+  pool.wait_until_idle();
+  jobs.drain();
+  EXPECT_EQ(steps, "abAB");
 }
 
 TEST(OrderedJobs, CommitInOrderAndStopAtTheEarliestError) {

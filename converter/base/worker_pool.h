@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -82,6 +83,11 @@ class OrderedJobs {
         commit_(std::move(commit)),
         is_eager_(pace == Pace::kEager || pool.threads() == 1),
         slots_(size_t{is_eager_ ? 1U : 2U} * budget.tasks_in_flight(pool.threads())) {}
+  ~OrderedJobs() { discard(); }
+
+  // Adds a step between `work` and `commit` that runs on any thread, for one job at a time, in the order of submission.
+  // Call it before the first submit().
+  void set_step_in_order(Step step) { in_order_ = std::move(step); }
 
   // The job to fill in, as an earlier commit left it. Waits if the line is full.
   Job& next() {
@@ -93,8 +99,11 @@ class OrderedJobs {
   }
 
   void submit() {
-    Slot& s = slot(submitted_++);
-    s.task = pool_.start([this, &s] { work_(*s.job); });
+    const size_t number = submitted_++;
+    slot(number).task = pool_.start([this, number] {
+      work_(*slot(number).job);
+      if (in_order_) take_turns(number);
+    });
   }
 
   bool pending() const { return committed_ != submitted_; }
@@ -112,19 +121,36 @@ class OrderedJobs {
   // Drops the jobs that are not yet committed. A commit may call it.
   void discard() {
     while (pending()) slot(committed_++).task = Task();
+    due_ = committed_;
   }
 
  private:
   struct Slot {
     std::optional<Job> job;
     Task task;
+    std::optional<size_t> worked;  // The number of its latest job whose `work` is done.
   };
   Slot& slot(size_t number) { return slots_[number % slots_.size()]; }
+
+  // The task whose job is due takes the step for it and for those behind it that are ready, so no task waits.
+  void take_turns(size_t number) {
+    std::unique_lock lock(mutex_);
+    slot(number).worked = number;
+    if (number != due_) return;
+    for (; slot(number).worked == number; due_ = ++number) {
+      lock.unlock();
+      in_order_(*slot(number).job);
+      lock.lock();
+    }
+  }
 
   WorkerPool& pool_;
   Step work_;
   Step commit_;
+  Step in_order_;
   bool is_eager_;
+  std::mutex mutex_;  // For `due_` and `worked`.
+  size_t due_ = 0;
   size_t submitted_ = 0;
   size_t committed_ = 0;
   std::vector<Slot> slots_;

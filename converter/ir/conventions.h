@@ -4,9 +4,38 @@
 #include <optional>
 #include <string_view>
 
+#include "converter/ir/attributes.h"
 #include "converter/ir/record_type.h"
 
 namespace traceconv {
+
+// Names of record types.
+constexpr std::string_view kSwitchEvent = "sched_switch";
+constexpr std::string_view kWakingEvent = "sched_waking";
+constexpr std::string_view kWakeupEvent = "sched_wakeup";
+constexpr std::string_view kNewWakeupEvent = "sched_wakeup_new";
+
+// Names of a CPU's counter tracks.
+constexpr const char* kCpuFrequencyTrack = "cpufreq";
+constexpr const char* kCpuIdleTrack = "cpuidle";
+
+// Names of metrics.
+constexpr const char* kOffCpuMetric = "off_cpu";
+constexpr const char* kAllocatedObjects = "alloc_objects";
+constexpr const char* kAllocatedBytes = "alloc_space";
+constexpr const char* kObjectsInUse = "inuse_objects";
+constexpr const char* kBytesInUse = "inuse_space";
+
+// Keys of kProperty attributes.
+constexpr std::string_view kLabelUnit = "pprof.label_unit";  // The unit of the label before it.
+constexpr std::string_view kAsyncTrack = "async_track";      // The name of the track that an async event belongs on.
+
+// Outputs without such tracks show the name as this arg.
+constexpr std::string_view kAsyncTrackArg = "lane";
+inline void add_async_track(Buffer& attributes, std::string_view name) {
+  add_arg(attributes, kAsyncTrackArg).string(name);
+  add_attribute(attributes, AttributeKind::kProperty, kAsyncTrack).string(name);
+}
 
 // The nanoseconds in one unit of a metric, or nothing if it does not measure time.
 inline std::optional<int64_t> unit_ns(const Metric& metric) {

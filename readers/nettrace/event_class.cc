@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/base/hash.h"
+#include "converter/ir/conventions.h"
 
 namespace traceconv::nettrace {
 namespace {
@@ -81,10 +82,10 @@ void EventClass::describe_metric(const EventMetadata& metadata) {
     type_.is_main = true;
     type_.metric = {MetricKind::kDuration, "cpu", "nanoseconds"};
   } else if (meaning == Meaning::kAllocationTick || meaning == Meaning::kAllocationSample) {
-    type_.metric = {MetricKind::kBytes, "alloc_space", "bytes"};
+    type_.metric = {MetricKind::kBytes, kAllocatedBytes, "bytes"};
   } else if (metadata.provider == wire::kSampleProvider && metadata.name == wire::kOffCpuEvent) {
     type_.is_off_cpu = true;
-    type_.metric = {MetricKind::kDuration, "off_cpu", "nanoseconds"};
+    type_.metric = {MetricKind::kDuration, kOffCpuMetric, "nanoseconds"};
   } else if (meaning == Meaning::kUniversalSample) {
     type_.is_main = metadata.name == wire::kCpuEvent;
     type_.metric = unit_ns != 0 ? Metric{MetricKind::kDuration, metadata.name, "nanoseconds"}

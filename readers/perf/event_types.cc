@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "converter/ir/conventions.h"
 #include "readers/perf/loss_kinds.h"
 
 namespace traceconv::perf {
@@ -37,7 +38,7 @@ bool is_twin(const Attr& a, const Attr& b) {
 }
 
 Metric metric_of(const EventInfo& event, const std::string& name) {
-  if (event.is_off_cpu) return {MetricKind::kDuration, "off_cpu", "nanoseconds"};
+  if (event.is_off_cpu) return {MetricKind::kDuration, kOffCpuMetric, "nanoseconds"};
   if (is_clock(event.attr)) return {MetricKind::kDuration, "cpu", "nanoseconds"};
   if (name.starts_with("sched:sched_stat_")) return {MetricKind::kDuration, name, "nanoseconds"};
   return {MetricKind::kCount, name, "count"};

@@ -2,28 +2,28 @@
 
 #include <fmt/format.h>
 
+#include "converter/base/os/output_file.h"
 #include "schemas/chrome_json.h"
 
 namespace traceconv::chrome_json_writer {
 
 Pages::Pages(const Workspace& workspace, Output& output)
     : output_(output),
-      turns_(output, [this](std::string_view text) { write_events(text); }),
+      workers_write_(dynamic_cast<const OutputFile*>(&output) != nullptr),
       jobs_(
-          workspace.pool, workspace.budget,
-          [this, workspace](Page& page) {
-            encode_page(workspace, page);
-            turns_.on_encoded(page.turn, page.text.view());
-          },
+          workspace.pool, workspace.budget, [workspace](Page& page) { encode_page(workspace, page); },
           [this](Page& page) {
-            turns_.on_commit(page.text.view());
+            if (!workers_write_) write_events(page.text.view());
             page.lines.clear();
             page.batches.clear();
             page.copies.clear();
             page.copied_data.release();
             page.row_bytes = 0;
           }),
-      page_(&jobs_.next()) {}
+      page_(&jobs_.next()) {
+  // The kernel's copy takes as long as all else that the ordered thread does for a page.
+  if (workers_write_) jobs_.set_step_in_order([this](Page& page) { write_events(page.text.view()); });
+}
 
 // The base comes first, so that a reader has it for the first event, and in a file that was cut.
 void Pages::start(int64_t base_ns) {
@@ -51,11 +51,10 @@ const Event* Pages::copy(const Event& row) {
 
 void Pages::submit() {
   page_->base_ns = base_ns_;
-  page_->turn = turns_.take_turn();
   jobs_.submit();
 }
 
-void Pages::turn() {
+void Pages::next_page() {
   submit();
   page_ = &jobs_.next();
   page_->batches.push_back(batch_);

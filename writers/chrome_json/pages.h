@@ -10,7 +10,6 @@
 #include "converter/base/output.h"
 #include "converter/ir/chunk.h"
 #include "converter/ir/workspace.h"
-#include "writers/chrome_json/write_turns.h"
 
 namespace traceconv::chrome_json_writer {
 
@@ -47,7 +46,6 @@ struct Line {
 };
 
 struct Page {
-  uint64_t turn = 0;
   int64_t base_ns = 0;  // The time that is written as 0.
   std::vector<Line> lines;
   // What the lines point to.
@@ -64,7 +62,6 @@ void encode_page(const Workspace& workspace, Page& page);
 class Pages {
  public:
   Pages(const Workspace& workspace, Output& output);
-  ~Pages() { jobs_.discard(); }
 
   // Starts the file. `base_ns` is the time that is written as 0.
   void start(int64_t base_ns);
@@ -75,7 +72,8 @@ class Pages {
 
   // Inlined, so that the line is built in its place.
   [[gnu::always_inline]] void add(const Line& line, const Event* row = nullptr, const Event* end_row = nullptr) {
-    if (line.phase != Line::kMoreSeries && (page_->lines.size() >= kLines || page_->row_bytes >= kRowBytes)) turn();
+    if (line.phase != Line::kMoreSeries && (page_->lines.size() >= kLines || page_->row_bytes >= kRowBytes))
+      next_page();
     Line& added = append_default(page_->lines);
     added = line;
     if (row != nullptr) added.row = keep(row);
@@ -99,11 +97,11 @@ class Pages {
     return is_in_batch ? row : copy(*row);
   }
   const Event* copy(const Event& row);
-  void turn();
+  void next_page();
   void submit();
 
   Output& output_;
-  WriteTurns turns_;
+  const bool workers_write_;
   int64_t base_ns_ = 0;
   uint64_t bytes_written_ = 0;
   ChunkPtr batch_;

@@ -10,7 +10,7 @@
 #include "schemas/chrome_json.h"
 #include "writers/chrome_json/envelope.h"
 #include "writers/chrome_json/format.h"
-#include "writers/chrome_json/sample_slices.h"
+#include "writers/chrome_json/sample_rows.h"
 #include "writers/chrome_json/schedule_rows.h"
 #include "writers/chrome_json/viewer_times.h"
 
@@ -260,7 +260,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   Seats seats_;
   SliceFolder folder_;
   EdgeTies ties_;
-  SampleSlices samples_;
+  SampleRows samples_;
   ScheduleRows schedule_;
 
   SliceTable<AsyncBegin> async_begins_;

@@ -128,8 +128,8 @@ TEST_F(JsonWriterTest, GivesAReusedFlowKeyAnotherId) {
   add(Kind::kFlowStart, 2, 1, "x");
   add(Kind::kFlowStep, 3, 1, "x");
   EXPECT_EQ(written(),
-            "{x,ph:s,tid:2,ts:1,id:0x1},\n{x,ph:s,tid:2,ts:2,id:0x3c6ef372fe94f82b},\n"
-            "{x,ph:t,tid:2,ts:3,id:0x3c6ef372fe94f82b}");
+            "{x,ph:s,tid:2,ts:1,id:0x1},\n{x,ph:s,tid:2,ts:2,id:0xf17912532eed4481},\n"
+            "{x,ph:t,tid:2,ts:3,id:0xf17912532eed4481}");
 }
 
 TEST_F(JsonWriterTest, NamesAnAsyncEndAfterItsBegin) {

@@ -5,7 +5,7 @@
 #include "writers/perfetto/async_tracks.h"
 #include "writers/perfetto/framing.h"
 #include "writers/perfetto/heap_dumps.h"
-#include "writers/perfetto/profile_slices.h"
+#include "writers/perfetto/profile_rows.h"
 #include "writers/perfetto/samples.h"
 #include "writers/perfetto/sched_bundles.h"
 #include "writers/perfetto/step_encoder.h"
@@ -92,7 +92,7 @@ class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
   SchedBundles sched_{workspace_, descriptors_, *this};
   Samples samples_{workspace_, descriptors_, *this, with_inlines_};
   HeapDumps heap_{workspace_, descriptors_, *this, with_inlines_};
-  ProfileSlices profile_{workspace_, descriptors_, *this, with_inlines_};
+  ProfileRows profile_{workspace_, descriptors_, *this};
 
   std::vector<std::unique_ptr<StepEncoder>> encoders_{workspace_.pool.threads()};  // By thread.
   OrderedJobs<Job> jobs_{workspace_.pool, workspace_.budget, [this](Job& job) { encode(job); },

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "converter/ir/conventions.h"
+
 namespace traceconv::perfetto_writer {
 namespace {
 
@@ -10,7 +12,7 @@ using pftrace::HeapProfile;
 using pftrace::HeapSample;
 using pftrace::TracePacket;
 
-constexpr std::string_view kHeapMetrics[] = {"alloc_objects", "alloc_space", "inuse_objects", "inuse_space"};
+constexpr std::string_view kHeapMetrics[] = {kAllocatedObjects, kAllocatedBytes, kObjectsInUse, kBytesInUse};
 constexpr size_t kSamplesInPacket = 4096;
 constexpr size_t kInternedInPacket = 64 << 10;
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "converter/ir/conventions.h"
+
 namespace traceconv::perfetto_writer {
 namespace {
 
@@ -79,7 +81,7 @@ void SchedBundles::add_switch(const Event& event, int64_t time_ns) {
       ++gaps_;
     }
     write_switch(cpu, time_ns, prev, change.prev_state, next);
-  } else if (!running && catalog_[event.type].name == "sched_switch") {
+  } else if (!running && catalog_[event.type].name == kSwitchEvent) {
     write_first_switch(cpu, time_ns, next);
   } else if (!running || running->thread != next.thread) {
     const Task left = running.value_or(Task{});
@@ -93,10 +95,10 @@ void SchedBundles::add_wakeup(const Event& event, int64_t time_ns) {
   using Wire = pftrace::SchedWakeup;
   const Wakeup wakeup = event.as_wakeup();
   const std::string& name = catalog_[event.type].name;
-  has_wakings_ = has_wakings_ || name == "sched_waking";
+  has_wakings_ = has_wakings_ || name == kWakingEvent;
   uint32_t field = FtraceEvent::kSchedWaking;
-  if (has_wakings_ && name == "sched_wakeup") field = FtraceEvent::kSchedWakeup;
-  if (has_wakings_ && name == "sched_wakeup_new") field = FtraceEvent::kSchedWakeupNew;
+  if (has_wakings_ && name == kWakeupEvent) field = FtraceEvent::kSchedWakeup;
+  if (has_wakings_ && name == kNewWakeupEvent) field = FtraceEvent::kSchedWakeupNew;
 
   const TrackId waker = unless_idle(event.track);
   const TrackId woken = unless_idle(wakeup.woken);
@@ -112,9 +114,9 @@ void SchedBundles::add_wakeup(const Event& event, int64_t time_ns) {
 bool SchedBundles::add_counter(const Event& event, int64_t time_ns) {
   const Track& track = catalog_[event.track];
   if (!track.cpu || *track.cpu >= Event::kNoCpu || event.has(Event::kValueIsDouble)) return false;
-  if (track.name != "cpufreq" && track.name != "cpuidle") return false;
+  if (track.name != kCpuFrequencyTrack && track.name != kCpuIdleTrack) return false;
   if (event.signed_value() < -1 || event.signed_value() > UINT32_MAX) return false;
-  const uint32_t field = track.name == "cpufreq" ? FtraceEvent::kCpuFrequency : FtraceEvent::kCpuIdle;
+  const uint32_t field = track.name == kCpuFrequencyTrack ? FtraceEvent::kCpuFrequency : FtraceEvent::kCpuIdle;
   write_event(static_cast<uint16_t>(*track.cpu), time_ns, 0, field, [&](ProtoWriter& out) {
     out.number(pftrace::CpuState::kState, static_cast<uint32_t>(event.value));
     out.number(pftrace::CpuState::kCpu, *track.cpu);

@@ -5,8 +5,8 @@
 #include "converter/analysis/names.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 #include "converter/ir/dotnet_events.h"
-#include "schemas/pprof_properties.h"
 
 namespace traceconv {
 namespace {
@@ -23,7 +23,7 @@ Series::Role role_of(const RecordType& type, bool is_sample) {
 void append_labels(std::string_view attributes, Buffer& to) {
   for (AttributeReader reader(attributes); reader.more();) {
     const Attribute attribute = reader.next();
-    const bool is_unit = attribute.kind == AttributeKind::kProperty && attribute.key == pprof_property::kLabelUnit;
+    const bool is_unit = attribute.kind == AttributeKind::kProperty && attribute.key == kLabelUnit;
     if (attribute.kind == AttributeKind::kLabel || is_unit) {
       add_attribute(to, attribute.kind, attribute.key).copy(attribute.value);
     }
@@ -238,7 +238,7 @@ uint32_t Profile::time_series(Series::Role role) {
       series.metric.name = "async_self_time";
     } else if (role == Series::Role::kOffCpu) {
       series.name = "waits";
-      series.metric.name = "off_cpu";
+      series.metric.name = kOffCpuMetric;
     }
     index = add_series(std::move(series));
   }

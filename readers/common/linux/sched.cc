@@ -3,6 +3,7 @@
 #include <string>
 
 #include "converter/base/text/text.h"
+#include "converter/ir/conventions.h"
 #include "readers/common/linux/scan.h"
 
 namespace traceconv {
@@ -78,7 +79,7 @@ ThreadState TaskStates::operator()(uint64_t prev_state) const {
 }
 
 bool is_wakeup_name(std::string_view event_name) {
-  return event_name == "sched_waking" || event_name == "sched_wakeup" || event_name == "sched_wakeup_new";
+  return event_name == kWakingEvent || event_name == kWakeupEvent || event_name == kNewWakeupEvent;
 }
 
 std::optional<SchedTaskLayout> SchedTaskLayout::of(const TracepointFormat& format, std::string_view prefix) {
@@ -91,7 +92,7 @@ std::optional<SchedTaskLayout> SchedTaskLayout::of(const TracepointFormat& forma
 }
 
 std::optional<SchedSwitchLayout> SchedSwitchLayout::of(const TracepointFormat& format) {
-  if (format.name != "sched_switch") return std::nullopt;
+  if (format.name != kSwitchEvent) return std::nullopt;
   const std::optional<SchedTaskLayout> prev = SchedTaskLayout::of(format, "prev_");
   const std::optional<SchedTaskLayout> next = SchedTaskLayout::of(format, "next_");
   SchedSwitchLayout layout;

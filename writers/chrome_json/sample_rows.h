@@ -1,4 +1,4 @@
-// Draws samples as slices: a function's slice lasts while one sample after another has it on the stack.
+// Decides on which row, from when and for how long each sample is drawn.
 #pragma once
 
 #include <array>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "converter/analysis/profile/weight_spread.h"
+#include "converter/analysis/slices/sample_slices.h"
 #include "writers/chrome_json/pages.h"
 #include "writers/chrome_json/seats.h"
 
@@ -24,9 +25,9 @@ class IntervalGuess {
   int64_t interval_ns_ = 1'000'000;
 };
 
-class SampleSlices {
+class SampleRows {
  public:
-  SampleSlices(const Workspace& workspace, Seats& seats, Pages& pages);
+  SampleRows(const Workspace& workspace, Seats& seats, Pages& pages);
 
   // No later batch has an event before `last_ns`.
   void start_batch(int64_t last_ns) { horizon_ns_ = last_ns; }
@@ -40,11 +41,6 @@ class SampleSlices {
   void finish();
 
  private:
-  struct Open {
-    StringId name;
-    FrameId frame;  // Of the latest sample; kNone for an inlined function, or a sample without a stack.
-    int64_t start_ns;
-  };
   struct Closed {
     StringId name;
     int64_t start_ns, end_ns;
@@ -57,7 +53,7 @@ class SampleSlices {
     TypeId other_type = TypeId::kNone;  // The waiting samples of the same sampler, if it has any.
     std::optional<Seat> seat;
     bool has_own_seat = false;
-    std::vector<Open> open;            // Outermost first.
+    SampleSlices::Stack open;
     std::vector<Closed> held;          // Until the parents that began with them have ended.
     std::optional<int64_t> last_ns;    // Where the latest sample is drawn.
     std::optional<int64_t> length_ns;  // Its weight, if that is a time.
@@ -85,23 +81,20 @@ class SampleSlices {
   void add_by_weight(Run& run, const Event& sample);
   int64_t length_of_last(const Run& run);
   void set_stack(Run& run, const Event& sample, int64_t time_ns);
-  void list_functions(FrameId frame, int64_t time_ns);
   void close_to(Run& run, size_t depth, int64_t time_ns, int16_t nudge = 0);
 
   Catalog& catalog_;
-  const bool inlines_;
   const StringId waiting_;
   const bool wants_counts_;
   Losses& losses_;
   Seats& seats_;
   Pages& pages_;
+  SampleSlices slices_;
   MemoryCharge charge_;
   IdMap<TrackId, TrackState> tracks_;
   IdMap<TypeId, IntervalGuess> guesses_;
-  IdMap<FrameId, StringId> names_;  // Of the frames that have one function.
   std::deque<Run> runs_;
   std::map<std::pair<int32_t, int32_t>, Run*> seated_;  // By pid and tid, which outlive an exec.
-  std::vector<Open> entering_;
   int64_t horizon_ns_ = 0;
   WeightSpread spread_;  // Of the weights that are no times.
   int64_t weights_ns_ = 0;

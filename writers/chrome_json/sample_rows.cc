@@ -1,8 +1,7 @@
-#include "writers/chrome_json/sample_slices.h"
+#include "writers/chrome_json/sample_rows.h"
 
 #include <algorithm>
 
-#include "converter/analysis/names.h"
 #include "converter/analysis/profile/weight.h"
 #include "converter/ir/dotnet_events.h"
 #include "writers/chrome_json/viewer_times.h"
@@ -27,17 +26,10 @@ constexpr int64_t kLongestDelayNs = 1'000'000'000;
 // How many of its own lengths a sample may be drawn late, so that those before it keep theirs.
 constexpr int64_t kLongestLag = 4;
 
-// Nanoseconds in one unit of a duration metric.
-int64_t unit_ns(const Metric& metric) {
-  if (metric.unit == "microseconds") return 1'000;
-  if (metric.unit == "milliseconds") return 1'000'000;
-  return metric.unit == "seconds" ? 1'000'000'000 : 1;
-}
-
 // Cycles at a frequency stand for time: a sample of the mean weight lasts one interval.
 std::optional<int64_t> weight_as_time(const Metric& metric, const Event& sample, bool wants_counts) {
   if (!sample.has(Event::kHasValue) || sample.signed_value() < 0) return std::nullopt;
-  if (metric.kind == MetricKind::kDuration) return saturating_mul(sample.signed_value(), unit_ns(metric));
+  if (metric.kind == MetricKind::kDuration) return saturating_mul(sample.signed_value(), unit_ns(metric).value_or(1));
   if (wants_counts || metric.interval_ns <= 0 || metric.mean_weight <= 0) return std::nullopt;
   return saturating_mul(sample.signed_value(), metric.interval_ns) / metric.mean_weight;
 }
@@ -47,10 +39,9 @@ std::string_view name_of_samples(const RecordType& type) {
   return type.metric.name.empty() ? std::string_view("sample") : type.metric.name;
 }
 
-// A wall-clock sampler, such as .NET's, sees a thread running or waiting. Both make one timeline.
+// .NET's sampler sees a thread inside or outside managed code. Both make one timeline.
 bool are_one_sampler(const RecordType& a, const RecordType& b) {
-  return a.source_name == b.source_name && a.is_main != b.is_main && a.is_main != a.is_off_cpu &&
-         b.is_main != b.is_off_cpu;
+  return is_thread_sample(a) && is_thread_sample(b) && a.is_off_cpu != b.is_off_cpu;
 }
 
 }  // namespace
@@ -65,17 +56,17 @@ void IntervalGuess::add_gap(int64_t gap_ns) {
   interval_ns_ = std::max(sorted[known / 3], kExactNs);
 }
 
-SampleSlices::SampleSlices(const Workspace& workspace, Seats& seats, Pages& pages)
+SampleRows::SampleRows(const Workspace& workspace, Seats& seats, Pages& pages)
     : catalog_(workspace.catalog),
-      inlines_(workspace.options.inlines),
       waiting_(workspace.catalog.intern(kOutsideManagedCode)),
       wants_counts_(weight_choice(workspace.options) == WeightChoice::kCount),
       losses_(workspace.losses),
       seats_(seats),
       pages_(pages),
-      charge_(workspace.budget, "stacks of sampled threads") {}
+      slices_(workspace),
+      charge_(workspace.budget, "sampled threads") {}
 
-void SampleSlices::add(const Event& sample) {
+void SampleRows::add(const Event& sample) {
   ++samples_;
   Run& run = run_of(sample);
   if (!run.seat) take_seat(run, sample.time_ns);
@@ -85,7 +76,7 @@ void SampleSlices::add(const Event& sample) {
   if (weight_ns > 0 && weight_ns < kExactNs) short_.add(weight_ns);
 }
 
-SampleSlices::Run& SampleSlices::run_of(const Event& sample) {
+SampleRows::Run& SampleRows::run_of(const Event& sample) {
   std::vector<Run*>& runs = tracks_[sample.track].runs;
   for (Run* run : runs) {
     if (run->type == sample.type || run->other_type == sample.type) return *run;
@@ -99,7 +90,7 @@ SampleSlices::Run& SampleSlices::run_of(const Event& sample) {
   return *runs.emplace_back(&runs_.emplace_back(std::move(run)));
 }
 
-void SampleSlices::take_seat(Run& run, int64_t time_ns) {
+void SampleRows::take_seat(Run& run, int64_t time_ns) {
   const TrackState& track = tracks_[run.track];
   const RecordType& type = catalog_[run.type];
   const bool is_taken =
@@ -115,22 +106,22 @@ void SampleSlices::take_seat(Run& run, int64_t time_ns) {
   leave_seat(*before, *run.last_ns);
 }
 
-void SampleSlices::leave_seat(Run& run, int64_t time_ns) {
+void SampleRows::leave_seat(Run& run, int64_t time_ns) {
   if (!std::exchange(run.has_own_seat, false)) return;
   if (run.last_ns) close_to(run, 0, std::min(time_ns, saturating_add(*run.last_ns, length_of_last(run))));
   run.seat.reset();
 }
 
-void SampleSlices::move_to_lanes(TrackId track, int64_t time_ns) {
+void SampleRows::move_to_lanes(TrackId track, int64_t time_ns) {
   tracks_[track].has_slices = true;
   for (Run* run : tracks_[track].runs) leave_seat(*run, time_ns);
 }
 
-int64_t SampleSlices::length_of_last(const Run& run) {
+int64_t SampleRows::length_of_last(const Run& run) {
   return run.length_ns ? *run.length_ns : guesses_[run.type].interval_ns();
 }
 
-void SampleSlices::add_timed(Run& run, const Event& sample) {
+void SampleRows::add_timed(Run& run, const Event& sample) {
   const std::optional<int64_t> weight_ns = weight_as_time(catalog_[run.type].metric, sample, wants_counts_);
   if (!weight_ns) spread_.add(sample);
   // A wall-clock sampler misses no thread, so to it a short gap only means that it was late itself.
@@ -152,7 +143,7 @@ void SampleSlices::add_timed(Run& run, const Event& sample) {
 }
 
 // Where to draw a sample so that the one before it lasts as long as it weighs, whatever the jitter between them.
-int64_t SampleSlices::follow_weight(Run& run, int64_t time_ns, int64_t length_ns) {
+int64_t SampleRows::follow_weight(Run& run, int64_t time_ns, int64_t length_ns) {
   const int64_t due_ns = saturating_add(*run.last_ns, *run.length_ns);
   if (time_ns > due_ns) {
     if (saturating_sub(time_ns, due_ns) < std::min(length_ns, *run.length_ns)) return due_ns;
@@ -166,62 +157,31 @@ int64_t SampleSlices::follow_weight(Run& run, int64_t time_ns, int64_t length_ns
   return start_ns;
 }
 
-// A weight that is no duration is drawn as that many microseconds.
-void SampleSlices::add_by_weight(Run& run, const Event& sample) {
-  const int64_t weight = sample.has(Event::kHasValue) ? sample.signed_value() : 1;
-  if (weight < 0) ++weightless_;
-  if (weight <= 0) return;
+void SampleRows::add_by_weight(Run& run, const Event& sample) {
+  const int64_t length_ns = drawn_length_ns(catalog_, sample);
+  if (length_ns < 0) ++weightless_;
+  if (length_ns <= 0) return;
   const int64_t time_ns = run.last_ns ? saturating_add(*run.last_ns, length_of_last(run)) : 0;
   set_stack(run, sample, time_ns);
-  const Metric& metric = catalog_[run.type].metric;
-  run.length_ns = saturating_mul(weight, metric.kind == MetricKind::kDuration ? unit_ns(metric) : 1000);
+  run.length_ns = length_ns;
   run.last_ns = time_ns;
 }
 
-void SampleSlices::set_stack(Run& run, const Event& sample, int64_t time_ns) {
+void SampleRows::set_stack(Run& run, const Event& sample, int64_t time_ns) {
   time_ns = round_down(time_ns, kExactNs);
-  // The frames that the last sample had too need no look at their names.
-  const std::span<const FrameId> stack = sample.stack();
-  size_t left = stack.size();
-  size_t kept = 0;
-  while (left > 0 && kept < run.open.size() && run.open[kept].frame == stack[left - 1]) ++kept, --left;
-
-  entering_.clear();
-  while (left > 0) list_functions(stack[--left], time_ns);
-  if (stack.empty())
-    entering_.push_back({catalog_.intern(name_of_samples(catalog_[run.type])), FrameId::kNone, time_ns});
-
-  if (run.other_type != TypeId::kNone && catalog_[sample.type].is_off_cpu) {
-    entering_.push_back({waiting_, FrameId::kNone, time_ns});
-  }
-
-  auto next = entering_.begin();
-  for (; next != entering_.end() && kept < run.open.size() && run.open[kept].name == next->name; ++next) {
-    run.open[kept++].frame = next->frame;
-  }
-  // speedscope takes a begin before an end of the same time and name.
-  const auto has_next_name = [&](const Open& slice) { return slice.name == next->name; };
-  const bool is_ambiguous =
-      next != entering_.end() && std::ranges::any_of(std::span(run.open).subspan(kept), has_next_name);
-  close_to(run, kept, time_ns, is_ambiguous ? int16_t{-Line::kMaxNudge} : int16_t{0});
-  const size_t capacity = run.open.capacity();
-  run.open.insert(run.open.end(), next, entering_.end());
-  charge_.add(static_cast<int64_t>((run.open.capacity() - capacity) * (sizeof(Open) + sizeof(Closed))));
+  const StringId stand_in = sample.depth == 0 ? catalog_.intern(name_of_samples(catalog_[run.type])) : StringId::kNone;
+  const bool is_waiting = run.other_type != TypeId::kNone && catalog_[sample.type].is_off_cpu;
+  const auto close = [&](size_t kept, std::span<const SampleSlices::Slice> entering) {
+    // speedscope takes a begin before an end of the same time and name.
+    const auto has_next_name = [&](const SampleSlices::Slice& slice) { return slice.name == entering.front().name; };
+    const bool is_ambiguous =
+        !entering.empty() && std::ranges::any_of(std::span(run.open).subspan(kept), has_next_name);
+    close_to(run, kept, time_ns, is_ambiguous ? int16_t{-Line::kMaxNudge} : int16_t{0});
+  };
+  slices_.set_stack(run.open, sample.stack(), {stand_in, is_waiting ? waiting_ : StringId::kNone}, time_ns, close);
 }
 
-void SampleSlices::list_functions(FrameId frame, int64_t time_ns) {
-  if (names_[frame] != StringId::kNone) return entering_.push_back({names_[frame], frame, time_ns});
-  const Frame& entry = catalog_[frame];
-  const std::span<const traceconv::Line> lines = catalog_[entry.symbol()].shown(inlines_);
-  if (lines.size() > 1) {
-    for (size_t i = lines.size(); i-- > 0;) entering_.push_back({lines[i].function, FrameId::kNone, time_ns});
-    return;
-  }
-  names_[frame] = lines.empty() ? catalog_.intern(unnamed_frame_name(catalog_, entry)) : lines[0].function;
-  entering_.push_back({names_[frame], frame, time_ns});
-}
-
-void SampleSlices::close_to(Run& run, size_t depth, int64_t time_ns, int16_t nudge) {
+void SampleRows::close_to(Run& run, size_t depth, int64_t time_ns, int16_t nudge) {
   time_ns = round_down(time_ns, kExactNs);
   const auto add_line = [&](const Closed& closed) {
     pages_.add({.category = Line::Category::kSample,
@@ -232,7 +192,7 @@ void SampleSlices::close_to(Run& run, size_t depth, int64_t time_ns, int16_t nud
                 .value = static_cast<uint64_t>(saturating_sub(closed.end_ns, closed.start_ns))});
   };
   while (run.open.size() > depth) {
-    const Open slice = run.open.back();
+    const SampleSlices::Slice slice = run.open.back();
     run.open.pop_back();
     const bool began_with_parent = !run.open.empty() && run.open.back().start_ns == slice.start_ns;
     // A slice without a length comes from two samples at one time, and would not be seen.
@@ -247,7 +207,7 @@ void SampleSlices::close_to(Run& run, size_t depth, int64_t time_ns, int16_t nud
   }
 }
 
-void SampleSlices::finish() {
+void SampleRows::finish() {
   for (Run& run : runs_) {
     if (run.last_ns) close_to(run, 0, saturating_add(*run.last_ns, length_of_last(run)));
   }
