@@ -52,7 +52,7 @@ def test_hidden_addresses_are_refused(tmp_path):
 
 def test_lines_that_run_together_are_refused(tmp_path):
     table = kallsyms(tmp_path / "kallsyms", RUNNING)
-    table.write_bytes(table.read_bytes().replace(b"\n", b"\r"))
+    table.write_bytes(table.read_bytes().replace(b"\n", b"\r") + b"\n")
     _, result = stacks_of(kernel_and_module(tmp_path), "--kallsyms", table)
     assert result.report["frames"]["named"] == 0
     assert loss_names(result, "symbols.damaged_file") == {f"{table}: byte 0: a line does not end in a line feed": 2}

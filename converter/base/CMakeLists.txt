@@ -1,1 +1,1 @@
-traceconv_module(PkgConfig::zstd PkgConfig::deflate ZLIB::ZLIB)
+traceconv_module(PkgConfig::zstd PkgConfig::deflate ZLIB::ZLIB simdjson::simdjson)

@@ -1,40 +1,33 @@
 #include "converter/symbols/line_reader.h"
 
 #include <charconv>
-#include <cstring>
-#include <string>
+#include <memory>
+
+#include "converter/base/text/line_blocks.h"
 
 namespace traceconv::symbols {
+namespace {
+
+class TableSource final : public ByteSource {
+ public:
+  explicit TableSource(const File& file) : file_(file) {}
+  size_t read(char* to, size_t size) override { return file_.read(to, size); }
+
+ private:
+  const File& file_;
+};
+
+}  // namespace
 
 void for_each_line(const File& file, const std::function<bool(std::string_view, uint64_t)>& visit) {
-  constexpr size_t kBlockSize = size_t{1} << 16;
-  std::string block(kBlockSize, '\0');
-  uint64_t block_offset = 0;
-  size_t kept = 0;
-  bool inside_cut_line = false;
-  const auto emit = [&](std::string_view line) {
-    if (inside_cut_line) return true;
-    const uint64_t offset = block_offset + (line.data() - block.data());
-    if (offset == 0 && line.starts_with("\xef\xbb\xbf")) return visit(line.substr(3, line.find('\r') - 3), 3);
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    return visit(line, offset);
-  };
-  while (true) {
-    const size_t size = kept + file.read(block.data() + kept, kBlockSize - kept);
-    std::string_view rest(block.data(), size);
-    for (size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
-      if (!emit(rest.substr(0, end))) return;
-      inside_cut_line = false;
-      rest.remove_prefix(end + 1);
+  constexpr size_t kLongestLine = size_t{1} << 16;
+  const std::unique_ptr<Input> input = Input::from_source(file.name(), std::make_unique<TableSource>(file), "");
+  const std::unique_ptr<ByteSource> text = open_text(*input);
+  LineBlocks blocks(*text, {.longest_line = kLongestLine});
+  for (LineBlock block; blocks.next(block);) {
+    for (NumberedLine line; block.next(line);) {
+      if (!visit(line.text.substr(0, kLongestLine), line.offset)) return;
     }
-    if (size < kBlockSize || rest.size() == kBlockSize) {
-      if ((!rest.empty() && !emit(rest)) || size < kBlockSize) return;
-      inside_cut_line = true;
-      rest.remove_prefix(rest.size());
-    }
-    kept = rest.size();
-    std::memmove(block.data(), rest.data(), kept);
-    block_offset += size - kept;
   }
 }
 

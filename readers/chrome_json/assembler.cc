@@ -3,7 +3,7 @@
 #include "converter/ir/attributes.h"
 #include "readers/chrome_json/event_fields.h"
 #include "readers/chrome_json/losses.h"
-#include "readers/chrome_json/values.h"
+#include "readers/common/json/values.h"
 #include "schemas/chrome_json.h"
 
 namespace traceconv::chrome_json {
@@ -55,8 +55,8 @@ void Assembler::add_metadata(ValueReader& notice) {
   const Value pid = notice.value();
   const Value tid = notice.value();
   const Value event = notice.value();
-  const std::string_view kind = string_of(member(event, "name"));
-  const std::string name = id_text_of(member(member(event, "args"), "name"));
+  const std::string_view kind = json::string_of(json::member(event, "name"));
+  const std::string name = json::id_text_of(json::member(json::member(event, "args"), "name"));
   if (kind == "process_name" && !name.empty()) trace_.catalog.edit(places_.process(pid)).name = name;
   if (kind == "thread_name" && !name.empty()) trace_.catalog.edit(places_.thread(pid, tid)).name = name;
 
@@ -74,7 +74,7 @@ void Assembler::add_metadata(ValueReader& notice) {
 
 void Assembler::add_file_key(std::string_view key, const std::optional<Value>& value, Place place) {
   if (value && key == chrome_json_schema::kTimeBaseKey) {
-    base_ns_ = integer_of(*value).value_or(0);
+    base_ns_ = json::integer_of(*value).value_or(0);
     return;
   }
   if (value) read_clock(key, *value);
@@ -93,16 +93,17 @@ void Assembler::read_clock(std::string_view key, const Value& value) {
     std::erase_if(info.clocks, [clock](const TraceInfo::ClockOffset& known) { return known.clock == clock; });
     info.clocks.push_back({clock, clock == Clock::kRealtime ? saturating_sub(*offset_ns, base_ns_) : *offset_ns});
   };
-  if (key == "beginningOfTime") set(Clock::kRealtime, time_of(value));
-  if (key == "baseTimeNanoseconds") set(Clock::kRealtime, integer_of(value));
-  if (key == "metadata" && string_of(member(value, "clock-domain")) == "LINUX_CLOCK_MONOTONIC")
+  if (key == "beginningOfTime") set(Clock::kRealtime, json::time_of(value));
+  if (key == "baseTimeNanoseconds") set(Clock::kRealtime, json::integer_of(value));
+  if (key == "metadata" && json::string_of(json::member(value, "clock-domain")) == "LINUX_CLOCK_MONOTONIC")
     set(Clock::kMonotonic, 0);
 }
 
-void Assembler::add_fault(const TextFault& fault, uint64_t count) {
+void Assembler::add_fault(const json::TextFault& fault, uint64_t count) {
   const std::string cause = fault.position.describe(fault.cause);
   if (first_fault_.empty()) first_fault_ = cause;
-  trace_.losses.add(fault.kind, {file_, fault.position.offset}, count, cause);
+  trace_.losses.add(fault.kind == json::TextFault::kCutShort ? kCutShort : kDamaged, {file_, fault.position.offset},
+                    count, cause);
 }
 
 void Assembler::finish() {

@@ -21,7 +21,7 @@ class Assembler {
   void add_frame(std::string_view id, const Value& frame) { late_rows_.add_frame(id, frame); }
   // A key of the file that holds no events; without a value if that was too large.
   void add_file_key(std::string_view key, const std::optional<Value>& value, Place place);
-  void add_fault(const TextFault& fault, uint64_t count = 1);
+  void add_fault(const json::TextFault& fault, uint64_t count = 1);
   bool has_fault() const { return !first_fault_.empty(); }
   // Events were read by other means than add().
   void note_events() { has_events_ = true; }

@@ -1,6 +1,6 @@
 #include "readers/chrome_json/counter_rows.h"
 
-#include "readers/chrome_json/numbers.h"
+#include "readers/common/json/numbers.h"
 #include "schemas/chrome_json.h"
 
 namespace traceconv::chrome_json {
@@ -8,7 +8,7 @@ namespace {
 
 // A counter's value, which Bazel quotes.
 std::optional<Value> counter_value_of(const Value& arg) {
-  const Value number = arg.kind == ValueKind::kString ? parse_number(arg.bytes).value_or(Value{}) : arg;
+  const Value number = arg.kind == ValueKind::kString ? json::parse_number(arg.bytes).value_or(Value{}) : arg;
   if (number.kind == ValueKind::kInt || number.kind == ValueKind::kDouble) return number;
   if (number.kind != ValueKind::kUint) return std::nullopt;
   return Value{ValueKind::kDouble, std::bit_cast<uint64_t>(static_cast<double>(number.bits))};

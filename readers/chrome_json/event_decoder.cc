@@ -3,7 +3,7 @@
 #include "readers/chrome_json/counter_rows.h"
 #include "readers/chrome_json/losses.h"
 #include "readers/chrome_json/notices.h"
-#include "readers/chrome_json/values.h"
+#include "readers/common/json/values.h"
 #include "schemas/chrome_json.h"
 
 namespace traceconv::chrome_json {
@@ -20,7 +20,7 @@ bool is_measurement(const EventFields& keys) {
 }
 
 bool is_clang_total(PresentEvent& event) {
-  return event.keys.name.starts_with("Total ") && member(event.args(), "avg ms").kind != ValueKind::kNull;
+  return event.keys.name.starts_with("Total ") && json::member(event.args(), "avg ms").kind != ValueKind::kNull;
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ void EventDecoder::begin(Window& window) {
   tracks_.begin(window);
 }
 
-void EventDecoder::decode(Tokens& in) {
+void EventDecoder::decode(json::Tokens& in) {
   start_ = in.position();
   event_.read(in);
   if (window_->ends_in_damage) [[unlikely]] {
@@ -42,11 +42,11 @@ void EventDecoder::decode(Tokens& in) {
   }
   if (event_.keys.is_empty) return;
 
-  const Tokens::Mark end = in.mark();
+  const json::Tokens::Mark end = in.mark();
   list_ == ListKind::kEvents ? add_event() : add_sample();
   if (in.mark() != end) in.seek(end);
   if (in.repairs.bits != 0) [[unlikely]]
-    std::exchange(in.repairs, {}).report(window_->losses, place());
+    std::exchange(in.repairs, {}).report(kRepairLosses, window_->losses, place());
 }
 
 void EventDecoder::add_event() {
@@ -161,7 +161,7 @@ void EventDecoder::add_flow(Event& row, Kind kind) {
 void EventDecoder::add_sample() {
   if (!event_.keys.time_ns) return skip_event(kBadTime);
   const auto number_of = [this](RareKey key) {
-    const std::optional<int64_t> number = integer_of({.kind = ValueKind::kString, .bytes = event_.text_of(key)});
+    const std::optional<int64_t> number = json::integer_of({.kind = ValueKind::kString, .bytes = event_.text_of(key)});
     event_.drop(key);
     return number;
   };

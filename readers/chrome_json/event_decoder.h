@@ -16,7 +16,7 @@ class EventDecoder {
   void begin(Window& window);
   // Decodes the object at the cursor. It throws SyntaxError before it changes the window. While the window is in
   // damage, an object that is no event changes nothing; an event ends the damage.
-  void decode(Tokens& in);
+  void decode(json::Tokens& in);
 
  private:
   void add_event();

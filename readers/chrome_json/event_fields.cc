@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "converter/ir/attributes.h"
-#include "readers/chrome_json/values.h"
+#include "readers/common/json/values.h"
 #include "schemas/chrome_json.h"
 
 namespace traceconv::chrome_json {
@@ -18,12 +18,13 @@ constexpr uint64_t code_of(std::string_view key) {
 }
 
 // Reads the member at `at` if it is one of the usual ones, in its usual form. This is where the reader's time goes.
-[[gnu::always_inline]] inline bool read_plain_member(const Tokens& in, Tokens::Mark at, EventFields& event) {
+[[gnu::always_inline]] inline bool read_plain_member(const json::Tokens& in, json::Tokens::Mark at,
+                                                     EventFields& event) {
   const char* text = in.base();
   if (text[at[0]] != '"' || text[at[1]] != ':' || text[at[2]] == '\0') return false;
   const size_t key_size = at[1] - at[0];
   if (key_size > 8) return false;
-  const std::string_view value = token_text(text, at + 2);
+  const std::string_view value = json::token_text(text, at + 2);
 
   const auto string = [&](std::string_view & to) __attribute__((always_inline)) {
     if (value.front() != '"' || !in.is_plain(value)) return false;
@@ -31,12 +32,12 @@ constexpr uint64_t code_of(std::string_view key) {
     return true;
   };
   const auto time = [&](std::optional<int64_t> & to) __attribute__((always_inline)) {
-    const int64_t time_ns = parse_short_time(value);
+    const int64_t time_ns = json::parse_short_time(value);
     to = time_ns;
     return time_ns >= 0;
   };
   const auto number = [&](ThreadNumber & to) __attribute__((always_inline)) {
-    to.number = parse_short_integer(value);
+    to.number = json::parse_short_integer(value);
     to.label.reset();
     to.is_given = true;
     return to.number >= 0;
@@ -75,11 +76,11 @@ void add_json_property(Buffer& to, std::string_view key) {
   to.append(key);
 }
 
-void FieldReader::read(Tokens& in, EventFields& event, Buffer& attributes) {
+void FieldReader::read(json::Tokens& in, EventFields& event, Buffer& attributes) {
   event.start = in.mark();
   event.is_empty = !in.open('{', '}');
   for (bool more = !event.is_empty; more; more = in.next('}')) {
-    Tokens::Mark at = in.mark();
+    json::Tokens::Mark at = in.mark();
     bool is_read = false;
     while ((is_read = read_plain_member(in, at, event)) && in.base()[at[3]] == ',' && in.base()[at[4]] == '"') at += 4;
     in.advance_to(is_read ? at + 3 : at);
@@ -87,7 +88,7 @@ void FieldReader::read(Tokens& in, EventFields& event, Buffer& attributes) {
   }
 }
 
-void FieldReader::read_member(Tokens& in, EventFields& event, Buffer& attributes) {
+void FieldReader::read_member(json::Tokens& in, EventFields& event, Buffer& attributes) {
   const std::string_view key = in.key(key_);
   if (key == "args") {
     event.args = in.mark();
@@ -127,20 +128,20 @@ void FieldReader::read_member(Tokens& in, EventFields& event, Buffer& attributes
   }
 }
 
-std::optional<int64_t> FieldReader::read_time(Tokens& in) { return parse_microseconds(in.text(time_)); }
+std::optional<int64_t> FieldReader::read_time(json::Tokens& in) { return json::parse_microseconds(in.text(time_)); }
 
-void FieldReader::read_thread_number(Tokens& in, ThreadNumber& id, Buffer& scratch) {
+void FieldReader::read_thread_number(json::Tokens& in, ThreadNumber& id, Buffer& scratch) {
   const bool is_quoted = in.peek() == '"';
   const std::string_view text = in.text(scratch);
   id = {.is_given = is_quoted || !text.empty()};
-  if (const std::optional<int64_t> number = integer_of({.kind = ValueKind::kString, .bytes = text})) {
+  if (const std::optional<int64_t> number = json::integer_of({.kind = ValueKind::kString, .bytes = text})) {
     id.number = *number;
   } else if (id.is_given) {
     id.label = text;
   }
 }
 
-void FieldReader::read_args(Tokens& in, Buffer& attributes) {
+void FieldReader::read_args(json::Tokens& in, Buffer& attributes) {
   if (!wants_args_ || in.peek() == 'n') return in.skip_value();
   if (in.peek() != '{') {  // Chrome writes "__stripped__".
     add_arg(attributes, "args");
@@ -149,7 +150,7 @@ void FieldReader::read_args(Tokens& in, Buffer& attributes) {
   in.copy_members_as_args(attributes);
 }
 
-void FieldReader::read_other(std::string_view key, Tokens& in, EventFields& event, Buffer& attributes) {
+void FieldReader::read_other(std::string_view key, json::Tokens& in, EventFields& event, Buffer& attributes) {
   const size_t rare = std::find(kRareKeyNames.begin(), kRareKeyNames.end(), key) - kRareKeyNames.begin();
   if (rare < kRareKeyNames.size()) {
     event.rare_keys |= 1U << rare;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "readers/chrome_json/tokens.h"
+#include "readers/common/json/tokens.h"
 
 namespace traceconv::chrome_json {
 
@@ -39,19 +39,19 @@ constexpr std::array<std::string_view, 14> kRareKeyNames = {
     "id", "id2", "scope", "s", "bp", "bind_id", "flow_in", "flow_out", "sf", "stack", "weight", "cpu", "comm", "cname"};
 
 struct EventFields {
-  Tokens::Mark start = nullptr;
+  json::Tokens::Mark start = nullptr;
   std::string_view phase, name, category;
   ThreadNumber pid, tid;
   std::optional<int64_t> time_ns, duration_ns, thread_time_ns, thread_duration_ns;
-  Tokens::Mark duration = nullptr;
-  Tokens::Mark args = nullptr;
+  json::Tokens::Mark duration = nullptr;
+  json::Tokens::Mark args = nullptr;
   bool is_empty = false;
 
-  uint32_t rare_keys = 0;                                     // A bit for each that is there.
-  std::array<Tokens::Mark, kRareKeyNames.size()> rare_marks;  // Only those are set.
+  uint32_t rare_keys = 0;                                           // A bit for each that is there.
+  std::array<json::Tokens::Mark, kRareKeyNames.size()> rare_marks;  // Only those are set.
 
   bool has(RareKey key) const { return (rare_keys >> static_cast<unsigned>(key) & 1) != 0; }
-  Tokens::Mark mark(RareKey key) const { return rare_marks[static_cast<size_t>(key)]; }
+  json::Tokens::Mark mark(RareKey key) const { return rare_marks[static_cast<size_t>(key)]; }
 };
 
 class FieldReader {
@@ -60,16 +60,16 @@ class FieldReader {
 
   // If args are wanted, `attributes` gets them, and the keys that we do not know. The result's text is valid until
   // the next call.
-  void read(Tokens& in, EventFields& event, Buffer& attributes);
+  void read(json::Tokens& in, EventFields& event, Buffer& attributes);
 
   // The value at the cursor as a time.
-  std::optional<int64_t> read_time(Tokens& in);
+  std::optional<int64_t> read_time(json::Tokens& in);
 
  private:
-  void read_member(Tokens& in, EventFields& event, Buffer& attributes);
-  void read_thread_number(Tokens& in, ThreadNumber& id, Buffer& scratch);
-  void read_args(Tokens& in, Buffer& attributes);
-  void read_other(std::string_view key, Tokens& in, EventFields& event, Buffer& attributes);
+  void read_member(json::Tokens& in, EventFields& event, Buffer& attributes);
+  void read_thread_number(json::Tokens& in, ThreadNumber& id, Buffer& scratch);
+  void read_args(json::Tokens& in, Buffer& attributes);
+  void read_other(std::string_view key, json::Tokens& in, EventFields& event, Buffer& attributes);
 
   const bool wants_args_;
   Buffer key_, phase_, name_, category_, pid_, tid_, time_;

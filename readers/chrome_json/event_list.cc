@@ -3,7 +3,6 @@
 #include <memory>
 #include <vector>
 
-#include "readers/chrome_json/losses.h"
 #include "readers/chrome_json/window_decoder.h"
 
 namespace traceconv::chrome_json {
@@ -17,7 +16,7 @@ constexpr size_t kFirstWindowSize = size_t{4} << 10;
 // Where the gap before the brace at `brace` starts, if it is nothing but commas and white space after a closing brace.
 std::optional<size_t> gap_before(std::string_view text, size_t brace) {
   size_t at = brace;
-  while (at > 0 && (text[at - 1] == ',' || is_json_space(text[at - 1]))) --at;
+  while (at > 0 && (text[at - 1] == ',' || json::is_json_space(text[at - 1]))) --at;
   return at > 0 && at < brace && text[at - 1] == '}' ? std::optional(at) : std::nullopt;
 }
 
@@ -50,7 +49,7 @@ size_t guess_cut(std::string_view text) {
 
 class EventList {
  public:
-  EventList(ListKind list, TextStream& text, TraceBuilder& trace, Assembler& assembler)
+  EventList(ListKind list, json::TextStream& text, TraceBuilder& trace, Assembler& assembler)
       : list_(list),
         text_(text),
         trace_(trace),
@@ -85,7 +84,7 @@ class EventList {
     jobs_.drain();
 
     if (!is_closed_ && !rest_.empty() && !in_damage_) {
-      assembler_.add_fault({kCutShort, position_, "the file ends inside this event"});
+      assembler_.add_fault({json::TextFault::kCutShort, position_, "the file ends inside this event"});
     }
     rest_.append(next.view());
     text_.resume(is_closed_ ? rest_.view() : std::string_view(), position_);
@@ -116,8 +115,8 @@ class EventList {
   void accept(Window& window) {
     const std::string_view text = window.text.view();
     if (window.holes != 0) {
-      const TextPosition hole = position_.after(TextSpan::of(text.substr(0, window.first_hole)));
-      assembler_.add_fault({kDamaged, hole, window.first_hole_cause}, window.holes);
+      const json::TextPosition hole = position_.after(json::TextSpan::of(text.substr(0, window.first_hole)));
+      assembler_.add_fault({json::TextFault::kDamaged, hole, window.first_hole_cause}, window.holes);
     }
     assembler_.add(window);
     position_ = position_.after(window.used);
@@ -129,13 +128,13 @@ class EventList {
   }
 
   const ListKind list_;
-  TextStream& text_;
+  json::TextStream& text_;
   TraceBuilder& trace_;
   Assembler& assembler_;
   const std::string_view file_;
 
-  TextPosition position_;  // Of `rest_`.
-  Buffer rest_;            // Committed text that is not used yet.
+  json::TextPosition position_;  // Of `rest_`.
+  Buffer rest_;                  // Committed text that is not used yet.
   size_t retry_size_ = 0;
   bool is_closed_ = false;
   bool in_damage_ = false;
@@ -146,7 +145,7 @@ class EventList {
 
 }  // namespace
 
-bool read_event_list(ListKind list, TextStream& text, TraceBuilder& trace, Assembler& assembler) {
+bool read_event_list(ListKind list, json::TextStream& text, TraceBuilder& trace, Assembler& assembler) {
   return EventList(list, text, trace, assembler).read();
 }
 

@@ -5,13 +5,13 @@
 #pragma once
 
 #include "readers/chrome_json/assembler.h"
-#include "readers/chrome_json/text_stream.h"
+#include "readers/common/json/text_stream.h"
 
 namespace traceconv::chrome_json {
 
 // Starts behind the opening bracket, if there is one, and leaves `text` behind the closing one or at the end of the
 // file.
 // Returns whether the list had its closing bracket.
-bool read_event_list(ListKind list, TextStream& text, TraceBuilder& trace, Assembler& assembler);
+bool read_event_list(ListKind list, json::TextStream& text, TraceBuilder& trace, Assembler& assembler);
 
 }  // namespace traceconv::chrome_json

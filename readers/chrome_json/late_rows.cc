@@ -4,7 +4,7 @@
 
 #include "converter/ir/attributes.h"
 #include "readers/chrome_json/losses.h"
-#include "readers/chrome_json/values.h"
+#include "readers/common/json/values.h"
 
 namespace traceconv::chrome_json {
 namespace {
@@ -24,7 +24,7 @@ std::optional<std::string_view> take_marker(std::string_view& attributes, std::s
 
 }  // namespace
 
-LateRows::LateRows(TraceBuilder& trace) : trace_(trace), spool_(trace.options.temp_dir), frames_(trace.budget) {}
+LateRows::LateRows(TraceBuilder& trace) : trace_(trace), stored_(trace.options.temp_dir), frames_(trace.budget) {}
 
 void LateRows::add(Window& window) {
   holds_all_ |= window.has_frame_ids;
@@ -44,29 +44,30 @@ void LateRows::hold(const Event& row) {
   held_.put(row);
   const size_t padded = Chunk::padded_size(row.data_size);
   std::fill_n(store_bytes(held_.extend(padded), {row.data, row.data_size}), padded - row.data_size, '\0');
-  if (held_.size() >= kBlockSize) spool_held();
+  if (held_.size() >= kBlockSize) store_held();
 }
 
-void LateRows::spool_held() {
-  tickets_.push_back(spool_.add(held_.view()));
+void LateRows::store_held() {
+  stored_.add(held_.view());
   held_.clear();
 }
 
 void LateRows::add_frame(std::string_view id, const Value& frame) {
   Catalog& catalog = trace_.catalog;
-  const std::string_view category = string_of(member(frame, "category"));
+  const std::string_view category = json::string_of(json::member(frame, "category"));
   const MappingId mapping = category.empty()
                                 ? MappingId::kNone
                                 : catalog.intern(Mapping{catalog.intern(Module{.path = std::string(category)})});
-  const std::string_view name = string_of(member(frame, "name"));
+  const std::string_view name = json::string_of(json::member(frame, "name"));
   frames_.define(id, catalog.intern_frame(name.empty() ? "[unknown]" : name, mapping));
-  if (const std::string parent = id_text_of(member(frame, "parent")); !parent.empty()) frames_.link(id, parent);
+  if (const std::string parent = json::id_text_of(json::member(frame, "parent")); !parent.empty())
+    frames_.link(id, parent);
 }
 
 void LateRows::finish() {
-  spool_held();
-  for (const Spool::Ticket ticket : tickets_) {
-    for (std::string_view block = spool_.get(ticket); !block.empty();) {
+  store_held();
+  for (size_t i = 0; i < stored_.size(); ++i) {
+    for (std::string_view block = stored_.get(i, held_); !block.empty();) {
       auto row = load<Event>(block.data());
       row.data = block.data() + sizeof(Event);
       block.remove_prefix(sizeof(Event) + Chunk::padded_size(row.data_size));

@@ -4,11 +4,11 @@
 #include <map>
 #include <vector>
 
+#include "converter/base/block_store.h"
 #include "converter/ir/reader.h"
 #include "converter/ir/value.h"
-#include "readers/chrome_json/frame_tree.h"
-#include "readers/chrome_json/spool.h"
 #include "readers/chrome_json/window.h"
+#include "readers/common/stacks/frame_tree.h"
 
 namespace traceconv::chrome_json {
 
@@ -30,7 +30,7 @@ class LateRows {
 
  private:
   void hold(const Event& row);
-  void spool_held();
+  void store_held();
   void release(Event row);
   TrackId track_for_unended(const Event& row);
   TypeId sample_type(std::string_view name, bool is_event);
@@ -38,8 +38,7 @@ class LateRows {
   TraceBuilder& trace_;
   bool holds_all_ = false;
   Buffer held_;
-  Spool spool_;
-  std::vector<Spool::Ticket> tickets_;
+  BlockStore stored_;
 
   FrameTree frames_;
   std::vector<FrameId> stack_;

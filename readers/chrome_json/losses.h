@@ -1,6 +1,7 @@
 #pragma once
 
 #include "converter/ir/losses.h"
+#include "readers/common/json/tokens.h"
 
 namespace traceconv::chrome_json {
 
@@ -33,5 +34,7 @@ constexpr LossKind kDecimalComma{"chrome_json.decimal_comma", "read commas in nu
                                  Severity::kNote};
 constexpr LossKind kBadUnicode{"chrome_json.bad_unicode", "replaced text that is not Unicode with U+FFFD"};
 constexpr LossKind kTooDeep{"chrome_json.too_deep", "replaced values that nest too deeply with null"};
+constexpr json::RepairLosses kRepairLosses{kBareNonFinite, kLoneBackslash, kRawControl,
+                                           kBadUnicode,    kDecimalComma,  kTooDeep};
 
 }  // namespace traceconv::chrome_json

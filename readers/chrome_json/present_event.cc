@@ -32,7 +32,7 @@ uint64_t PresentEvent::operation_key(bool with_name) {
   return hash_pair(key, hash_bytes(in_->text(text_)));
 }
 
-void PresentEvent::copy_value(Tokens::Mark value, Buffer& to) {
+void PresentEvent::copy_value(json::Tokens::Mark value, Buffer& to) {
   in_->seek(value);
   in_->copy_value(to);
 }
@@ -83,7 +83,7 @@ void PresentEvent::put_first(std::string_view property, std::string_view text) {
   std::rotate(attributes.data(), attributes.data() + size, attributes.data() + attributes.size());
 }
 
-void PresentEvent::keep_key(std::string_view key, Tokens::Mark value) {
+void PresentEvent::keep_key(std::string_view key, json::Tokens::Mark value) {
   add_json_property(attributes, key);
   copy_value(value, attributes);
 }

@@ -17,7 +17,7 @@ class PresentEvent {
   PresentEvent(Catalog& catalog, bool wants_args) : wants_args(wants_args), catalog_(catalog), reader_(wants_args) {}
 
   // Takes the object at the cursor.
-  void read(Tokens& in) {
+  void read(json::Tokens& in) {
     in_ = &in;
     new (&keys) EventFields;
     attributes.clear();
@@ -29,7 +29,7 @@ class PresentEvent {
   Value args();                           // Likewise. Null unless they are an object.
   // What the events of one async slice or flow have in common.
   uint64_t operation_key(bool with_name);
-  void copy_value(Tokens::Mark value, Buffer& to);
+  void copy_value(json::Tokens::Mark value, Buffer& to);
   // An object with all keys but the phase and the thread. Its times are nanoseconds.
   void copy_as_metadata(Buffer& to);
 
@@ -60,14 +60,14 @@ class PresentEvent {
     if (keys.duration != nullptr && !is_slice) keep_key("dur", keys.duration);
   }
 
-  void keep_key(std::string_view key, Tokens::Mark value);
+  void keep_key(std::string_view key, json::Tokens::Mark value);
   void keep_rare_keys(Window& window);
   void keep_bound_flow();
   void read_stack();
 
   Catalog& catalog_;
   FieldReader reader_;
-  Tokens* in_ = nullptr;
+  json::Tokens* in_ = nullptr;
   std::vector<FrameId> stack_;
   Buffer text_, args_;
 };

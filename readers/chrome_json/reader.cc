@@ -4,8 +4,7 @@
 #include "readers/chrome_json/format.h"
 #include "readers/chrome_json/losses.h"
 #include "readers/chrome_json/system_trace.h"
-#include "readers/chrome_json/token_index.h"
-#include "readers/common/text_encoding.h"
+#include "readers/common/json/token_index.h"
 
 namespace traceconv::chrome_json {
 namespace {
@@ -13,7 +12,7 @@ namespace {
 // Whether the object that `text` starts with is an event, as far as `text` shows it.
 bool is_bare_event(std::string_view text) {
   std::vector<uint32_t> index;
-  scan_value(text, index);
+  json::scan_value(text, index);
   int depth = 0;
   for (size_t i = 0; i + 1 < index.size(); ++i) {
     const std::string_view token = text.substr(index[i]);
@@ -29,7 +28,7 @@ bool is_bare_event(std::string_view text) {
 class FileReader {
  public:
   FileReader(Input& input, TraceBuilder& trace)
-      : input_(input), trace_(trace), text_(input, trace.losses), assembler_(trace, input.name()) {}
+      : input_(input), trace_(trace), text_(input, trace.losses, kRepairLosses), assembler_(trace, input.name()) {}
 
   void read() {
     for (bool in_object = false;; in_object = true) {
@@ -37,7 +36,7 @@ class FileReader {
         in_object ? read_object() : read_document();
         while (text_.peek()) read_document();  // Files that were joined with `cat`.
         break;
-      } catch (const TextFault& fault) {
+      } catch (const json::TextFault& fault) {
         // A damaged header need not cost the events behind it.
         assembler_.add_fault(fault);
         if (!text_.skip_to("\"traceEvents\"")) break;
@@ -50,7 +49,7 @@ class FileReader {
  private:
   void read_document() {
     assembler_.start_document();
-    if (text_.look(kByteOrderMark.size()).starts_with(kByteOrderMark)) text_.consume(kByteOrderMark.size());
+    text_.skip_byte_order_mark();
     if (text_.take('[') ||
         (text_.peek() == '{' && is_bare_event(text_.look(Input::kHeadSize).substr(0, Input::kHeadSize)))) {
       read_list(ListKind::kEvents);
@@ -98,7 +97,7 @@ class FileReader {
   // Only an array that is the whole file may lack its end.
   void read_inner_list(ListKind list) {
     if (!read_list(list) && !assembler_.has_fault())
-      assembler_.add_fault({kCutShort, text_.position(), "the file ends inside the list of events"});
+      assembler_.add_fault({json::TextFault::kCutShort, text_.position(), "the file ends inside the list of events"});
   }
 
   void read_frames() {
@@ -110,14 +109,12 @@ class FileReader {
 
   Input& input_;
   TraceBuilder& trace_;
-  TextStream text_;
+  json::TextStream text_;
   Assembler assembler_;
   bool is_trace_ = false;
 };
 
-void read_json(Input& input, TraceBuilder& trace) {
-  read_as_utf8(input, trace, [](Input& text, TraceBuilder& to) { FileReader(text, to).read(); });
-}
+void read_json(Input& input, TraceBuilder& trace) { FileReader(input, trace).read(); }
 
 Match sniff_json(const Input& input, const FormatOptions& /*options*/) {
   Buffer storage;

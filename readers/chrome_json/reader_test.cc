@@ -4,7 +4,7 @@
 #include "app/testing/harness.h"
 #include "converter/ir/attributes.h"
 #include "readers/chrome_json/format.h"
-#include "readers/chrome_json/numbers.h"
+#include "readers/common/json/numbers.h"
 
 namespace traceconv::chrome_json {
 namespace {
@@ -42,7 +42,7 @@ TEST(JsonNumbers, TimesAreExact) {
       {"1.", std::nullopt},
       {"", std::nullopt},
   };
-  for (const auto& c : cases) EXPECT_EQ(parse_microseconds(c.text), c.ns) << c.text;
+  for (const auto& c : cases) EXPECT_EQ(json::parse_microseconds(c.text), c.ns) << c.text;
 }
 
 TEST(JsonReader, ReadsWhatProducersWrite) {

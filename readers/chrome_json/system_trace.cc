@@ -4,8 +4,8 @@
 
 #include "converter/base/text/text.h"
 #include "readers/chrome_json/losses.h"
-#include "readers/chrome_json/tokens.h"
-#include "readers/chrome_json/values.h"
+#include "readers/common/json/tokens.h"
+#include "readers/common/json/values.h"
 
 namespace traceconv::chrome_json {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 // The bytes of a JSON string, from behind its opening quote.
 class StringSource final : public ByteSource {
  public:
-  StringSource(TextStream& text, bool& is_closed) : text_(text), is_closed_(is_closed) {}
+  StringSource(json::TextStream& text, bool& is_closed) : text_(text), is_closed_(is_closed) {}
 
   size_t read(char* to, size_t size) override {
     if (at_ == plain_.size() && !is_closed_) refill();
@@ -38,8 +38,8 @@ class StringSource final : public ByteSource {
     end = std::min(end, raw.size());
     plain_.clear();
     at_ = 0;
-    Repairs repairs;
-    append_unescaped(plain_, raw.substr(0, end), repairs);
+    json::Repairs repairs;
+    json::append_unescaped(plain_, raw.substr(0, end), repairs);
     is_closed_ = end < raw.size() && raw[end] == '"';
     text_.consume(end + (is_closed_ ? 1 : 0));
   }
@@ -49,13 +49,13 @@ class StringSource final : public ByteSource {
            std::string_view("89abAB").find(escape[2]) != escape.npos;
   }
 
-  TextStream& text_;
+  json::TextStream& text_;
   bool& is_closed_;
   Buffer plain_;
   size_t at_ = 0;
 };
 
-bool read_ftrace_text(TextStream& text, TraceBuilder& trace) {
+bool read_ftrace_text(json::TextStream& text, TraceBuilder& trace) {
   bool is_closed = false;
   const std::unique_ptr<Input> input =
       Input::from_source(std::string(text.place().file) + " (systemTraceEvents)",
@@ -87,8 +87,8 @@ class FuchsiaEvents {
 
   // Returns whether it is one that we know.
   bool add(const Value& event) {
-    const std::string_view phase = string_of(member(event, "ph"));
-    const std::string_view name = string_of(member(event, "name"));
+    const std::string_view phase = json::string_of(json::member(event, "ph"));
+    const std::string_view name = json::string_of(json::member(event, "name"));
     if (phase == "p") {
       trace_.catalog.edit(trace_.threads.process(number(event, "pid"))).name = name;
     } else if (phase == "t") {
@@ -103,18 +103,18 @@ class FuchsiaEvents {
 
  private:
   static int64_t number(const Value& object, std::string_view key) {
-    return integer_of(member(object, key)).value_or(0);
+    return json::integer_of(json::member(object, key)).value_or(0);
   }
   TrackId thread_of(const Value& object) { return trace_.threads.thread(number(object, "pid"), number(object, "tid")); }
 
   bool add_switch(const Value& event) {
-    const std::optional<int64_t> time_ns = time_of(member(event, "ts"));
+    const std::optional<int64_t> time_ns = json::time_of(json::member(event, "ts"));
     const int64_t cpu = number(event, "cpu");
     if (!time_ns || cpu < 0 || cpu >= Event::kNoCpu) return false;
     if (type_ == TypeId::kNone) type_ = trace_.catalog.intern(RecordType{.name = "context_switch", .source_name = "k"});
-    const Value out = member(event, "out");
+    const Value out = json::member(event, "out");
     const TrackId prev = thread_of(out);
-    const Switch change{.next = thread_of(member(event, "in")), .prev_state = zircon_state(number(out, "state"))};
+    const Switch change{.next = thread_of(json::member(event, "in")), .prev_state = zircon_state(number(out, "state"))};
     trace_.add({.time_ns = *time_ns,
                 .value = std::bit_cast<uint64_t>(change),
                 .type = type_,
@@ -129,7 +129,7 @@ class FuchsiaEvents {
   TypeId type_ = TypeId::kNone;
 };
 
-bool read_system_events(TextStream& text, TraceBuilder& trace) {
+bool read_system_events(json::TextStream& text, TraceBuilder& trace) {
   FuchsiaEvents events(trace);
   bool has_events = false;
   while (text.more(']')) {
@@ -143,7 +143,7 @@ bool read_system_events(TextStream& text, TraceBuilder& trace) {
 
 }  // namespace
 
-bool read_system_trace(TextStream& text, TraceBuilder& trace) {
+bool read_system_trace(json::TextStream& text, TraceBuilder& trace) {
   if (text.take('"')) return read_ftrace_text(text, trace);
   if (text.take('[')) return read_system_events(text, trace);
   if (!text.take('{')) {

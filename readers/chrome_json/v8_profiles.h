@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "converter/base/block_store.h"
 #include "converter/ir/reader.h"
 #include "readers/chrome_json/places.h"
-#include "readers/chrome_json/spool.h"
 
 namespace traceconv::chrome_json {
 
@@ -24,13 +24,13 @@ class V8Profiles {
     bool is_chunk;
     int64_t time_ns;
     TrackId thread;
-    Spool::Ticket args;
+    size_t data;  // In `data_`.
   };
 
   TraceBuilder& trace_;
   Places& places_;
   MemoryCharge charge_;
-  Spool spool_;
+  BlockStore data_;
   StringIndex profiles_;  // By process and id.
   std::vector<Piece> pieces_;
 };

@@ -9,7 +9,7 @@
 #include "converter/base/string_index.h"
 #include "converter/ir/chunk.h"
 #include "converter/ir/losses.h"
-#include "readers/chrome_json/text_stream.h"
+#include "readers/common/json/text_stream.h"
 
 namespace traceconv::chrome_json {
 
@@ -57,7 +57,7 @@ struct Window {
   size_t first_hole = 0;
   const char* first_hole_cause = "";
 
-  TextSpan used;  // What follows is half an event, or lies behind the closing bracket.
+  json::TextSpan used;  // What follows is half an event, or lies behind the closing bracket.
   bool is_closed = false;
   bool ends_in_damage = false;
 

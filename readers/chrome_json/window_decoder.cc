@@ -33,17 +33,17 @@ bool starts_next_event(std::string_view text, size_t at) {
 void WindowDecoder::decode(Window& window) {
   window.clear_results();
   events_.begin(window);
-  std::memset(window.text.room(kTextPadding), 0, kTextPadding);
+  std::memset(window.text.room(json::kTextPadding), 0, json::kTextPadding);
   size_t used = window.starts_in_damage || window.text.size() > kMaxIndexedSize ? 0 : decode_indexed(window);
   used = decode_carefully(window, used);
-  window.used = TextSpan::of(window.text.view().substr(0, used));
+  window.used = json::TextSpan::of(window.text.view().substr(0, used));
   window.rows->sort_by_time();
 }
 
 size_t WindowDecoder::decode_indexed(Window& window) {
   const uint32_t* index = fast_index_.build(window.text.view());
   if (index == nullptr) return 0;
-  Tokens in(window.text.view(), index);
+  json::Tokens in(window.text.view(), index);
   const char* next = nullptr;
   try {
     while (true) {
@@ -52,7 +52,7 @@ size_t WindowDecoder::decode_indexed(Window& window) {
       if (in.peek() != '{') break;
       events_.decode(in);
     }
-  } catch (const SyntaxError&) {
+  } catch (const json::SyntaxError&) {
     // The careful path tells half an event from a damaged one.
   }
   return next - window.text.data();
@@ -65,7 +65,7 @@ size_t WindowDecoder::decode_carefully(Window& window, size_t at) {
       const std::optional<size_t> next = decode_one(window, at);
       if (!next) return at;
       at = *next;
-    } else if (window.ends_in_damage || text[at] == ',' || is_json_space(text[at])) {
+    } else if (window.ends_in_damage || text[at] == ',' || json::is_json_space(text[at])) {
       ++at;
     } else if (text[at] == ']') {
       window.is_closed = true;
@@ -79,20 +79,20 @@ size_t WindowDecoder::decode_carefully(Window& window, size_t at) {
 
 std::optional<size_t> WindowDecoder::decode_one(Window& window, size_t at) {
   const std::string_view text = window.text.view().substr(at, kMaxRecordSize);
-  const ScannedValue scanned = scan_value(text, careful_index_);
-  if (scanned.status == ScannedValue::Status::kCutShort) {
+  const json::ScannedValue scanned = json::scan_value(text, careful_index_);
+  if (scanned.status == json::ScannedValue::Status::kCutShort) {
     if (text.size() < kMaxRecordSize) return std::nullopt;
     enter_damage(window, at, at, "an event is larger than 64 MiB");
     return at + text.size();
   }
-  if (scanned.status == ScannedValue::Status::kInvalid) {
+  if (scanned.status == json::ScannedValue::Status::kInvalid) {
     if (window.ends_in_damage && starts_next_event(window.text.view(), at)) window.ends_in_damage = false;
     return enter_damage(window, at, at + scanned.end, scanned.cause);
   }
   try {
-    Tokens in(text, careful_index_.data(), scanned);
+    json::Tokens in(text, careful_index_.data(), scanned);
     events_.decode(in);
-  } catch (const SyntaxError& error) {
+  } catch (const json::SyntaxError& error) {
     // Its brackets and quotes are sound, so the damage ends with it.
     const bool was_in_damage = window.ends_in_damage;
     enter_damage(window, at, error.at - window.text.data(), error.cause);

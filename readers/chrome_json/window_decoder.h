@@ -22,7 +22,7 @@ class WindowDecoder {
   std::optional<size_t> decode_one(Window& window, size_t at);
 
   EventDecoder events_;
-  FastIndex fast_index_;
+  json::FastIndex fast_index_;
   std::vector<uint32_t> careful_index_;
 };
 

@@ -1,1 +1,1 @@
-traceconv_module()
+traceconv_module(simdjson::simdjson)

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "converter/base/string_index.h"
+#include "converter/base/text/line_blocks.h"
 #include "converter/base/text/text.h"
 #include "readers/common/holes.h"
-#include "readers/common/text_encoding.h"
 #include "readers/folded/line.h"
 
 namespace traceconv::folded {
@@ -35,31 +35,18 @@ class FoldedReader {
   }
 
   void read() {
-    constexpr size_t kReadSize = size_t{1} << 20;
-    Buffer text;
-    bool is_skipping = false;  // The rest of a line that is too long.
-    for (size_t searched = 0; input_.read(text, kReadSize) != 0; searched = text.size()) {
-      size_t start = 0;
-      for (size_t end = 0; (end = text.view().find('\n', std::max(start, searched))) != std::string_view::npos;
-           start = end + 1) {
-        if (!std::exchange(is_skipping, false)) add_line(text.view().substr(start, end - start));
-        offset_ += end + 1 - start;
-        ++line_number_;
-      }
-      text.drop_front(start);
-      if (text.size() <= kMaxRecordSize) continue;
-      if (!std::exchange(is_skipping, true)) refuse_line("is longer than 64 MiB");
-      offset_ += text.size();
-      text.clear();
+    const std::unique_ptr<ByteSource> text = open_text(input_);
+    LineBlocks blocks(*text, {.longest_line = kMaxRecordSize});
+    for (LineBlock block; blocks.next(block);) {
+      while (block.next(line_)) add_line(line_.text);
     }
-    if (!is_skipping) add_line(text.view());
-    if (parse_line(text.view()) && text.view().back() >= '0') trace_.losses.add(kNoLineEnd, input_.place(offset_));
     if (!has_stacks_ && !first_fault_.empty()) throw InputError(input_.name(), first_fault_);
   }
 
  private:
   void add_line(std::string_view text) {
-    if (line_number_ == 1) text = without_byte_order_mark(text);
+    if (text.size() > kMaxRecordSize) return refuse_line("is longer than 64 MiB");
+    if (!line_.has_end && parse_line(text) && text.back() >= '0') trace_.losses.add(kNoLineEnd, place());
     // A carriage return on its own ends a line too.
     for (size_t end = 0; (end = text.find('\r')) != std::string_view::npos; text.remove_prefix(end + 1))
       add_stack(text.substr(0, end));
@@ -73,7 +60,7 @@ class FoldedReader {
       if (!is_blank_or_comment(text)) refuse_line("does not end with a count that fits 64 bits");
       return;
     }
-    if (line->is_rounded) trace_.losses.add(kRoundedCount, input_.place(offset_));
+    if (line->is_rounded) trace_.losses.add(kRoundedCount, place());
     stack_.clear();
     // One frame beyond the limit is enough for the cut to be counted.
     for (std::string_view rest = line->stack; stack_.size() <= kMaxStackDepth;) {
@@ -90,16 +77,18 @@ class FoldedReader {
   FrameId frame_named(std::string_view name) {
     const StringIndex::Entry entry = names_.add(name);
     if (entry.is_new) {
-      if (!is_utf8(name)) trace_.losses.add(kBadText, input_.place(offset_));
+      if (!is_utf8(name)) trace_.losses.add(kBadText, place());
       frames_.push_back(trace_.catalog.intern_frame(name));
       charge_.set(names_.memory() + frames_.size() * sizeof(FrameId));
     }
     return frames_[entry.index];
   }
 
+  Place place() const { return input_.place(line_.offset); }
+
   void refuse_line(const char* why) {
-    const std::string cause = "line " + std::to_string(line_number_) + " " + why;
-    trace_.losses.add(kBadLine, input_.place(offset_), 1, cause);
+    const std::string cause = "line " + std::to_string(line_.number) + " " + why;
+    trace_.losses.add(kBadLine, place(), 1, cause);
     if (first_fault_.empty()) first_fault_ = cause;
   }
 
@@ -111,15 +100,12 @@ class FoldedReader {
   std::vector<FrameId> frames_;
   std::vector<FrameId> stack_;
 
-  uint64_t offset_ = 0;
-  uint64_t line_number_ = 1;
+  NumberedLine line_;
   bool has_stacks_ = false;
   std::string first_fault_;
 };
 
-void read_folded(Input& input, TraceBuilder& trace) {
-  read_as_utf8(input, trace, [](Input& text, TraceBuilder& to) { FoldedReader(text, to).read(); });
-}
+void read_folded(Input& input, TraceBuilder& trace) { FoldedReader(input, trace).read(); }
 
 // Many kinds of text have lines that end in numbers, so only semicolons in them make a likely match.
 Match sniff_folded(const Input& input, const FormatOptions& /*options*/) {

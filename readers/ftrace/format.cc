@@ -3,7 +3,6 @@
 #include "converter/base/text/text.h"
 #include "readers/common/linux/scan.h"
 #include "readers/common/linux/tracing_data.h"
-#include "readers/common/text_encoding.h"
 #include "readers/ftrace/dat/dat_reader.h"
 #include "readers/ftrace/text/line_header.h"
 #include "readers/ftrace/text/systrace_page.h"
@@ -24,8 +23,8 @@ Match sniff_text(std::string_view text) {
   // JSON may quote a line of ftrace.
   if (text.find("\"systemTraceEvents\"") != std::string_view::npos) return Match::kNo;
   const Match match = text.starts_with('{') || text.starts_with('[') ? Match::kMaybe : Match::kLikely;
-  for (const char line_end = line_end_in(text); !text.empty();) {
-    if (looks_like_ftrace(trim(scan::take_until(text, line_end)))) return match;
+  while (!text.empty()) {
+    if (looks_like_ftrace(trim(scan::take_until(text, '\n')))) return match;
   }
   return Match::kNo;
 }
@@ -38,17 +37,13 @@ Match sniff(const Input& input, const FormatOptions&) {
   return sniff_text(text_head(input, storage));
 }
 
-void read_text(Input& input, TraceBuilder& trace) {
-  const std::unique_ptr<ByteSource> source = open_text(input, trace.losses);
-  if (is_html(input.head())) return read_systrace_page(input, *source, trace);
+void read_ftrace(Input& input, TraceBuilder& trace) {
+  if (input.head().starts_with(kTracingMagic)) return read_dat(input, trace);
+  const std::unique_ptr<ByteSource> source = open_ftrace_text(input, trace.losses);
+  if (Buffer storage; is_html(text_head(input, storage))) return read_systrace_page(input, *source, trace);
   TextReader text(trace);
   text.read(*source, {.place = input.place(0)});
   text.finish();
-}
-
-void read_ftrace(Input& input, TraceBuilder& trace) {
-  if (input.head().starts_with(kTracingMagic)) return read_dat(input, trace);
-  read_as_utf8(input, trace, read_text);
 }
 
 }  // namespace

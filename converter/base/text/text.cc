@@ -1,57 +1,62 @@
 #include "converter/base/text/text.h"
 
 #include <fmt/format.h>
+#include <simdjson.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace traceconv {
 namespace {
 
-constexpr uint32_t kReplacement = 0xfffd;
+constexpr uint16_t kReplacement = 0xfffd;
 constexpr uint64_t kEachByte = 0x0101010101010101;
 constexpr uint64_t kHighBits = 0x80 * kEachByte;
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 
 bool is_surrogate(uint32_t unit) { return unit >= 0xd800 && unit <= 0xdfff; }
-bool is_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xc0) == 0x80; }
 
-struct Character {
-  uint32_t code_point;
-  size_t size;  // 0 if the text does not start with a character.
+bool is_ascii(std::string_view text) {
+  uint64_t bits = 0;
+  if (text.size() < 8) {
+    for (const char byte : text) bits |= static_cast<uint8_t>(byte);
+  } else {
+    for (size_t at = 0; at + 8 < text.size(); at += 8) bits |= load<uint64_t>(text.data() + at);
+    bits |= load<uint64_t>(text.data() + text.size() - 8);
+  }
+  return (bits & kHighBits) == 0;
+}
+
+std::string_view take_valid_utf8(std::string_view& text) {
+  const std::string_view valid(text.begin(), utf8::find_invalid(text.begin(), text.end()));
+  text.remove_prefix(valid.size());
+  return valid;
+}
+
+// utfcpp's iterators over UTF-16 that may be unaligned. It needs surrogates in pairs, so a lone one reads as U+FFFD.
+struct UnitReader {
+  std::string_view units;
+  size_t at;
+
+  uint16_t unit(size_t offset) const { return offset < units.size() ? load<uint16_t>(units.data() + offset) : 0; }
+  uint16_t operator*() const {
+    const auto is_pair = [this](size_t first) { return unit(first) >> 10 == 0x36 && unit(first + 2) >> 10 == 0x37; };
+    return !is_surrogate(unit(at)) || is_pair(at) || is_pair(at - 2) ? unit(at) : kReplacement;
+  }
+  UnitReader operator++(int) { return {units, std::exchange(at, at + 2)}; }
+  bool operator==(const UnitReader& other) const { return at == other.at; }
 };
 
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const auto size = static_cast<size_t>(std::countl_one(lead));
-  if (size < 2 || size > 4 || size > text.size()) return {kReplacement, 0};
-  uint32_t code_point = lead & (0x7fU >> size);
-  for (size_t i = 1; i < size; ++i) {
-    if (!is_continuation(text[i])) return {kReplacement, 0};
-    code_point = code_point << 6 | (static_cast<uint8_t>(text[i]) & 0x3fU);
-  }
-  constexpr uint32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};
-  if (code_point < kLeast[size] || code_point > 0x10ffff || is_surrogate(code_point)) return {kReplacement, 0};
-  return {code_point, size};
-}
+struct StoredUnit {
+  char bytes[2];
 
-size_t utf8_prefix_size(std::string_view text) {
-  size_t at = 0;
-  while (at < text.size()) {
-    if (at + 8 <= text.size() && (load<uint64_t>(text.data() + at) & kHighBits) == 0) {
-      at += 8;
-    } else if (text.size() >= 8 && at + 8 > text.size() &&
-               (load<uint64_t>(text.data() + text.size() - 8) & kHighBits) == 0) {
-      return text.size();
-    } else if (const size_t size = first_character(text.substr(at)).size; size != 0) {
-      at += size;
-    } else {
-      break;
-    }
+  StoredUnit& operator=(uint16_t unit) {
+    store(bytes, unit);
+    return *this;
   }
-  return at;
-}
+};
 
 // Whether any of eight bytes is a quote, a backslash or a control character.
 bool needs_json_escape(uint64_t word) {
@@ -100,17 +105,17 @@ bool disturbs_terminal(uint32_t c) {
 
 }  // namespace
 
-bool is_utf8(std::string_view text) { return utf8_prefix_size(text) == text.size(); }
+// Most texts are short names, for which simdjson's setup costs more than the check.
+bool is_utf8(std::string_view text) { return is_ascii(text) || simdjson::validate_utf8(text); }
 
 std::string repair_utf8(std::string_view text) {
-  std::string repaired;
-  while (true) {
-    const size_t good = utf8_prefix_size(text);
-    repaired.append(text.substr(0, good));
-    if (good == text.size()) return repaired;
-    repaired.append("\xef\xbf\xbd");
-    text.remove_prefix(good + 1);
+  if (is_utf8(text)) return std::string(text);
+  std::string repaired(take_valid_utf8(text));
+  while (!text.empty()) {
+    text.remove_prefix(1);
+    repaired.append("\ufffd").append(take_valid_utf8(text));
   }
+  return repaired;
 }
 
 std::string_view as_utf8(std::string_view text, std::string& scratch) {
@@ -121,44 +126,26 @@ std::string_view as_utf8(std::string_view text, std::string& scratch) {
 
 std::string_view cut_utf8(std::string_view text, size_t size) {
   if (text.size() <= size) return text;
-  while (size > 0 && is_continuation(text[size])) --size;
+  while (size > 0 && (text[size] & 0xc0) == 0x80) --size;
   return text.substr(0, size);
 }
 
 void append_utf8(Buffer& to, uint32_t code_point) {
-  if (code_point < 0x80) return to.push(static_cast<char>(code_point));
-  if (is_surrogate(code_point) || code_point > 0x10ffff) code_point = kReplacement;
-  const int size = 2 + static_cast<int>(code_point >= 0x800) + static_cast<int>(code_point >= 0x10000);
-  to.push(static_cast<char>(0xff00U >> size | code_point >> (6 * (size - 1))));
-  for (int i = size - 2; i >= 0; --i) to.push(static_cast<char>(0x80 | (code_point >> (6 * i) & 0x3f)));
+  const bool is_character = !is_surrogate(code_point) && code_point <= 0x10ffff;
+  to.advance_to(utf8::unchecked::append(is_character ? code_point : kReplacement, to.room(4)));
 }
 
 void append_utf8_from_utf16(Buffer& to, std::string_view units) {
-  for (size_t at = 0; at + 2 <= units.size(); at += 2) {
-    uint32_t unit = load<uint16_t>(units.data() + at);
-    if ((unit & 0xfc00) == 0xd800 && at + 4 <= units.size()) {
-      if (const uint32_t low = load<uint16_t>(units.data() + at + 2); (low & 0xfc00) == 0xdc00) {
-        unit = 0x10000 + ((unit & 0x3ff) << 10 | (low & 0x3ff));
-        at += 2;
-      }
-    }
-    append_utf8(to, unit);
-  }
+  units.remove_suffix(units.size() % 2);
+  char* room = to.room(units.size() / 2 * 3);
+  to.advance_to(utf8::unchecked::utf16to8(UnitReader{units, 0}, UnitReader{units, units.size()}, room));
 }
 
 void append_utf16(Buffer& to, std::string_view text) {
-  char* at = to.room(2 * text.size());
-  while (!text.empty()) {
-    const Character c = first_character(text);
-    text.remove_prefix(std::max<size_t>(c.size, 1));
-    if (c.code_point < 0x10000) {
-      at = store(at, static_cast<uint16_t>(c.code_point));
-    } else {
-      at = store(at, static_cast<uint16_t>(0xd800 | (c.code_point - 0x10000) >> 10));
-      at = store(at, static_cast<uint16_t>(0xdc00 | (c.code_point & 0x3ff)));
-    }
-  }
-  to.advance_to(at);
+  std::string repaired;
+  text = as_utf8(text, repaired);
+  auto* room = reinterpret_cast<StoredUnit*>(to.room(2 * text.size()));
+  to.advance_to(reinterpret_cast<char*>(utf8::unchecked::utf8to16(text.begin(), text.end(), room)));
 }
 
 std::string_view trim(std::string_view text) {
@@ -186,15 +173,18 @@ std::string to_hex(std::string_view bytes) {
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
-    const Character c = first_character(text);
-    if (c.size == 0 || (c.size == 1 && disturbs_terminal(c.code_point))) {
-      shown += "\\x" + to_hex(text.substr(0, 1));
-    } else if (disturbs_terminal(c.code_point)) {
-      shown += fmt::format("\\u{:04x}", c.code_point);
-    } else {
-      shown += text.substr(0, c.size);
+    const std::string_view valid = take_valid_utf8(text);
+    for (const char* at = valid.data(); at != valid.data() + valid.size();) {
+      const char* start = at;
+      if (const uint32_t c = utf8::unchecked::next(at); !disturbs_terminal(c)) {
+        shown.append(start, at);
+      } else {
+        shown += c < 0x80 ? fmt::format("\\x{:02x}", c) : fmt::format("\\u{:04x}", c);
+      }
     }
-    text.remove_prefix(std::max<size_t>(c.size, 1));
+    if (text.empty()) break;
+    shown += "\\x" + to_hex(text.substr(0, 1));
+    text.remove_prefix(1);
   }
   return shown;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "converter/base/block_store.h"
 #include "converter/base/text/text.h"
 #include "converter/symbols/line_reader.h"
 #include "converter/symbols/names/dotnet_names.h"
@@ -14,15 +15,14 @@
 namespace traceconv::symbols {
 namespace {
 
-// A line that covers requests. Names are read again later, as most lines are overwritten or never hit.
+// A line that covers requests. Its name waits in a store, as many such lines are overwritten by later ones.
 struct MapHit {
   size_t first = 0;
   size_t last = 0;  // Exclusive.
-  uint64_t name_offset = 0;
-  size_t name_size = 0;
+  size_t name = 0;
 };
 
-std::vector<MapHit> find_hits(const Naming& naming, const File& map) {
+std::vector<MapHit> find_hits(const Naming& naming, const File& map, BlockStore& names) {
   std::vector<uint64_t> addresses;
   addresses.reserve(naming.requests.size());
   for (const Request& request : naming.requests) addresses.push_back(request.address);
@@ -33,9 +33,10 @@ std::vector<MapHit> find_hits(const Naming& naming, const File& map) {
     const auto inside = [&](uint64_t address) { return address - line.start < line.size; };
     if (first == addresses.end() || !inside(*first)) return;
     const auto last = std::partition_point(first, addresses.end(), inside);
-    hits.push_back({static_cast<size_t>(first - addresses.begin()), static_cast<size_t>(last - addresses.begin()),
-                    line.name_offset, line.name.size()});
-    charge.set(hits.capacity() * sizeof(MapHit));
+    hits.push_back(
+        {static_cast<size_t>(first - addresses.begin()), static_cast<size_t>(last - addresses.begin()), names.size()});
+    names.add(line.name);
+    charge.set(2 * hits.capacity() * sizeof(MapHit));  // The store has a list too.
   });
   naming.workspace.losses.add_named(kBadMapLine, map.name(), bad_lines);
   return hits;
@@ -60,7 +61,7 @@ std::optional<File> open_perf_map(Finder& finder, const Module& module) {
 
 uint64_t for_each_map_line(const File& map, const std::function<void(const MapLine&)>& visit) {
   uint64_t bad_lines = 0;
-  for_each_line(map, [&](std::string_view line, uint64_t offset) {
+  for_each_line(map, [&](std::string_view line, uint64_t /*offset*/) {
     std::string_view rest = trim(line);
     if (rest.empty()) return true;
     const std::optional<uint64_t> start = take_hex_field(rest);
@@ -68,7 +69,7 @@ uint64_t for_each_map_line(const File& map, const std::function<void(const MapLi
     if (!start || !size || rest.find('\r') != std::string_view::npos) {
       ++bad_lines;
     } else {
-      visit({*start, *size, rest, offset + (rest.data() - line.data())});
+      visit({*start, *size, rest});
     }
     return true;
   });
@@ -79,7 +80,8 @@ void name_jit_code(Naming& naming) {
   const std::optional<File> map = open_perf_map(naming.finder, naming.module);
   if (!map) return;
   sort_by_address(naming.requests);
-  const std::vector<MapHit> hits = find_hits(naming, *map);
+  BlockStore names(naming.workspace.options.temp_dir);
+  const std::vector<MapHit> hits = find_hits(naming, *map, names);
 
   // Leads from each request towards the next that has no name yet, so that none is visited twice.
   std::vector<size_t> onward(naming.requests.size() + 1);
@@ -88,12 +90,11 @@ void name_jit_code(Naming& naming) {
     while (onward[at] != at) at = onward[at] = onward[onward[at]];
     return at;
   };
-  std::string name;
+  Buffer scratch;
   for (auto hit = hits.rbegin(); hit != hits.rend(); ++hit) {
     size_t at = next_unnamed(hit->first);
     if (at >= hit->last) continue;
-    name.resize(hit->name_size);
-    name.resize(map->read_at(hit->name_offset, name.data(), name.size()));
+    std::string name(names.get(hit->name, scratch));
     if (name.empty()) continue;
     if (std::optional<DotnetMethod> method = parse_dotnet_method(name)) name = std::move(method->name);
     const SymbolId symbol = naming.workspace.catalog.intern_symbol(name);

@@ -18,7 +18,6 @@ struct MapLine {
   uint64_t start = 0;
   uint64_t size = 0;
   std::string_view name;
-  uint64_t name_offset = 0;  // In the file.
 };
 
 // Also reads an r2rmap. Returns how many lines have another form.

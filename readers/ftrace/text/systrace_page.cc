@@ -8,7 +8,6 @@
 
 #include "converter/base/text/text.h"
 #include "readers/common/linux/scan.h"
-#include "readers/common/text_encoding.h"
 #include "readers/ftrace/loss_kinds.h"
 #include "readers/ftrace/text/text_reader.h"
 
@@ -31,7 +30,7 @@ class PageScanner {
   }
 
   void skip(size_t size) {
-    line_ += std::count(buffer_.data() + at_, buffer_.data() + at_ + size, '\n');
+    line_ += count_byte(buffer_.view().substr(at_, size), '\n');
     place_.offset += size;
     at_ += size;
   }
@@ -78,12 +77,7 @@ class PageScanner {
   void refill() {
     if (has_ended_) return;
     buffer_.drop_front(std::exchange(at_, 0));
-    while (!has_ended_ && buffer_.size() < kLookAhead) {
-      char* room = buffer_.room(kStep);
-      const size_t size = page_.read(room, kStep);
-      buffer_.advance_to(room + size);
-      has_ended_ = size == 0;
-    }
+    has_ended_ = append_from(page_, buffer_, kStep) < kStep;
   }
 
   ByteSource& page_;
@@ -113,12 +107,7 @@ void read_process_dump(ByteSource& source, Tasks& tasks) {
   constexpr size_t kLargestDump = 16 << 20;
   constexpr int kColumnsBeforeName = 5;
   Buffer dump;
-  while (dump.size() < kLargestDump) {
-    char* room = dump.room(64 << 10);
-    const size_t size = source.read(room, 64 << 10);
-    if (size == 0) break;
-    dump.advance_to(room + size);
-  }
+  append_from(source, dump, kLargestDump);
   bool lists_threads = false;
   for (std::string_view text = dump.view(); !text.empty();) {
     std::string_view line = trim(scan::take_until(text, '\n'));
@@ -149,7 +138,7 @@ void read_json_block(const Input& input, PageScanner& scanner, const TextReader:
 }  // namespace
 
 bool is_html(std::string_view head) {
-  const std::string start = to_lower(trim(without_byte_order_mark(head)).substr(0, 16));
+  const std::string start = to_lower(trim(head).substr(0, 16));
   return start.starts_with("<!doctype html") || start.starts_with("<html") || scan::contains(head, kDataTag) ||
          scan::contains(head, kOldDataStart);
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "converter/base/input.h"
+#include "converter/base/text/line_blocks.h"
 #include "readers/ftrace/text/text_rows.h"
 
 namespace traceconv::ftrace {
@@ -29,22 +29,19 @@ class TextReader {
   Tasks& tasks() { return tasks_; }
 
  private:
-  // Whole lines, but for the last block.
   struct Block {
     struct Line {
-      uint32_t index;
-      uint32_t offset;
+      uint64_t offset;
+      uint64_t number;
       uint32_t repeats;  // Unknown lines that follow one another are one entry.
+      bool has_end;
       TextLine parsed;
     };
 
-    Buffer text;
-    uint64_t offset = 0;
-    bool is_last = false;
+    LineBlock text;
     std::vector<Line> lines;
     Buffer fields;
     std::deque<std::string> repaired;
-    uint32_t line_count = 0;
   };
   struct UnknownLines {
     Place place;
@@ -52,7 +49,6 @@ class TextReader {
     uint64_t count = 0;
   };
 
-  void fill(Block& block, ByteSource& source);
   void parse(Block& block);
   void commit(const Block& block);
   bool keeps_open_line(const TextLine& line, Place place, uint64_t number);
@@ -64,9 +60,6 @@ class TextReader {
   std::deque<LineParser> parsers_;  // By thread.
 
   Origin origin_;
-  uint64_t next_offset_ = 0;
-  uint64_t next_line_ = 0;
-  Buffer carried_;  // The start of a line that the last block did not finish.
   bool has_started_ = false;
   UnknownLines unknown_;
 };

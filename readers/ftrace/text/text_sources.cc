@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "converter/base/text/text_source.h"
 #include "readers/common/linux/scan.h"
 #include "readers/ftrace/loss_kinds.h"
 
@@ -12,21 +13,6 @@ namespace traceconv::ftrace {
 namespace {
 
 constexpr size_t kSourceStep = 64 << 10;
-
-class PlainSource final : public ByteSource {
- public:
-  explicit PlainSource(Input& input) : input_(input), line_end_(line_end_in(input.head())) {}
-
-  size_t read(char* to, size_t size) override {
-    const size_t copied = input_.read(to, size);
-    if (line_end_ != '\n') std::replace(to, to + copied, line_end_, '\n');
-    return copied;
-  }
-
- private:
-  Input& input_;
-  const char line_end_;
-};
 
 // Unlike a gzip file, this holds exactly one stream, whatever follows it.
 class AtraceSource final : public ByteSource {
@@ -101,15 +87,11 @@ std::optional<size_t> atrace_stream_start(std::string_view head) {
   return is_zlib ? std::optional(start.size() - rest.size()) : std::nullopt;
 }
 
-char line_end_in(std::string_view head) {
-  return scan::contains(head, "\r") && !scan::contains(head, "\n") ? '\r' : '\n';
-}
-
-std::unique_ptr<ByteSource> open_text(Input& input, Losses& losses) {
+std::unique_ptr<ByteSource> open_ftrace_text(Input& input, Losses& losses) {
   if (const std::optional<size_t> start = atrace_stream_start(input.head())) {
     return std::make_unique<AtraceSource>(input, *start, losses);
   }
-  return std::make_unique<PlainSource>(input);
+  return open_text(input);
 }
 
 }  // namespace traceconv::ftrace

@@ -13,10 +13,7 @@ namespace traceconv::ftrace {
 // Where the zlib stream starts, if this is what `atrace -z` writes.
 std::optional<size_t> atrace_stream_start(std::string_view head);
 
-// LF, unless the lines end with a bare CR.
-char line_end_in(std::string_view head);
-
-// The input's text: inflated if it is atrace's, and with an LF after each line.
-std::unique_ptr<ByteSource> open_text(Input& input, Losses& losses);
+// The input's text, inflated if it is atrace's.
+std::unique_ptr<ByteSource> open_ftrace_text(Input& input, Losses& losses);
 
 }  // namespace traceconv::ftrace

@@ -7,7 +7,7 @@
 #include "converter/base/string_index.h"
 #include "converter/ir/ids.h"
 
-namespace traceconv::chrome_json {
+namespace traceconv {
 
 // Frames that name their parents by id, in any order: `stackFrames`, or the nodes of V8 profiles.
 class FrameTree {
@@ -62,4 +62,4 @@ class FrameTree {
   uint64_t walk_ = 0;
 };
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv

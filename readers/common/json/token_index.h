@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace traceconv::chrome_json {
+namespace traceconv::json {
 
 // This many bytes after a text must be readable.
 constexpr size_t kTextPadding = 64;
@@ -41,4 +41,4 @@ struct ScannedValue {
 // grammar, but for bare words, escapes and encoding, and allows a comma before a closing bracket.
 ScannedValue scan_value(std::string_view text, std::vector<uint32_t>& index);
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv::json

@@ -1,9 +1,9 @@
 #include <string>
 
-#include "readers/chrome_json/token_index.h"
 #include "readers/common/holes.h"
+#include "readers/common/json/token_index.h"
 
-namespace traceconv::chrome_json {
+namespace traceconv::json {
 namespace {
 
 bool ends_word(char c) {
@@ -123,4 +123,4 @@ ScannedValue scan_value(std::string_view text, std::vector<uint32_t>& index) {
   return ValueScanner(text, index, first.tokens()).scan();
 }
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv::json

@@ -1,15 +1,17 @@
-// The file as text, for the ordered thread: it knows its line and column, and reads what lies around the events.
+// The file as text, for the ordered thread: it knows its line and column, and reads one value at a time.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "converter/base/input.h"
+#include "converter/base/text/text_source.h"
 #include "converter/ir/losses.h"
 #include "converter/ir/value.h"
+#include "readers/common/json/tokens.h"
 
-namespace traceconv::chrome_json {
+namespace traceconv::json {
 
 // How far some text moves a position.
 struct TextSpan {
@@ -31,9 +33,11 @@ struct TextPosition {
   std::string describe(std::string_view cause) const;  // "line 3, column 7: CAUSE"
 };
 
-// Why the text around the events cannot be read any further.
+// Why the text cannot be read any further.
 struct TextFault {
-  const LossKind& kind;
+  enum Kind : uint8_t { kCutShort, kDamaged };
+
+  Kind kind;
   TextPosition position;
   std::string cause;
 };
@@ -41,16 +45,18 @@ struct TextFault {
 // The methods that parse skip white space first, and throw TextFault.
 class TextStream {
  public:
-  // A larger value outside the events is skipped.
+  // value() skips a larger one.
   static constexpr size_t kMaxValueSize = size_t{8} << 20;
 
-  TextStream(Input& input, Losses& losses) : input_(input), losses_(losses) {}
+  TextStream(Input& input, Losses& losses, const RepairLosses& repair_losses)
+      : input_(input), source_(open_text(input, BareReturns::kStay)), losses_(losses), repair_losses_(repair_losses) {}
 
   const TextPosition& position() const { return position_; }
   Place place() const { return input_.place(position_.offset); }
   // What is buffered: at least `size` bytes, unless the file ends first.
   std::string_view look(size_t size);
   void consume(size_t size);
+  void skip_byte_order_mark();
 
   // The next byte that is no white space; nothing at the end.
   std::optional<char> peek();
@@ -72,8 +78,10 @@ class TextStream {
  private:
   void skip_large_value();
 
-  Input& input_;
+  const Input& input_;
+  std::unique_ptr<ByteSource> source_;
   Losses& losses_;
+  const RepairLosses repair_losses_;
   Buffer text_;
   size_t at_ = 0;
   TextPosition position_;
@@ -81,4 +89,4 @@ class TextStream {
   Buffer value_;
 };
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv::json

@@ -1,41 +1,21 @@
-#include "readers/chrome_json/text_stream.h"
+#include "readers/common/json/text_stream.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "readers/chrome_json/losses.h"
-#include "readers/chrome_json/tokens.h"
+#include "converter/base/text/line_blocks.h"
 
-namespace traceconv::chrome_json {
+namespace traceconv::json {
 namespace {
 
 constexpr size_t kReadSize = size_t{64} << 10;
 
-// Every byte of the file passes through here, so it counts sixteen at a time.
-uint64_t count_line_breaks(std::string_view text) {
-  using Lanes = unsigned char __attribute__((vector_size(16)));
-  constexpr size_t kStep = 4 * sizeof(Lanes);
-  constexpr size_t kStepsBeforeOverflow = 63;
-  const auto breaks_at = [](const char* at) { return std::bit_cast<Lanes>(load<Lanes>(at) == '\n'); };
-  uint64_t count = 0;
-  while (text.size() >= kStep) {
-    Lanes sums{};
-    for (size_t steps = std::min(text.size() / kStep, kStepsBeforeOverflow); steps > 0; --steps) {
-      const char* at = text.data();
-      sums -= breaks_at(at) + breaks_at(at + 16) + breaks_at(at + 32) + breaks_at(at + 48);
-      text.remove_prefix(kStep);
-    }
-    for (size_t lane = 0; lane < sizeof(Lanes); ++lane) count += sums[lane];
-  }
-  return count + std::count(text.begin(), text.end(), '\n');
-}
-
 }  // namespace
 
 TextSpan TextSpan::of(std::string_view text) {
-  const uint64_t line_breaks = count_line_breaks(text);
+  const uint64_t line_breaks = count_byte(text, '\n');
   return {text.size(), line_breaks, line_breaks == 0 ? text.size() : text.size() - text.rfind('\n') - 1};
 }
 
@@ -46,7 +26,7 @@ std::string TextPosition::describe(std::string_view cause) const {
 std::string_view TextStream::look(size_t size) {
   if (text_.size() - at_ < size) {
     text_.drop_front(std::exchange(at_, 0));
-    input_.read(text_, std::max(size - text_.size(), kReadSize));
+    append_from(*source_, text_, std::max(size - text_.size(), kReadSize));
     std::memset(text_.room(kTextPadding), 0, kTextPadding);
   }
   return text_.view().substr(at_);
@@ -55,6 +35,11 @@ std::string_view TextStream::look(size_t size) {
 void TextStream::consume(size_t size) {
   position_ = position_.after(TextSpan::of(text_.view().substr(at_, size)));
   at_ += size;
+}
+
+void TextStream::skip_byte_order_mark() {
+  const std::string_view text = look(sizeof(char32_t));
+  consume(text.size() - without_byte_order_mark(text).size());
 }
 
 std::optional<char> TextStream::peek() {
@@ -78,8 +63,8 @@ bool TextStream::more(char closer) {
 }
 
 void TextStream::fail(std::string_view cause) {
-  if (!peek()) throw TextFault{kCutShort, position_, "the file ends too early"};
-  throw TextFault{kDamaged, position_, std::string(cause)};
+  if (!peek()) throw TextFault{TextFault::kCutShort, position_, "the file ends too early"};
+  throw TextFault{TextFault::kDamaged, position_, std::string(cause)};
 }
 
 std::string TextStream::key() {
@@ -103,7 +88,7 @@ std::optional<Value> TextStream::value() {
       Tokens in(text, index_.data(), scanned);
       value_.clear();
       in.copy_value(value_);
-      in.repairs.report(losses_, place());
+      in.repairs.report(repair_losses_, losses_, place());
     } catch (const SyntaxError& error) {
       consume(error.at - text.data());
       fail(error.cause);
@@ -147,7 +132,7 @@ bool TextStream::read_raw(Buffer& to, size_t size) {
   const std::string_view buffered = text_.view().substr(at_, size);
   to.append(buffered);
   at_ += buffered.size();
-  return buffered.size() + input_.read(to, size - buffered.size()) == size;
+  return buffered.size() + append_from(*source_, to, size - buffered.size()) == size;
 }
 
 void TextStream::resume(std::string_view unread, const TextPosition& position) {
@@ -164,4 +149,4 @@ void TextStream::resume(std::string_view unread, const TextPosition& position) {
   text_.swap(text);
 }
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv::json

@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "converter/ir/value.h"
-#include "readers/chrome_json/numbers.h"
+#include "readers/common/json/numbers.h"
 
-namespace traceconv::chrome_json {
+namespace traceconv::json {
 
 inline Value member(const Value& object, std::string_view key) {
   for (ValueReader in(object.kind == ValueKind::kObject ? object.bytes : std::string_view()); in.more();) {
@@ -54,4 +54,4 @@ inline std::optional<int64_t> time_of(const Value& value) {
   return whole * 1000 + std::llround((value.as_double() - static_cast<double>(whole)) * 1000);
 }
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv::json

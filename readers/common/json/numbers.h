@@ -7,7 +7,7 @@
 
 #include "converter/ir/value.h"
 
-namespace traceconv::chrome_json {
+namespace traceconv::json {
 
 // The next three return -1 for other text: a std::optional would pass through memory, and double the reader's time.
 
@@ -53,4 +53,4 @@ std::optional<double> parse_non_finite(std::string_view text);
 // Decimal microseconds as nanoseconds, rounded once, a tie to even. Nothing if it is no number, or out of range.
 std::optional<int64_t> parse_microseconds(std::string_view text);
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv::json

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "readers/chrome_json/token_index.h"
+#include "readers/common/json/token_index.h"
 
-namespace traceconv::chrome_json {
+namespace traceconv::json {
 
 static_assert(kTextPadding >= simdjson::SIMDJSON_PADDING);
 
@@ -32,4 +32,4 @@ const uint32_t* FastIndex::build(std::string_view text) {
   return index;
 }
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv::json

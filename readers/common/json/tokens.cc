@@ -1,4 +1,4 @@
-#include "readers/chrome_json/tokens.h"
+#include "readers/common/json/tokens.h"
 
 #include <algorithm>
 #include <charconv>
@@ -7,19 +7,18 @@
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "converter/ir/limits.h"
-#include "readers/chrome_json/losses.h"
-#include "readers/chrome_json/numbers.h"
+#include "readers/common/json/numbers.h"
 
-namespace traceconv::chrome_json {
+namespace traceconv::json {
 namespace {
 
 // Leaves room for the levels that hold a value: an attribute, or the list of metadata events.
 constexpr size_t kMaxValueDepth = kMaxNesting - 4;
 
 // The code unit of the \uXXXX that `text` starts with.
-std::optional<uint32_t> unicode_escape(std::string_view text) {
+std::optional<uint16_t> unicode_escape(std::string_view text) {
   if (text.size() < 6 || !text.starts_with("\\u")) return std::nullopt;
-  uint32_t unit = 0;
+  uint16_t unit = 0;
   const bool is_hex = std::from_chars(text.data() + 2, text.data() + 6, unit, 16).ptr == text.data() + 6;
   return is_hex ? std::optional(unit) : std::nullopt;
 }
@@ -32,20 +31,17 @@ size_t append_escape(Buffer& to, std::string_view text, Repairs& repairs) {
     to.push(kMeanings[simple]);
     return 2;
   }
-  const std::optional<uint32_t> unit = unicode_escape(text);
+  const std::optional<uint16_t> unit = unicode_escape(text);
   if (!unit) {
     repairs.bits |= Repairs::kBackslash;
     to.push('\\');
     return 1;
   }
-  const uint32_t low = unicode_escape(text.substr(6)).value_or(0);
-  if ((*unit & 0xfc00) == 0xd800 && (low & 0xfc00) == 0xdc00) {
-    append_utf8(to, 0x10000 + ((*unit & 0x3ff) << 10) + (low & 0x3ff));
-    return 12;
-  }
-  if ((*unit & 0xf800) == 0xd800) repairs.bits |= Repairs::kUnicode;
-  append_utf8(to, *unit);
-  return 6;
+  const uint16_t units[] = {*unit, unicode_escape(text.substr(6)).value_or(0)};
+  const size_t count = (units[0] & 0xfc00) == 0xd800 && (units[1] & 0xfc00) == 0xdc00 ? 2 : 1;
+  if (count == 1 && (units[0] & 0xf800) == 0xd800) repairs.bits |= Repairs::kUnicode;
+  append_utf8_from_utf16(to, bytes_of(std::span<const uint16_t>(units, count)));
+  return 6 * count;
 }
 
 std::string with_decimal_point(std::string_view word) {
@@ -56,13 +52,13 @@ std::string with_decimal_point(std::string_view word) {
 
 }  // namespace
 
-void Repairs::report(Losses& losses, Place place) const {
-  if ((bits & kNonFinite) != 0) losses.add(kBareNonFinite, place);
-  if ((bits & kBackslash) != 0) losses.add(kLoneBackslash, place);
-  if ((bits & kControl) != 0) losses.add(kRawControl, place);
-  if ((bits & kUnicode) != 0) losses.add(kBadUnicode, place);
-  if ((bits & kComma) != 0) losses.add(kDecimalComma, place);
-  if ((bits & kDepth) != 0) losses.add(kTooDeep, place);
+void Repairs::report(const RepairLosses& kinds, Losses& losses, Place place) const {
+  if ((bits & kNonFinite) != 0) losses.add(kinds.non_finite, place);
+  if ((bits & kBackslash) != 0) losses.add(kinds.backslash, place);
+  if ((bits & kControl) != 0) losses.add(kinds.control, place);
+  if ((bits & kUnicode) != 0) losses.add(kinds.unicode, place);
+  if ((bits & kComma) != 0) losses.add(kinds.comma, place);
+  if ((bits & kDepth) != 0) losses.add(kinds.depth, place);
 }
 
 void append_unescaped(Buffer& to, std::string_view raw, Repairs& repairs) {
@@ -91,16 +87,6 @@ Tokens::Tokens(std::string_view text, const uint32_t* index, const ScannedValue&
 void Tokens::find_backslash(const char* from) {
   const void* found = std::memchr(from, '\\', end_ - from);
   plain_until_ = found != nullptr ? static_cast<const char*>(found) : end_;
-}
-
-void Tokens::seek(Mark mark) {
-  // Going back, the search for backslashes covers only what is read again.
-  const char* from = text_ + *mark;
-  if (mark < at_ && plain_until_ > from) {
-    const void* found = std::memchr(from, '\\', position() - from);
-    if (found != nullptr) plain_until_ = static_cast<const char*>(found);
-  }
-  at_ = mark;
 }
 
 void Tokens::fail_at(Mark at, const char* cause) const { throw SyntaxError{text_ + *at, cause}; }
@@ -268,4 +254,4 @@ void Tokens::skip_too_deep() {
   } while (open_brackets != 0);
 }
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv::json

@@ -1,4 +1,4 @@
-#include "readers/chrome_json/numbers.h"
+#include "readers/common/json/numbers.h"
 
 #include <algorithm>
 #include <charconv>
@@ -6,7 +6,7 @@
 
 #include "converter/base/text/text.h"
 
-namespace traceconv::chrome_json {
+namespace traceconv::json {
 namespace {
 
 struct Decimal {
@@ -107,4 +107,4 @@ std::optional<int64_t> parse_microseconds(std::string_view text) {
   return decimal->negative ? -ns : ns;
 }
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv::json

@@ -2,20 +2,26 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 #include "converter/ir/losses.h"
 #include "converter/ir/value.h"
-#include "readers/chrome_json/token_index.h"
+#include "readers/common/json/token_index.h"
 
-namespace traceconv::chrome_json {
+namespace traceconv::json {
+
+// How a format reports each repair.
+struct RepairLosses {
+  const LossKind &non_finite, &backslash, &control, &unicode, &comma, &depth;
+};
 
 // A set of the ways in which text was not JSON, and was read all the same.
 struct Repairs {
   enum : uint8_t { kNonFinite = 1, kBackslash = 2, kControl = 4, kUnicode = 8, kDepth = 16, kComma = 32 };
   uint8_t bits = 0;
 
-  void report(Losses& losses, Place place) const;
+  void report(const RepairLosses& kinds, Losses& losses, Place place) const;
 };
 
 // Appends the text between a string's quotes, without its escapes. It leaves bytes that are not UTF-8 as they are.
@@ -52,7 +58,15 @@ class Tokens {
     return true;
   }
   Mark mark() const { return at_; }
-  void seek(Mark mark);
+  void seek(Mark mark) {
+    // Going back, the search for backslashes covers only what is read again.
+    const char* from = text_ + *mark;
+    if (mark < at_ && plain_until_ > from) {
+      const void* found = std::memchr(from, '\\', position() - from);
+      if (found != nullptr) plain_until_ = static_cast<const char*>(found);
+    }
+    at_ = mark;
+  }
 
   // For hot loops, which keep the cursor in a register: they read tokens themselves, and then say how far they got.
   const char* base() const { return text_; }
@@ -126,4 +140,4 @@ class Tokens {
   Buffer scratch_;
 };
 
-}  // namespace traceconv::chrome_json
+}  // namespace traceconv::json
