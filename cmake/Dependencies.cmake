@@ -6,7 +6,6 @@ find_package(fmt REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(ZLIB REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_path(ROBIN_MAP_INCLUDE_DIR tsl/robin_map.h REQUIRED)
 find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -15,7 +14,7 @@ pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 
 target_include_directories(traceconv_settings SYSTEM INTERFACE
-  ${PROTOZERO_INCLUDE_DIR} ${ROBIN_MAP_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+  ${ROBIN_MAP_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(traceconv_settings INTERFACE fmt::fmt Threads::Threads)
 
 find_package(GTest QUIET)
