@@ -21,7 +21,7 @@ def event(i):
         "name": f"e{i}",
         "ph": "X",
         "pid": 1,
-        "tid": i % 5,
+        "tid": 1 + i % 5,
         "ts": (i * 7919) % EVENTS,
         "dur": 1,
         "args": {"d": decoy},

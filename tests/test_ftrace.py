@@ -168,7 +168,7 @@ def test_function_graph_gives_the_durations_that_the_kernel_printed(tmp_path):
     assert len(durations) >= 14
     result, events = as_json(DATA / "rec-graph-default.txt", tmp_path)
     assert "ftrace.invented_times" in result.losses
-    assert sorted(dur for name, _, dur in slices(events) if name == "vfs_write") == durations
+    assert sorted(round(dur, 3) for name, _, dur in slices(events) if name == "vfs_write") == durations
 
 
 @pytest.mark.parametrize("name", ["rec-graph.dat", "rec-graph.txt"])

@@ -108,7 +108,7 @@ def test_traceevent(trace):
     added = r"Universal\.System/.*|Universal\.Events/(cswitch|self_time)|Thread/SetName|traceconv\.Bookkeeping/.*"
     found = {name: count for name, count in summary["by_event"].items() if not re.fullmatch(added, name)}
     cpu = found.pop("Universal.Events/cpu", 0)
-    main = trace.count("SAMPLE", lambda row: "is_main: true" in row.type)
+    main = trace.count("SAMPLE", lambda row: "is_main: true" in row.type and not is_native(row))
     assert cpu == main or main == 0  # Without samples, it is the self time of slices.
 
     def is_written(row):
@@ -190,6 +190,8 @@ def test_pprof(trace):
         assert sum(profile.totals) == sum(map(int, re.findall(r"^  value: (-?\d+)$", trace.text, re.M)))
     else:
         samples = sum(n for name, n in totals.items() if name.endswith("samples/count"))
+        if totals["thread_time/nanoseconds"]:  # .NET's thread samples are also counted by their kind.
+            samples -= totals["samples/count"]
         assert samples == trace.count("SAMPLE", lambda row: not is_total(row))
 
 

@@ -110,7 +110,7 @@ def test_trace_event_reads_the_same_counts_from_every_file(path, tmp_path):
 @pytest.mark.parametrize("path", [case for case in RECORDINGS if "stacks" in expected(case.values[0])])
 def test_named_stacks_are_perfs(path, tmp_path):
     event = next(name for name in info(path, code=exit_code(path))["by_type"] if name.startswith("cpu-clock"))
-    stacks, _ = folded(path, tmp_path, *PERF_SYMBOLS, "--event", event, code=exit_code(path))
+    stacks, _ = folded(path, tmp_path, *PERF_SYMBOLS, "--event", event, "--weight", "count", code=exit_code(path))
     found = Counter()
     for stack, count in stacks.items():
         if re.search(r";(leaf_|jit )[^;]*$", stack):
@@ -267,7 +267,7 @@ def test_losses(name, loss, count):
 
 def test_branch_stacks_are_perfs_call_stacks(tmp_path):
     path = corpus("perf/public/perfparser/vector_static_gcc.perf.lbr.data")
-    stacks, _ = folded(path, tmp_path, "--no-symbols")
+    stacks, _ = folded(path, tmp_path, "--no-symbols", "--weight", "count")
     depths = Counter()
     for stack, count in stacks.items():
         depths[stack.count(";")] += count
@@ -303,7 +303,8 @@ def test_a_whole_machines_switches_give_time_off_the_cpu(tmp_path):
         if entered != 0 and entered in left:
             waits.append(event["ticks"] - left.pop(entered))
     assert waits
-    assert [event["payload"]["Value"] for event in events if event["name"] == "cswitch"] == waits
+    # Each thread's first has no wait behind it.
+    assert [wait for event in events if event["name"] == "cswitch" and (wait := event["payload"]["Value"])] == waits
     assert all(event["payload"]["raw"] for event in events if event["provider"] == "user_events")
 
 
@@ -327,6 +328,6 @@ def test_samples_of_old_recordings_are_in_the_modules_that_perf_finds(name, tmp_
     path = corpus("perf/public/quipper/perf.data." + name)
     text = run_program("perf", "script", "-i", path, "-F", "event,ip,dso", "-G", "--symfs", tmp_path).text
     found = Counter()
-    for stack, count in folded(path, tmp_path, "--no-symbols", "--event", "cycles")[0].items():
+    for stack, count in folded(path, tmp_path, "--no-symbols", "--event", "cycles", "--weight", "count")[0].items():
         found[module(stack.rpartition(";")[2])] += count
     assert found == Counter(map(module, re.findall(r"^ *cycles: .* \((.*)\)$", text, re.MULTILINE)))

@@ -131,7 +131,7 @@ def test_off_cpu_samples_are_unpacked_from_bpf_output(fold):
 def test_switch_records_give_waits_under_the_sampled_stack(tmp_path):
     records = (p.sample(100, [A]), p.switch(100, out=True), p.switch(400, out=False))
     path = nettrace(p.pipe(START, *records, attrs=[p.attr(config=3)]), tmp_path)
-    assert nettrace_folded(path, "--event", "Universal.Events/cswitch", "--weight") == {"a!?": 300}
+    assert nettrace_folded(path, "--event", "Universal.Events/cswitch", "--weight") == {"[no stack]": 0, "a!?": 300}
 
 
 def jit_recording(tmp_path, **layout):

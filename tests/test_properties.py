@@ -211,7 +211,10 @@ def test_folded_shows_or_reports_every_event(trace):
         return re.sub(r"[\0-\x08\n-\x1f]", " ", name.replace(";", ":"))
 
     samples = [item for item in trace.items if item.name == "cpu-clock"]
-    wanted = Counter(";".join(map(altered, (item.process["name"], *item.stack))) for item in samples)
+    are_even = len({item.value for item in samples}) == 1
+    wanted = Counter()
+    for item in samples:
+        wanted[";".join(map(altered, (item.process["name"], *item.stack)))] += 1 if are_even else item.value
     assert parse_folded(trace.outputs["folded"].read_bytes().decode()) == wanted
     assert {";".join(stack): n for stack, n in totals(trace.read_back("folded"), "samples").items()} == wanted
     for writer in ("folded", "flamegraph"):
