@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "app/pipeline/stages/batcher.h"
-#include "app/pipeline/stages/clipper.h"
 #include "app/pipeline/stages/rebase.h"
 #include "app/pipeline/stages/selector.h"
 #include "app/pipeline/stages/splitter.h"
+#include "app/pipeline/stages/window.h"
 
 namespace traceconv {
 namespace {
@@ -29,15 +29,13 @@ void add_writer_losses(const std::vector<FinishedOutput>& outputs, Losses& losse
 Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatList& formats)
     : workspace_(workspace), request_(request) {
   std::vector<OutputName> names = name_outputs(formats);
-  for (const OutputName& name : names) {
-    const WriterNeeds needs = needs_of(*name.format, request);
-    needs_ = {std::max(needs_.first, needs.first), needs_.debug_info || needs.debug_info, needs_.args || needs.args};
-  }
-  if (request.inputs.size() > 1 || !request.offsets_ns.empty() || request.rebase || request.split.any())
-    needs_.first = WriterNeeds::First::kWholeCatalog;
+  for (const OutputName& name : names) include(needs_of(*name.format, request));
+  for (const Consumer& consumer : request.consumers) include(consumer.needs);
+  if (!request.offsets_ns.empty()) include(kNeedsCatalog);
 
   if (request.split.any()) {
-    stages_.push_back(make_splitter(workspace, request, std::move(names), finished_));
+    splitter_ = make_splitter(workspace, request, std::move(names), finished_);
+    include(splitter_->needs());
   } else {
     for (size_t i = 0; i < names.size(); ++i)
       destinations_.push_back(std::make_unique<Destination>(workspace, request, names[i], request.outputs[i]));
@@ -46,6 +44,10 @@ Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatL
 }
 
 Outlet::~Outlet() = default;
+
+void Outlet::include(const WriterNeeds& more) {
+  needs_ = {std::max(needs_.first, more.first), needs_.debug_info || more.debug_info, needs_.args || more.args};
+}
 
 std::vector<OutputName> Outlet::name_outputs(const FormatList& formats) {
   const std::vector<std::string>& paths = request_.outputs;
@@ -61,10 +63,10 @@ std::vector<OutputName> Outlet::name_outputs(const FormatList& formats) {
 
 template <typename T, typename... Arguments>
 T& Outlet::prepend_stage(Arguments&&... arguments) {
-  if (stages_.empty())
-    stages_.push_back(std::make_unique<Batcher>([this](const ChunkPtr& batch) { write_to_destinations(batch); }));
+  if (stages_.empty()) stages_.push_back(std::make_unique<Batcher>([this](const ChunkPtr& batch) { deliver(batch); }));
   auto stage = std::make_unique<T>(std::forward<Arguments>(arguments)..., *stages_.back());
   T& added = *stage;
+  include(added.needs());
   stages_.push_back(std::move(stage));
   return added;
 }
@@ -84,22 +86,32 @@ void Outlet::merge(std::span<const Source> sources) {
 }
 
 void Outlet::write(const ChunkPtr& batch) {
-  if (stages_.empty()) return write_to_destinations(batch);
+  if (stages_.empty()) return deliver(batch);
   if (!origin_ns_) origin_ns_ = batch->events.front().time_ns;
-  for (const Event& event : batch->events) stages_.back()->add(event);
+  stages_.back()->add(batch);
 }
 
-void Outlet::write_to_destinations(const ChunkPtr& batch) {
+void Outlet::deliver(const ChunkPtr& batch) {
+  if (splitter_ != nullptr) splitter_->add(batch);
   for (const std::unique_ptr<Destination>& destination : destinations_) destination->write(batch);
+  for (const std::unique_ptr<Writer>& consumer : consumers()) consumer->write(batch);
+}
+
+const std::vector<std::unique_ptr<Writer>>& Outlet::consumers() {
+  while (consumers_.size() < request_.consumers.size())
+    consumers_.push_back(request_.consumers[consumers_.size()].open(workspace_));
+  return consumers_;
 }
 
 void Outlet::finish(const Report& counts) {
   if (!stages_.empty()) stages_.back()->finish();
+  if (splitter_ != nullptr) splitter_->finish();
   if (request_.split.any() && finished_.empty() && !request_.allow_empty) fail_empty(counts, "the output");
   for (const std::unique_ptr<Destination>& destination : destinations_) {
     if (!destination->has_events() && !request_.allow_empty) fail_empty(counts, destination->format().name);
   }
   for (const std::unique_ptr<Destination>& destination : destinations_) finished_.push_back(destination->finish());
+  for (const std::unique_ptr<Writer>& consumer : consumers()) consumer->finish();
   add_writer_losses(finished_, workspace_.losses);
 }
 

@@ -10,7 +10,7 @@
 
 namespace traceconv {
 
-// Everything after the sorter: the stages that the request needs, and the outputs.
+// Everything after the sorter: the stages that the request needs, the outputs and the consumers.
 class Outlet {
  public:
   // Checks the outputs' names and creates their temporary files, so that a mistake shows before any input is read.
@@ -20,7 +20,7 @@ class Outlet {
   // Of all writers and stages together.
   const WriterNeeds& needs() const { return needs_; }
   // False when the inputs are only counted.
-  bool wants_events() const { return !request_.outputs.empty() || !stages_.empty(); }
+  bool wants_events() const { return !request_.outputs.empty() || !request_.consumers.empty() || !stages_.empty(); }
 
   void merge(std::span<const Source> sources);  // Before the first write(), if there are several.
   void write(const ChunkPtr& batch);
@@ -32,19 +32,23 @@ class Outlet {
 
  private:
   std::vector<OutputName> name_outputs(const FormatList& formats);
+  void include(const WriterNeeds& more);
   void add_stages();
   template <typename T, typename... Arguments>
   T& prepend_stage(Arguments&&... arguments);
-  void write_to_destinations(const ChunkPtr& batch);
+  void deliver(const ChunkPtr& batch);
+  const std::vector<std::unique_ptr<Writer>>& consumers();  // Opens them.
   [[noreturn]] void fail_empty(const Report& counts, std::string_view format) const;
 
   Workspace workspace_;
   const Request& request_;
-  WriterNeeds needs_{.first = WriterNeeds::First::kNothing, .debug_info = false, .args = false};
+  WriterNeeds needs_ = kNeedsNothing;
   std::optional<int64_t> origin_ns_;
   uint64_t filtered_ = 0;
   std::vector<FinishedOutput> finished_;
   std::vector<std::unique_ptr<Destination>> destinations_;
+  std::unique_ptr<Stage> splitter_;  // In place of the destinations.
+  std::vector<std::unique_ptr<Writer>> consumers_;
   std::vector<std::unique_ptr<Stage>> stages_;  // The last comes first.
   ProcessMerge* merge_ = nullptr;
 };

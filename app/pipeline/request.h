@@ -4,21 +4,22 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "converter/ir/options.h"
+#include "converter/ir/writer.h"
 
 namespace traceconv {
 
 // An event is kept if it passes each test that is given. Events are chosen by FormatOptions::events.
 struct Selection {
-  std::vector<int64_t> pids;           // A process is kept if either `pids` or `processes` has it.
-  std::vector<std::string> processes;  //
-  std::vector<int64_t> tids;
-  std::optional<int64_t> start_ns;  // From the first event.
-  std::optional<int64_t> end_ns;    // Exclusive.
+  std::vector<int64_t> pids{};           // A process is kept if either `pids` or `processes` has it.
+  std::vector<std::string> processes{};  //
+  std::vector<int64_t> tids{};
+  std::optional<int64_t> start_ns{};  // From the first event.
+  std::optional<int64_t> end_ns{};    // Exclusive.
 };
 
 // At most one is set.
@@ -37,11 +38,19 @@ struct Progress {
   uint64_t events;  // Read so far.
 };
 
+// Takes the events as an output's writer does, but writes no file. Nothing of the workspace outlives the conversion, so
+// the writer hands over its result in finish(). That is called even if there was no event.
+struct Consumer {
+  WriterNeeds needs;
+  std::function<std::unique_ptr<Writer>(const Workspace&)> open;
+};
+
 struct Request {
   std::vector<std::string> inputs;
-  std::vector<std::string> outputs;  // With none, the inputs are only inspected.
-  std::string from;                  // Empty: by content.
-  std::string to;                    // Empty: by extension.
+  std::vector<std::string> outputs;
+  std::vector<Consumer> consumers;  // With neither, the inputs are only inspected.
+  std::string from;                 // Empty: by content.
+  std::string to;                   // Empty: by extension.
   FormatOptions options;
   std::optional<bool> inlines;          // Without it, each output's format decides.
   std::vector<std::string> flag_files;  // Those that flags such as --elf and --kallsyms name.

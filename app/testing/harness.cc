@@ -90,7 +90,8 @@ std::string Trace::write(const WriterFormat& format) {
   options.inlines = format.inlines_by_default;
   const std::unique_ptr<Writer> writer = format.open(workspace, output);
   Batcher batcher([&](const ChunkPtr& batch) { writer->write(batch); });
-  for (const Event& event : events()) batcher.add(event);
+  chunk->sort_by_time();
+  batcher.add(chunk);
   batcher.finish();
   writer->finish();
   return output.text;

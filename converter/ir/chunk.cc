@@ -117,7 +117,8 @@ void Chunk::grow(size_t bytes) {
   grown.room(std::max({data_.size() + bytes, data_.capacity() + data_.capacity() / 2, size_t{4096}}));
   grown.append(data_.view());
   for (Event& event : events) {
-    if (event.data_size != 0) event.data = grown.data() + (event.data - data_.data());
+    const size_t offset = reinterpret_cast<uintptr_t>(event.data) - reinterpret_cast<uintptr_t>(data_.data());
+    if (offset < data_.size()) event.data = grown.data() + offset;  // Other rows have none, or borrow theirs.
   }
   data_.swap(grown);
 }

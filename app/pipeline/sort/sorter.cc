@@ -111,7 +111,7 @@ void Sorter::pass_on(int64_t last_ns) {
     runs.push_back(slot->run.get());
   }
   RunMerge(runs, last_ns, &pool_).for_each([this](std::span<const Event> events, Run& run) {
-    batcher_.borrow(events, run);
+    batcher_.borrow(events, run.chunk(), run.borrowed_by);
   });
   std::erase_if(slots_, [this](const std::unique_ptr<Slot>& slot) {
     if (slot->making || !slot->run->finished()) return false;

@@ -1,32 +1,45 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
+#include <utility>
 
-#include "app/pipeline/sort/run.h"
 #include "app/pipeline/stages/stage.h"
-#include "converter/ir/writer.h"
 
 namespace traceconv {
 
-// Cuts events into the batches that Writer promises. One batcher either copies or borrows, not both.
+// Cuts events into the batches that Writer promises.
 class Batcher final : public Stage {
  public:
   using Sink = std::function<void(const ChunkPtr&)>;
 
   explicit Batcher(Sink sink) : sink_(std::move(sink)) {}
 
-  void add(const Event& event) override {
+  // What a filter has thinned out is copied, or else one batch could keep thousands of others alive.
+  void add(const ChunkPtr& batch) override {
+    size_t bytes = 0;
+    for (const Event& event : batch->events) bytes += event.data_size;
+    if (batch->events.size() < Writer::kBatchEvents / 2 && bytes < Writer::kBatchBytes / 2) {
+      for (const Event& event : batch->events) copy(event);
+    } else {
+      uint64_t borrowed_by = 0;
+      borrow(batch->events, batch, borrowed_by);
+    }
+  }
+
+  void copy(const Event& event) {
     batch_->add(event, data_of(event));
     count(event);
   }
 
-  // The rows are copied, but their data stays where it is.
-  void borrow(std::span<const Event> events, Run& run) {
+  // The rows are copied, but their data stays in `owner`. `borrowed_by` is 0 for a new owner, and is kept with it.
+  template <typename Owner>
+  void borrow(std::span<const Event> events, const Owner& owner, uint64_t& borrowed_by) {
     for (const Event& event : events) {
-      if (run.borrowed_by != number_) {
-        run.borrowed_by = number_;
-        batch_->borrow(run.chunk());
+      if (borrowed_by != number_) {
+        borrowed_by = number_;
+        batch_->borrow(owner);
       }
       batch_->events.push_back(event);
       count(event);

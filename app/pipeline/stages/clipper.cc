@@ -9,7 +9,7 @@ void Clipper::remember_latest(Kept& latest, const Event& event) {
   latest.event.assign(event);
 }
 
-void Clipper::add(const Event& event) {
+Event Clipper::follow(const Event& event) {
   Event passed = event;
   if (begins_slice(event.kind)) {
     open_.begin(event, keep(event));
@@ -24,22 +24,10 @@ void Clipper::add(const Event& event) {
   } else if (event.kind == Kind::kSwitch && event.cpu != Event::kNoCpu) {
     remember_latest(switches_[event.cpu], event);
   }
-  if (next_ != nullptr) next_->add(passed);
+  return passed;
 }
 
-void Clipper::finish() {
-  if (next_ != nullptr) next_->finish();
-}
-
-void Clipper::end_at_edge(const Event& begin) {
-  Event end = begin;
-  end.time_ns = edge_ns_;
-  end.kind = begin.kind == Kind::kBegin ? Kind::kEnd : Kind::kAsyncEnd;
-  end.flags |= Event::kDerived;
-  next_->add(end);
-}
-
-std::shared_ptr<Chunk> Clipper::cut() {
+Clipper::Cut Clipper::cut() {
   std::vector<const Kept*> going_on;
   const auto gather = [&](const Kept& kept) {
     if (kept.number != 0) going_on.push_back(&kept);
@@ -52,8 +40,14 @@ std::shared_ptr<Chunk> Clipper::cut() {
   }
   std::sort(going_on.begin(), going_on.end(), [](const Kept* a, const Kept* b) { return a->number < b->number; });
 
-  for (auto kept = going_on.rbegin(); kept != going_on.rend() && next_ != nullptr; ++kept) {
-    if (begins_slice((*kept)->event->kind)) end_at_edge(*(*kept)->event);
+  auto ends = std::make_shared<Chunk>();
+  for (auto kept = going_on.rbegin(); kept != going_on.rend(); ++kept) {
+    const Event& begin = *(*kept)->event;
+    if (!begins_slice(begin.kind)) continue;
+    Event& end = ends->add(begin, data_of(begin));
+    end.time_ns = edge_ns_;
+    end.kind = begin.kind == Kind::kBegin ? Kind::kEnd : Kind::kAsyncEnd;
+    end.flags |= Event::kDerived;
   }
   auto carried = std::make_shared<Chunk>();
   for (const Kept* kept : going_on) {
@@ -69,36 +63,7 @@ std::shared_ptr<Chunk> Clipper::cut() {
     event.flags |= Event::kDerived;
     carried->add(event, data_of(event));
   }
-  return carried;
-}
-
-void Window::add(const Event& event) {
-  if (position_ == Position::kBefore) {
-    if (clipper_ == nullptr) clipper_ = std::make_unique<Clipper>(time_at(start_ns_), workspace_, nullptr);
-    if (event.time_ns >= time_at(start_ns_)) enter(false);
-  }
-  if (position_ == Position::kInside && end_ns_ && event.time_ns >= time_at(*end_ns_)) {
-    clipper_->cut();
-    clipper_ = nullptr;
-    position_ = Position::kAfter;
-  }
-  if (position_ != Position::kInside && !event.has(Event::kDerived)) ++filtered_;
-  if (clipper_ != nullptr) clipper_->add(event);
-}
-
-// If the trace `ends_here`, before the window, only slices that are known to reach into it are kept.
-void Window::enter(bool ends_here) {
-  const std::shared_ptr<Chunk> carried = clipper_->cut();
-  clipper_ = std::make_unique<Clipper>(end_ns_ ? time_at(*end_ns_) : kInt64Max, workspace_, &next_);
-  position_ = Position::kInside;
-  for (const Event& event : carried->events) {
-    if (!ends_here || event.kind == Kind::kComplete) clipper_->add(event);
-  }
-}
-
-void Window::finish() {
-  if (position_ == Position::kBefore && clipper_ != nullptr) enter(true);
-  next_.finish();
+  return {ends, carried};
 }
 
 }  // namespace traceconv

@@ -4,7 +4,6 @@
 #include <memory>
 #include <vector>
 
-#include "app/pipeline/stages/stage.h"
 #include "converter/analysis/slices/slice_table.h"
 #include "converter/base/memory_budget.h"
 #include "converter/ir/chunk.h"
@@ -12,18 +11,20 @@
 namespace traceconv {
 
 // Ends a stretch of a trace at an edge, and says how the next stretch must start so that both are whole by themselves.
-class Clipper final : public Stage {
+class Clipper {
  public:
-  // Events must not be later than `edge_ns`. Without `next`, they are only followed.
-  Clipper(int64_t edge_ns, const Workspace& workspace, Stage* next)
-      : edge_ns_(edge_ns), next_(next), charge_(workspace.budget, "open slices"), open_(workspace) {}
+  // All these events are at the edge, and flagged as derived.
+  struct Cut {
+    ChunkPtr ends;     // Of the open slices.
+    ChunkPtr carried;  // In their first order: the rest of each slice, each counter's value and each CPU's thread.
+  };
 
-  void add(const Event& event) override;
-  void finish() override;
+  Clipper(int64_t edge_ns, const Workspace& workspace)
+      : edge_ns_(edge_ns), charge_(workspace.budget, "open slices"), open_(workspace) {}
 
-  // Ends the open slices at the edge. Returns what goes on there, in its first order: the rest of each slice, each
-  // counter's value and each CPU's thread. These events are at the edge, and flagged as derived.
-  std::shared_ptr<Chunk> cut();
+  // Takes the events up to the edge, in time order. Returns each as the stretch is to have it.
+  Event follow(const Event& event);
+  Cut cut();
 
   bool has_open_complete_slices() const { return !crossing_.empty(); }
 
@@ -37,48 +38,14 @@ class Clipper final : public Stage {
 
   Kept keep(const Event& event) { return {++kept_, OwnedEvent(event)}; }
   void remember_latest(Kept& latest, const Event& event);
-  void end_at_edge(const Event& begin);
 
   int64_t edge_ns_;
-  Stage* next_;
   MemoryCharge charge_;  // For `crossing_`.
   uint64_t kept_ = 0;
   SliceTable<Kept> open_;
   std::vector<Kept> crossing_;
   IdMap<TrackId, Kept> counters_;
   std::map<uint16_t, Kept> switches_;  // By CPU.
-};
-
-// Keeps the events in a window of time, with the parts of slices that reach into it.
-class Window final : public Stage {
- public:
-  // The times count from the first event. Adds the source events that it drops to `filtered`.
-  Window(int64_t start_ns, std::optional<int64_t> end_ns, const std::optional<int64_t>& origin_ns,
-         const Workspace& workspace, uint64_t& filtered, Stage& next)
-      : start_ns_(start_ns),
-        end_ns_(end_ns),
-        origin_ns_(origin_ns),
-        workspace_(workspace),
-        filtered_(filtered),
-        next_(next) {}
-
-  void add(const Event& event) override;
-  void finish() override;
-
- private:
-  enum class Position : uint8_t { kBefore, kInside, kAfter };
-
-  void enter(bool ends_here);
-  int64_t time_at(int64_t offset_ns) const { return saturating_add(origin_ns_.value_or(0), offset_ns); }
-
-  int64_t start_ns_;
-  std::optional<int64_t> end_ns_;
-  const std::optional<int64_t>& origin_ns_;  // Set before the first add().
-  Workspace workspace_;
-  uint64_t& filtered_;
-  Stage& next_;
-  Position position_ = Position::kBefore;
-  std::unique_ptr<Clipper> clipper_;
 };
 
 }  // namespace traceconv

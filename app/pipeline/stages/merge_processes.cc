@@ -144,7 +144,7 @@ void ProcessMerge::plan(const Workspace& workspace, std::span<const Source> sour
   if (dotnet_.emplace(workspace, sources, population.joined()).empty()) dotnet_.reset();
 }
 
-void ProcessMerge::add(const Event& event) {
+Event ProcessMerge::merged(const Event& event) {
   const Place place = places_[event.track];
   Event moved = event;
   moved.track = place.track;
@@ -161,7 +161,7 @@ void ProcessMerge::add(const Event& event) {
     moved.value = hash_pair(event.value, place.machine);
   }
   if (dotnet_) dotnet_->adapt(moved);
-  next_.add(moved);
+  return moved;
 }
 
 }  // namespace traceconv

@@ -11,16 +11,14 @@ void shift_processes(Catalog& catalog, uint32_t first, uint32_t limit, int64_t o
   }
 }
 
-void Rebase::add(const Event& event) {
+void Rebase::filter(std::span<const Event> events, Chunk& out) {
   if (!origin_ns_) {
-    origin_ns_ = event.time_ns;
-    shift_processes(catalog_, 1, catalog_.process_limit(), saturating_sub(0, event.time_ns));
+    origin_ns_ = events.front().time_ns;
+    shift_processes(catalog_, 1, catalog_.process_limit(), saturating_sub(0, *origin_ns_));
     for (TraceInfo::ClockOffset& clock : catalog_.info.clocks)
-      clock.offset_ns = saturating_add(clock.offset_ns, event.time_ns);
+      clock.offset_ns = saturating_add(clock.offset_ns, *origin_ns_);
   }
-  Event moved = event;
-  moved.time_ns = saturating_sub(event.time_ns, *origin_ns_);
-  next_.add(moved);
+  for (const Event& event : events) out.events.emplace_back(event).time_ns = saturating_sub(event.time_ns, *origin_ns_);
 }
 
 }  // namespace traceconv

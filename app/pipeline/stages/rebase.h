@@ -10,17 +10,17 @@ namespace traceconv {
 // Moves the lifetimes and mappings of the processes from `first` up to `limit` in time.
 void shift_processes(Catalog& catalog, uint32_t first, uint32_t limit, int64_t offset_ns);
 
-// Makes time start at zero with the first event that it is given. The catalog must be complete.
-class Rebase final : public Stage {
+// Makes time start at zero with the first event that it is given.
+class Rebase final : public Filter {
  public:
-  Rebase(Catalog& catalog, Stage& next) : catalog_(catalog), next_(next) {}
+  Rebase(Catalog& catalog, Stage& next) : Filter(next), catalog_(catalog) {}
 
-  void add(const Event& event) override;
-  void finish() override { next_.finish(); }
+  WriterNeeds needs() const override { return kNeedsCatalog; }
 
  private:
+  void filter(std::span<const Event> events, Chunk& out) override;
+
   Catalog& catalog_;
-  Stage& next_;
   std::optional<int64_t> origin_ns_;
 };
 

@@ -43,10 +43,14 @@ bool Selector::is_needed(const Request& request) {
   return !s.pids.empty() || !s.processes.empty() || !s.tids.empty() || !request.options.events.empty();
 }
 
-void Selector::add(const Event& event) {
-  if (event.kind == Kind::kSwitch || event.kind == Kind::kWakeup) return add_scheduling(event);
-  if (keeps(event)) return next_.add(event);
-  drop(event);
+void Selector::filter(std::span<const Event> events, Chunk& out) {
+  for (const Event& event : events) {
+    if (event.kind == Kind::kSwitch || event.kind == Kind::kWakeup) {
+      add_scheduling(event, out);
+    } else {
+      keeps(event) ? out.events.push_back(event) : drop(event);
+    }
+  }
 }
 
 bool Selector::keeps(const Event& event) {
@@ -59,9 +63,9 @@ bool Selector::keeps(const Event& event) {
 }
 
 // These have two threads. The side of a switch that is not chosen becomes unknown.
-void Selector::add_scheduling(Event event) {
+void Selector::add_scheduling(Event event, Chunk& out) {
   if (!keeps_name(event)) return drop(event);
-  if (event.kind == Kind::kWakeup) return keeps_track(event.track) ? next_.add(event) : drop(event);
+  if (event.kind == Kind::kWakeup) return keeps_track(event.track) ? out.events.push_back(event) : drop(event);
   Switch change = event.as_switch();
   const bool keeps_next = change.next != TrackId::kNone && keeps_track(change.next);
   if (!keeps_next) change.next = TrackId::kNone;
@@ -73,7 +77,7 @@ void Selector::add_scheduling(Event event) {
     event.flags |= Event::kDerived;
   }
   event.value = std::bit_cast<uint64_t>(change);
-  next_.add(event);
+  out.events.push_back(event);
 }
 
 bool Selector::keeps_track(TrackId id) {

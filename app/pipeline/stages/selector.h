@@ -8,34 +8,31 @@
 namespace traceconv {
 
 // Keeps the events of the chosen processes, threads and names. An end goes the way of its begin.
-class Selector final : public Stage {
+class Selector final : public Filter {
  public:
   static bool is_needed(const Request& request);
 
   // Adds the source events that it drops to `filtered`.
   Selector(const Workspace& workspace, const Selection& selection, uint64_t& filtered, Stage& next)
-      : catalog_(workspace.catalog),
+      : Filter(next),
+        catalog_(workspace.catalog),
         names_(workspace.options.events),
         selection_(selection),
         filtered_(filtered),
-        next_(next),
         open_(workspace) {}
 
-  void add(const Event& event) override;
-  void finish() override { next_.finish(); }
-
  private:
+  void filter(std::span<const Event> events, Chunk& out) override;
   bool keeps(const Event& event);
   bool keeps_track(TrackId track);
   bool keeps_name(const Event& event);
-  void add_scheduling(Event event);
+  void add_scheduling(Event event, Chunk& out);
   void drop(const Event& event) { filtered_ += event.has(Event::kDerived) ? 0 : 1; }
 
   const Catalog& catalog_;
   const std::vector<std::string>& names_;
   const Selection& selection_;
   uint64_t& filtered_;
-  Stage& next_;
   IdMap<TrackId, std::optional<bool>> tracks_;
   IdMap<TypeId, std::optional<bool>> types_;
   SliceTable<bool> open_;

@@ -57,9 +57,9 @@ class PartSeries {
     std::set<int64_t> pids;
     for (uint64_t i = 0; i < log_.size(); ++i) pids.insert(pid_of(log_[i]));
     for (const int64_t pid : pids) {
-      const auto fill = [&](Part&, Stage& stage) {
+      const auto fill = [&](Part&, Batcher& batcher) {
         for (uint64_t i = 0; i < log_.size(); ++i) {
-          if (const Event& event = log_[i]; pid_of(event) == pid) stage.add(event);
+          if (const Event& event = log_[i]; pid_of(event) == pid) batcher.copy(event);
         }
       };
       accept(write_part(std::to_string(pid), fill), 0);
@@ -87,11 +87,14 @@ class PartSeries {
 
   // What was carried over and the events up to `end`, clipped at `edge_ns`.
   Part write_span(uint64_t end, int64_t edge_ns) {
-    return write_part(fmt::format("{:04}", accepted_), [&](Part& part, Stage& stage) {
-      Clipper clipper(edge_ns, workspace_, &stage);
-      for (const Event& event : carried_->events) clipper.add(event);
-      for (uint64_t i = next_; i < end; ++i) clipper.add(log_[i]);
-      if (end < log_.size() || clipper.has_open_complete_slices()) part.carried = clipper.cut();
+    return write_part(fmt::format("{:04}", accepted_), [&](Part& part, Batcher& batcher) {
+      Clipper clipper(edge_ns, workspace_);
+      for (const Event& event : carried_->events) batcher.copy(clipper.follow(event));
+      for (uint64_t i = next_; i < end; ++i) batcher.copy(clipper.follow(log_[i]));
+      if (end == log_.size() && !clipper.has_open_complete_slices()) return;
+      const Clipper::Cut cut = clipper.cut();
+      batcher.add(cut.ends);
+      part.carried = cut.carried;
     });
   }
 
@@ -164,8 +167,12 @@ class Splitter final : public Stage {
         finished_(finished),
         log_(request.options.temp_dir) {}
 
-  void add(const Event& event) override {
-    if (!request_.split.samples_by_process || event.kind == Kind::kSample) log_.add(event);
+  WriterNeeds needs() const override { return kNeedsCatalog; }
+
+  void add(const ChunkPtr& batch) override {
+    for (const Event& event : batch->events) {
+      if (!request_.split.samples_by_process || event.kind == Kind::kSample) log_.add(event);
+    }
   }
 
   void finish() override {

@@ -1,16 +1,56 @@
 #pragma once
 
-#include "converter/ir/event.h"
+#include <span>
+
+#include "converter/ir/writer.h"
 
 namespace traceconv {
 
-// A step between the sorter and the writers. It is given events in time order, and passes some on, in time order.
-// An event's data is valid only during the call. A conversion with no option that needs a stage has none.
+constexpr WriterNeeds kNeedsNothing{.first = WriterNeeds::First::kNothing, .debug_info = false, .args = false};
+constexpr WriterNeeds kNeedsCatalog{.first = WriterNeeds::First::kWholeCatalog, .debug_info = false, .args = false};
+
+// A step between the sorter and the writers. A conversion with no option that needs a stage has none.
 class Stage {
  public:
   virtual ~Stage() = default;
-  virtual void add(const Event& event) = 0;
-  virtual void finish() = 0;  // Finishes the next stage too.
+  // As a writer's. A stage that goes by the names of functions, or by args, must ask for them.
+  virtual WriterNeeds needs() const { return kNeedsNothing; }
+  // Events come in time order, in batches of any size but none.
+  virtual void add(const ChunkPtr& batch) = 0;
+  virtual void finish() = 0;
+};
+
+// A stage that drops, changes or adds events, and passes the result on in time order.
+class Filter : public Stage {
+ public:
+  explicit Filter(Stage& next) : next_(next) {}
+
+  void add(const ChunkPtr& batch) final {
+    const std::shared_ptr<Chunk> out = Chunk::create();
+    out->borrow(batch);
+    filter(batch->events, *out);
+    if (!out->events.empty()) next_.add(out);
+  }
+
+  void finish() final {
+    const std::shared_ptr<Chunk> out = Chunk::create();
+    flush(*out);
+    if (!out->events.empty()) next_.add(out);
+    next_.finish();
+  }
+
+ protected:
+  // A row that keeps the data of one of `events` is pushed onto `out.events`. Any other takes `out.add()`.
+  virtual void filter(std::span<const Event> events, Chunk& out) = 0;
+  virtual void flush(Chunk& /*out*/) {}
+
+  // For a `row` that was made from `source`, and may have data of its own.
+  static void pass(const Event& row, const Event& source, Chunk& out) {
+    row.data == source.data ? out.events.push_back(row) : void(out.add(row, data_of(row)));
+  }
+
+ private:
+  Stage& next_;
 };
 
 }  // namespace traceconv
