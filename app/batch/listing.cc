@@ -8,6 +8,7 @@
 
 #include "app/batch/journal.h"
 #include "converter/base/hash.h"
+#include "converter/base/text/line_blocks.h"
 #include "converter/base/text/text.h"
 
 namespace traceconv::batch {
@@ -121,19 +122,17 @@ std::vector<Item> list_items(const std::vector<std::string>& operands, const std
   return lister.finish();
 }
 
-std::vector<std::string> parse_path_list(std::string_view text) {
-  Buffer converted;
-  if (text.starts_with("\xff\xfe")) {  // What Windows PowerShell writes.
-    append_utf8_from_utf16(converted, text);
-    text = converted.view();
-  }
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  const bool by_nul = text.find('\0') != std::string_view::npos;
+std::vector<std::string> parse_path_list(std::string_view bytes) {
+  const std::unique_ptr<Input> list = Input::from_bytes("--files-from", std::string(bytes));
+  Buffer storage;
+  const bool by_nul = text_head(*list, storage).find('\0') != std::string_view::npos;
+  const std::unique_ptr<ByteSource> text = open_text(*list, by_nul ? BareReturns::kStay : BareReturns::kEndLines);
+  LineBlocks blocks(*text, {.longest_line = Input::kHeadSize, .line_end = by_nul ? '\0' : '\n'});
   std::vector<std::string> paths;
-  while (!text.empty()) {
-    const std::string_view path = by_nul ? until_nul(text) : text.substr(0, text.find_first_of("\r\n"));
-    if (!trim(path).empty()) paths.emplace_back(path);
-    text.remove_prefix(std::min(path.size() + 1, text.size()));
+  for (LineBlock block; blocks.next(block);) {
+    for (NumberedLine line; block.next(line);) {
+      if (!trim(line.text).empty()) paths.emplace_back(line.text);
+    }
   }
   return paths;
 }

@@ -25,7 +25,7 @@ std::vector<Item> list_items(const std::vector<std::string>& operands, const std
                              const FormatList& formats);
 
 // The paths in a list: one a line, or separated by NULs as `find -print0` writes them.
-std::vector<std::string> parse_path_list(std::string_view text);
+std::vector<std::string> parse_path_list(std::string_view bytes);
 
 // Goes by the item's name alone, so files that arrive between two shards' starts move no other file.
 uint64_t shard_of(const Item& item, uint64_t shards);
