@@ -5,9 +5,6 @@
 
 namespace traceconv::pprof_property {
 
-// Of a sample: the unit of the label before it.
-constexpr std::string_view kLabelUnit = "pprof.label_unit";
-
 // Of the trace. kComment may be repeated.
 constexpr std::string_view kComment = "pprof.comment";
 constexpr std::string_view kDocUrl = "pprof.doc_url";

@@ -2,10 +2,25 @@
 
 #include <algorithm>
 
+#include "converter/ir/conventions.h"
 #include "readers/ir/values.h"
 #include "schemas/ir_stream.h"
 
 namespace traceconv::ir_reader {
+namespace {
+
+// A stream that 0.1.0 made from a Perfetto trace has the names of async tracks only as args.
+void restore_async_track(const RecordType& type, Buffer& attributes) {
+  if (type.source_name != "track_event" && type.source_name != "frame_timeline_event") return;
+  const std::optional<Value> arg = find_attribute(attributes.view(), AttributeKind::kArg, kAsyncTrackArg);
+  if (!arg || arg->kind != ValueKind::kString ||
+      find_attribute(attributes.view(), AttributeKind::kProperty, kAsyncTrack))
+    return;
+  const std::string name(arg->bytes);
+  add_attribute(attributes, AttributeKind::kProperty, kAsyncTrack).string(name);
+}
+
+}  // namespace
 
 void EventDecoder::decode(const Wire& in, const IdLimits& limits, Chunk& to) {
   using E = ir::Event;
@@ -28,6 +43,8 @@ void EventDecoder::decode(const Wire& in, const IdLimits& limits, Chunk& to) {
   check_field_values(catalog_[row.type].fields, fields, in);
   attributes_.clear();
   decode_attributes(in, E::kAttributesFieldNumber, with_args_, attributes_);
+  if (row.kind == Kind::kAsyncBegin || row.kind == Kind::kAsyncInstant)
+    restore_async_track(catalog_[row.type], attributes_);
   to.add(row, {stack, in.text(E::kNameFieldNumber, "an event's name"), fields, attributes_.view()});
 }
 

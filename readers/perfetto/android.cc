@@ -1,5 +1,6 @@
 #include "readers/perfetto/android.h"
 
+#include "converter/ir/conventions.h"
 #include "readers/perfetto/typed_args.h"
 #include "schemas/perfetto_numbers.h"
 
@@ -69,7 +70,7 @@ void Android::begin_frame(const WireField& start, Event row) {
   const bool is_surface = start.number >= FrameTimeline::kExpectedSurface;
   const bool is_actual = start.number == FrameTimeline::kActualDisplay || start.number == FrameTimeline::kActualSurface;
   attributes_.clear();
-  add_arg(attributes_, "lane").string(is_actual ? "Actual Timeline" : "Expected Timeline");
+  add_async_track(attributes_, is_actual ? "Actual Timeline" : "Expected Timeline");
   if (is_surface) {
     add_arg(attributes_, "display_frame_token").integer(frame.as_int(SurfaceFrame::kDisplayToken));
     write_text(add_arg(attributes_, "layer_name"), frame.bytes(SurfaceFrame::kLayer));

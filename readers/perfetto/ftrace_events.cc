@@ -5,6 +5,7 @@
 
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 #include "readers/common/linux/scan.h"
 #include "readers/common/linux/tracepoint.h"
 #include "readers/perfetto/ftrace.h"
@@ -66,7 +67,7 @@ void Ftrace::decode(uint32_t number, const Message& event) {
     case FtraceEvent::kCpuFrequency:
     case FtraceEvent::kCpuIdle: {
       const bool is_idle = number == FtraceEvent::kCpuIdle;
-      return add_counter({.name = is_idle ? "cpuidle" : "cpufreq",
+      return add_counter({.name = is_idle ? kCpuIdleTrack : kCpuFrequencyTrack,
                           .unit = is_idle ? "" : "kHz",
                           .cpu = static_cast<uint32_t>(event[CpuState::kCpu])},
                          event.as_int(CpuState::kState));

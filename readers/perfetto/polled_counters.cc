@@ -1,5 +1,6 @@
 #include "readers/perfetto/polled_counters.h"
 
+#include "converter/ir/conventions.h"
 #include "readers/perfetto/vmstat_names.h"
 #include "schemas/perfetto_numbers.h"
 
@@ -73,8 +74,9 @@ void PolledCounters::read_system(std::string_view sys_stats, int64_t time_ns) {
 
 void PolledCounters::read_system_field(const WireField& field, uint32_t& next_cpu) {
   if (field.number == SysStats::kCpuFrequenciesKhz) {
-    return field.each_varint(
-        [&](uint64_t khz) { add({.name = "cpufreq", .unit = "kHz", .cpu = next_cpu++}, static_cast<int64_t>(khz)); });
+    return field.each_varint([&](uint64_t khz) {
+      add({.name = kCpuFrequencyTrack, .unit = "kHz", .cpu = next_cpu++}, static_cast<int64_t>(khz));
+    });
   }
   const Message entry(field.bytes);
   const uint64_t key = entry[KeyedCount::kKey];

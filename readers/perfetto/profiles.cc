@@ -1,6 +1,7 @@
 #include "readers/perfetto/profiles.h"
 
 #include "converter/base/text/text.h"
+#include "converter/ir/conventions.h"
 #include "converter/ir/value.h"
 #include "schemas/perfetto_numbers.h"
 
@@ -164,10 +165,10 @@ std::array<TypeId, 4> Profiles::heap_types(std::string_view heap) {
         {.provider = provider, .name = name, .source_name = name, .metric = {kind, name, unit}, .is_aggregate = true});
   };
   // Profiles show the first that is not blank, and Perfetto opens a heap at the bytes in use.
-  const TypeId inuse_space = type("inuse_space", MetricKind::kBytes, "bytes");
-  const TypeId alloc_space = type("alloc_space", MetricKind::kBytes, "bytes");
-  return {type("alloc_objects", MetricKind::kCount, "count"), alloc_space,
-          type("inuse_objects", MetricKind::kCount, "count"), inuse_space};
+  const TypeId inuse_space = type(kBytesInUse, MetricKind::kBytes, "bytes");
+  const TypeId alloc_space = type(kAllocatedBytes, MetricKind::kBytes, "bytes");
+  return {type(kAllocatedObjects, MetricKind::kCount, "count"), alloc_space,
+          type(kObjectsInUse, MetricKind::kCount, "count"), inuse_space};
 }
 
 // A row is the change since the last dump, so the rows up to any time add up to the heap at that time.

@@ -1,6 +1,7 @@
 #include "readers/perfetto/track_events.h"
 
 #include "converter/base/text/text.h"
+#include "converter/ir/conventions.h"
 #include "schemas/perfetto_numbers.h"
 
 namespace traceconv::perfetto {
@@ -279,7 +280,7 @@ void TrackEvents::add_on_track(Draft& draft, Kind kind, TrackEntry* track) {
     draft.row.value = track->uuid;
     const std::string_view lane = trace_.catalog[track->name];
     if (trace_.wants_args && kind != Kind::kEnd && !lane.empty() && lane != draft.name)
-      add_arg(attributes_, "lane").string(lane);
+      add_async_track(attributes_, lane);
   }
   add_row(draft);
 }

@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 #include "readers/pprof/header.h"
 #include "readers/pprof/sniff.h"
-#include "schemas/pprof_properties.h"
 
 namespace traceconv::pprof {
 namespace {
@@ -118,7 +118,7 @@ class ProfileReader {
       add_attribute(labels_, AttributeKind::kLabel, key).string(text);
     } else if (number != 0 || !unit.empty()) {
       add_attribute(labels_, AttributeKind::kLabel, key).integer(number);
-      if (!unit.empty()) add_attribute(labels_, AttributeKind::kProperty, pprof_property::kLabelUnit).string(unit);
+      if (!unit.empty()) add_attribute(labels_, AttributeKind::kProperty, kLabelUnit).string(unit);
     }
   }
 

@@ -3,6 +3,7 @@
 #include "converter/analysis/names.h"
 #include "converter/analysis/slices/async_losses.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 
 namespace traceconv::perfetto_writer {
 namespace {
@@ -106,7 +107,7 @@ AsyncTracks::Lease AsyncTracks::lease(const Event& event) {
     idle_tracks_.clear();
     ++generation_;
   }
-  const std::optional<Value> lane = find_attribute(event.attributes(), AttributeKind::kArg, "lane");
+  const std::optional<Value> lane = find_attribute(event.attributes(), AttributeKind::kProperty, kAsyncTrack);
   const std::string_view name =
       lane && lane->kind == ValueKind::kString ? lane->bytes : event_name(workspace_.catalog, event);
   const uint64_t parent = descriptors_.process_uuid(workspace_.catalog[event.track].process);
