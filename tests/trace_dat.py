@@ -108,6 +108,7 @@ class TraceDat:
     options: list = field(default_factory=list)  # (id, data)
     kallsyms: str = ""
     printk: str = ""
+    systems: dict = field(default_factory=lambda: {"test": TEST_FORMATS})  # The formats of each.
 
     def start(self, version):
         return b"\x17\x08\x44tracing" + version + b"\0\0\x08" + struct.pack("<I", PAGE)
@@ -116,7 +117,8 @@ class TraceDat:
         return [
             b"header_page\0" + sized("<Q", HEADER_PAGE) + b"header_event\0" + sized("<Q", ""),
             formats(FTRACE_FORMATS),
-            struct.pack("<I", 1) + b"test\0" + formats(TEST_FORMATS),
+            struct.pack("<I", len(self.systems))
+            + b"".join(f"{name}\0".encode() + formats(texts) for name, texts in self.systems.items()),
             sized("<I", self.kallsyms),
             sized("<I", self.printk),
             sized("<Q", "5 worker\n"),

@@ -8,8 +8,18 @@ namespace traceconv::ftrace {
 
 Tasks::Entry& Tasks::entry(int32_t tid) {
   const auto [at, is_new] = entries_.try_emplace(tid);
-  if (is_new) charge_.set(entries_.bucket_count() * (sizeof(Entry) + 16));
+  if (is_new) charge_.set(entries_.bucket_count() * (sizeof(Entry) + 16) + lives_.size() * 64);
   return at.value();
+}
+
+void Tasks::add_life(int32_t tid, int64_t time_ns) {
+  const auto number = static_cast<int32_t>(INT32_MIN + static_cast<int64_t>(tids_of_lives_.size()));
+  if (tid > 0 && lives_.try_emplace({tid, time_ns}, number).second) tids_of_lives_.push_back(tid);
+}
+
+int32_t Tasks::find_life(int32_t tid, int64_t time_ns) const {
+  auto life = lives_.upper_bound({tid, time_ns});
+  return life != lives_.begin() && (--life)->first.first == tid ? life->second : tid;
 }
 
 void Tasks::note_name(int32_t tid, std::string_view name, int64_t time_ns) {
@@ -21,7 +31,7 @@ void Tasks::note_name(int32_t tid, std::string_view name, int64_t time_ns) {
 }
 
 void Tasks::note_tgid(int32_t tid, int32_t tgid) {
-  if (tid == 0 || tgid <= 0) return;
+  if (tid == 0 || (tgid <= 0 && !is_later_life(tgid))) return;
   Entry& task = entry(tid);
   if (task.tgid != 0) return;
   task.tgid = tgid;
@@ -105,13 +115,26 @@ void Tasks::name_in_catalog(int32_t tid) {
   }
 }
 
+void Tasks::restore_numbers() {
+  Catalog& catalog = trace_.catalog;
+  for (uint32_t i = 1; i < catalog.process_limit(); ++i) {
+    const int64_t pid = catalog[ProcessId{i}].pid;
+    if (is_later_life(pid)) catalog.edit(ProcessId{i}).pid = tids_of_lives_[pid - INT32_MIN];
+  }
+  for (uint32_t i = 1; i < catalog.track_limit(); ++i) {
+    const int64_t tid = catalog[TrackId{i}].tid.value_or(0);
+    if (is_later_life(tid)) catalog.edit(TrackId{i}).tid = tids_of_lives_[tid - INT32_MIN];
+  }
+}
+
 void Tasks::settle() {
   std::vector<int32_t> tids;
   tids.reserve(entries_.size());
   for (const auto& [tid, task] : entries_) tids.push_back(tid);
-  std::sort(tids.begin(), tids.end());
+  std::ranges::sort(tids, {}, [](int32_t tid) { return static_cast<uint32_t>(tid); });
   for (const int32_t tid : tids) inherit_tgid(tid);
   for (const int32_t tid : tids) name_in_catalog(tid);
+  if (has_lives()) restore_numbers();
   fallback_ = trace_.threads.global_track();
 }
 

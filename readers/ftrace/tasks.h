@@ -3,6 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +14,8 @@
 namespace traceconv::ftrace {
 
 // Threads by tid. No record names its process, and names come from several places, so facts are gathered first and
-// written to the catalog by settle(). Tid 0 is a separate idle thread on each CPU.
+// written to the catalog by settle(). Tid 0 is a separate idle thread on each CPU. Where a tid is used again, pass what
+// life() gives for it.
 class Tasks {
  public:
   static constexpr size_t kMaxName = 255;
@@ -21,6 +23,17 @@ class Tasks {
   static constexpr int64_t kFromTable = kInt64Min;
 
   explicit Tasks(TraceBuilder& trace) : trace_(trace), charge_(trace.budget, "threads") {}
+
+  // From `time_ns` on, the tid is another thread's.
+  void add_life(int32_t tid, int64_t time_ns);
+  bool has_lives() const { return !lives_.empty(); }
+  // The tid, or for a later thread a number that stands for it until settle(). Safe on any thread.
+  int32_t life(int64_t tid, int64_t time_ns = kInt64Max) const {
+    return has_lives() ? find_life(static_cast<int32_t>(tid), time_ns) : static_cast<int32_t>(tid);
+  }
+  bool is_used(int32_t tid) { return entry(tid).is_used; }
+  // Forgets all but the lives. No thread but an idle one may have a track yet.
+  void clear_notes() { entries_.clear(); }
 
   void note_name(int32_t tid, std::string_view name, int64_t time_ns);  // The latest wins.
   void note_tgid(int32_t tid, int32_t tgid);                            // The first wins.
@@ -57,6 +70,11 @@ class Tasks {
   };
 
   Entry& entry(int32_t tid);
+  int32_t find_life(int32_t tid, int64_t time_ns) const;
+  bool is_later_life(int64_t number) const {
+    return number >= INT32_MIN && number < INT32_MIN + std::ssize(tids_of_lives_);
+  }
+  void restore_numbers();
   TrackId& idle_slot(uint16_t cpu);
   Track idle_thread(uint16_t cpu);
   void inherit_tgid(int32_t tid);
@@ -65,7 +83,9 @@ class Tasks {
   TraceBuilder& trace_;
   MemoryCharge charge_;
   tsl::robin_map<int32_t, Entry, NumberHash> entries_;
-  std::vector<TrackId> idle_;  // By CPU.
+  std::map<std::pair<int32_t, int64_t>, int32_t> lives_;  // By tid and start.
+  std::vector<int32_t> tids_of_lives_;                    // Their numbers count up from INT32_MIN.
+  std::vector<TrackId> idle_;                             // By CPU.
   IdMap<TrackId, TrackId> marker_tracks_;
   TrackId fallback_ = TrackId::kNone;  // For a file that changes between two passes over it.
 };

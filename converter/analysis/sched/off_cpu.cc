@@ -8,7 +8,9 @@ std::optional<OffCpuTracker::Wait> OffCpuTracker::on_switch(const Event& event) 
   const Switch change = event.as_switch();
   if (change.prev_known && !catalog_[event.track].is_idle) {
     Thread& prev = threads_[event.track];
-    if (!prev.left_ns) {
+    if (change.prev_state == ThreadState::kDead || change.prev_state == ThreadState::kZombie) {
+      prev.left_ns.reset();  // Whoever runs under its tid next has not been waiting.
+    } else if (!prev.left_ns) {
       prev.left_ns = event.time_ns;
       prev.state = change.prev_state;
       prev.stack.clear();

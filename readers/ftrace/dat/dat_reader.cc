@@ -53,7 +53,8 @@ void commit_job(DecodeJob& job, MarkerTracks& marker_tracks, const DatContext& c
   TraceBuilder& trace = context.trace;
   for (const DecodeJob::WaitingMarker& waiting : job.markers) {
     Event& row = job.chunk->events[waiting.row];
-    const Marker marker = parse_marker(waiting.text);
+    Marker marker = parse_marker(waiting.text);
+    if (marker.tgid) marker.tgid = context.tasks.life(*marker.tgid, row.time_ns);
     row.track =
         marker.is_slice() ? context.tasks.marker_track(row.track, true) : marker_tracks.track_of(marker, row.track);
   }

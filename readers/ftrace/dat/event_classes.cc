@@ -15,6 +15,7 @@ struct SpecialEvent {
 
 constexpr SpecialEvent kSpecialEvents[] = {
     {"task", "task_newtask", Role::kNewTask, {"pid", "comm", "clone_flags"}},
+    {"sched", "sched_process_fork", Role::kNewTask, {"child_pid", "child_comm"}},
     {"task", "task_rename", Role::kRename, {"newcomm"}},
     {"ftrace", "print", Role::kMarker, {"ip", "buf"}},
     {"ftrace", "bprint", Role::kBprint, {"ip", "buf", "fmt"}},

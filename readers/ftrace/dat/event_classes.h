@@ -20,7 +20,7 @@ enum class Role : uint8_t {
   kRecord,
   kSwitch,
   kWakeup,
-  kNewTask,  // pid, comm, clone_flags
+  kNewTask,  // pid, comm, and clone_flags unless it is sched_process_fork
   kRename,   // newcomm
   // From here on, the fields are not just repacked.
   kUnknown,      // It has no format.

@@ -74,7 +74,8 @@ void RunDecoder::decode_pages(const Run& run, size_t skip, size_t limit) {
 }
 
 void RunDecoder::add_record(const EventClass& event, std::string_view payload) {
-  if (const int32_t tid = event.tid(payload, abi_.order); tid != tid_) track_ = track_of(tid_ = tid);
+  if (const int32_t tid = event.tid(payload, abi_.order); tid != tid_ || context_.tasks.has_lives())
+    track_ = track_of(tid_ = tid);
   const bool fits = event.role <= Role::kRename ? add_tracepoint(event, payload) : add_special(event, payload);
   if (!fits) add_undecoded(event, payload);
   last_role_ = event.role;

@@ -53,7 +53,7 @@ class RunDecoder {
   void add_row(const Event& row, EventData data);
 
   std::string_view message_text(std::string_view bytes);
-  TrackId track_of(int64_t tid) const { return context_.tasks.find(static_cast<int32_t>(tid), cpu_); }
+  TrackId track_of(int64_t tid) const { return context_.tasks.find(context_.tasks.life(tid, time_ns_), cpu_); }
   void lose(const LossKind& kind, const EventClass& event) const;
 
   const DatContext& context_;

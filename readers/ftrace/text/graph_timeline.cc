@@ -20,8 +20,8 @@ TrackId GraphTimeline::track_on(uint16_t cpu) {
 
 // The first switch on a CPU reveals whose calls came before it.
 void GraphTimeline::switch_task(const TextLine& line) {
-  const auto prev = static_cast<int32_t>(line.sched.prev.tid);
-  const auto next = static_cast<int32_t>(line.sched.next.tid);
+  const int32_t prev = tasks_.life(line.sched.prev.tid);
+  const int32_t next = tasks_.life(line.sched.next.tid);
   Cpu& state = cpu_state(line.header.cpu);
   if (!state.knows_task && state.track != TrackId::kNone) tasks_.adopt(prev, line.header.cpu, state.track);
   tasks_.note_name(prev, line.sched.prev.name, Tasks::kFromTable);

@@ -192,6 +192,10 @@ LineForm LineParser::parse_sched(std::string_view body, TextLine& line) {
     line.sched.next = {fields_.number("pid").value_or(line.header.tid.value_or(0)), fields_.text("newcomm")};
     return Form::kRename;
   }
+  if (name_ == "sched_process_fork") {
+    line.sched.next = {fields_.number("child_pid").value_or(0), fields_.text("child_comm")};
+    return Form::kNewTask;
+  }
   if (name_ != "task_newtask") return Form::kRecord;
   line.sched.next = {fields_.number("pid").value_or(0), fields_.text("comm")};
   std::string_view flags = fields_.text("clone_flags");

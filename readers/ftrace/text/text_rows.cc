@@ -73,14 +73,16 @@ void TextRows::add_event(const TextLine& line, std::string_view fields) {
 
 TrackId TextRows::track_of(const LineHeader& header) {
   if (!header.tid) return graph_.track_on(header.cpu);
-  tasks_.note_tgid(*header.tid, header.tgid);
-  tasks_.note_name(*header.tid, header.task, Tasks::kFromTable);
-  return tasks_.track(*header.tid, header.cpu);
+  const int32_t tid = tasks_.life(*header.tid);
+  tasks_.note_tgid(tid, tasks_.life(header.tgid));
+  tasks_.note_name(tid, header.task, Tasks::kFromTable);
+  return tasks_.track(tid, header.cpu);
 }
 
 TrackId TextRows::track_of(const SchedTask& task, const Event& row) {
-  tasks_.note_name(static_cast<int32_t>(task.tid), task.name, row.time_ns);
-  return tasks_.track(static_cast<int32_t>(task.tid), row.cpu);
+  const int32_t tid = tasks_.life(task.tid);
+  tasks_.note_name(tid, task.name, row.time_ns);
+  return tasks_.track(tid, row.cpu);
 }
 
 void TextRows::shape_sched(const TextLine& line, Event& row) {
@@ -90,6 +92,8 @@ void TextRows::shape_sched(const TextLine& line, Event& row) {
     return *first == line.header.instance;
   };
   const SchedTask& other = line.sched.next;
+  if (line.form == Form::kNewTask && tasks_.is_used(tasks_.life(other.tid)))
+    tasks_.add_life(static_cast<int32_t>(other.tid), row.time_ns);
   if (line.form == Form::kSwitch && is_first(cpus_[row.cpu].switch_instance)) {
     row.kind = Kind::kSwitch;
     row.track = track_of(line.sched.prev, row);
@@ -98,21 +102,22 @@ void TextRows::shape_sched(const TextLine& line, Event& row) {
     row.kind = Kind::kWakeup;
     row.value = SchedWakeup{other, static_cast<uint16_t>(line.number.value_or(0))}.value(track_of(other, row));
   } else {
-    tasks_.note_name(static_cast<int32_t>(other.tid), other.name, row.time_ns);
+    tasks_.note_name(tasks_.life(other.tid), other.name, row.time_ns);
   }
   if (line.form == Form::kNewTask && (line.number.value_or(0) & kCloneThread) != 0) {
-    tasks_.note_sibling(static_cast<int32_t>(other.tid), line.header.tid.value_or(0));
+    tasks_.note_sibling(tasks_.life(other.tid), tasks_.life(line.header.tid.value_or(0)));
   }
 }
 
 std::string_view TextRows::shape_marker(const TextLine& line, Event& row) {
-  const Marker marker = parse_marker(line.text);
+  Marker marker = parse_marker(line.text);
   if (marker.names_writers_process() && line.header.tid) {
-    tasks_.note_tgid(*line.header.tid, *marker.tgid);
-    row.track = tasks_.track(*line.header.tid, row.cpu);
+    tasks_.note_tgid(tasks_.life(*line.header.tid), tasks_.life(*marker.tgid));
+    row.track = tasks_.track(tasks_.life(*line.header.tid), row.cpu);
   }
-  if (marker.needs_track()) tasks_.note_process(marker.tgid.value_or(0));
   marker.fill(row, attributes_);
+  if (marker.tgid) marker.tgid = tasks_.life(*marker.tgid);
+  if (marker.needs_track()) tasks_.note_process(marker.tgid.value_or(0));
   row.track = marker.is_slice() ? tasks_.marker_track(row.track, has_calls_) : markers_.track_of(marker, row.track);
   return marker.name;
 }
