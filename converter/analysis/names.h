@@ -9,6 +9,10 @@
 
 namespace traceconv {
 
+// What profiles and --event call all slices on tracks, and all async ones.
+constexpr const char* kSlicesEvent = "slices";
+constexpr const char* kAsyncSlicesEvent = "async_slices";
+
 // The event's own name, or else its type's.
 inline std::string_view event_name(const Catalog& catalog, const Event& event) {
   return event.name_size != 0 ? event.name() : std::string_view(catalog[event.type].name);

@@ -11,6 +11,8 @@
 namespace traceconv::nettrace_writer {
 namespace {
 
+constexpr LossKind kRoundedWeight{"nettrace.rounded_weight",
+                                  "rounded values of --weight; a .pprof or .html output keeps their fractions"};
 constexpr LossKind kLongPayload{"nettrace.long_payload", "shortened text or arrays of events that exceed 64 KB"};
 constexpr LossKind kNulInText{"nettrace.nul_in_text", "replaced NUL characters in the text of events"};
 constexpr LossKind kNegativeWeight{"nettrace.negative_weight", "negative weights are 0 in Value, and kept in Period"};
@@ -57,6 +59,7 @@ class BatchEncoder {
     workspace_.losses.add(kNulInText, texts_with_nul_);
     workspace_.losses.add(kNegativeWeight, negative_weights_);
     workspace_.losses.add(kNoWeight, missing_weights_);
+    if (weight_field_) workspace_.losses.add(kRoundedWeight, weight_field_->fractions());
     workspace_.losses.add(kDeepStack, deep_stacks_);
   }
 
@@ -262,9 +265,9 @@ class BatchEncoder {
     if (layout.value == Layout::Value::kMilliseconds) return milliseconds_;
     int64_t weight = layout.value == Layout::Value::kWeight && event.has(Event::kHasValue) ? event.signed_value() : 1;
     if (weight_field_) [[unlikely]] {
-      const std::optional<int64_t> value = weight_field_->value_in(event);
+      const std::optional<FieldValue> value = weight_field_->value_in(event);
       missing_weights_ += value ? 0 : 1;
-      weight = value.value_or(weight);
+      if (value) weight = value->whole + (value->billionths >= FieldValue::kBillion / 2 ? 1 : 0);
     }
     negative_weights_ += weight < 0 ? 1 : 0;
     return std::max<int64_t>(weight, 0);

@@ -104,6 +104,8 @@ bool Selector::keeps_name(const Event& event) {
         std::any_of(names_.begin(), names_.end(), [&](const std::string& name) { return is_type_called(type, name); });
   }
   if (*kept || has_item(names_, event.name())) return true;
+  if (event.kind >= Kind::kBegin && event.kind <= Kind::kAsyncEnd)
+    return has_item(names_, is_async(event.kind) ? kAsyncSlicesEvent : kSlicesEvent);
   if (event.kind == Kind::kCounter) return has_item(names_, catalog_[event.track].name);
   return event.kind == Kind::kSwitch && has_item(names_, "off-cpu");
 }

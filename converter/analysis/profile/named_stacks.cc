@@ -65,8 +65,10 @@ void NamedStacks::choose_series() {
   if (best_index == all.size()) return;
   const Series& best = all[best_index];
   const auto is_wanted = [&](const Series& series) {
+    const bool is_chosen = series.role < Series::Role::kOffCpu ? !options.events.empty()
+                                                               : std::ranges::count(options.events, series.name) != 0;
     return series.events != 0 && series.is_waiting() == best.is_waiting() &&
-           ((best.is_main && series.is_main) || (!options.events.empty() && series.role < Series::Role::kOffCpu));
+           ((best.is_main && series.is_main) || is_chosen);
   };
   // Counts of two series can be added only if their samples weigh the same, too.
   Series together = best;

@@ -81,7 +81,11 @@ void Profile::add(const ChunkPtr& batch) {
 
 void Profile::finish() {
   add_slices();
-  totals_.finish();
+  const int64_t scale = field_ ? field_->scale() : 1;
+  totals_.finish(scale);
+  for (Series& series : series_) series.field_scale = scale;
+  workspace_.losses.add({format_ + ".rounded_weight", "values of --weight had fractions too fine for their sum"},
+                        field_ ? field_->rounded() : 0);
   check_weight();
 }
 
@@ -104,11 +108,18 @@ void Profile::add_event(const Event& event) {
   } else {
     series.lacks_weights = true;
   }
-  if (const std::optional<int64_t> value = field_ && !series.is_aggregate ? field_->value_in(event) : std::nullopt) {
+  const std::optional<FieldValue> value = field_ && !series.is_aggregate ? field_->value_in(event) : std::nullopt;
+  if (value) {
     series.has_field = true;
-    totals.field = *value;
+    totals.field = value->whole;
   }
+  add_by_stack(event, series, totals);
+  if (value && value->billionths != 0)
+    add_by_stack(event, series, {.series = totals.series + Totals::kFraction, .field = value->billionths});
+}
 
+inline void Profile::add_by_stack(const Event& event, const Series& series, const Totals& totals) {
+  const bool is_sample = event.kind == Kind::kSample;
   const uint32_t context = context_of(event.track, keeps_details_ ? event.attributes() : std::string_view());
   if (series.is_thread_samples) return add_thread_sample(event, context, totals);
   if (event.depth != 0 && (is_sample || event.name_size == 0)) return totals_.add(context, {}, event.stack(), totals);
@@ -125,7 +136,7 @@ void Profile::add_thread_sample(const Event& event, uint32_t context, Totals tot
   if (is_outside || event.depth == 0) leaf = name_code(is_outside ? kOutsideManagedCode : "[unknown]");
   const std::span<const Code> leaves = leaf ? std::span<const Code>(&*leaf, 1) : std::span<const Code>();
   totals_.add(context, leaves, event.stack(), totals);
-  if (!keeps_details_ || event.kind != Kind::kSample) return;
+  if (!keeps_details_ || event.kind != Kind::kSample || totals.count == 0) return;
   totals.series = part_series_[event.type];
   Series& part = series_[totals.series];
   ++part.events;
@@ -232,9 +243,10 @@ uint32_t Profile::add_series(Series series) {
 uint32_t Profile::time_series(Series::Role role) {
   std::optional<uint32_t>& index = role_series_[index_of(role)];
   if (!index) [[unlikely]] {
-    Series series{.role = role, .name = "slices", .metric = {MetricKind::kDuration, "self_time"}, .has_weight = true};
+    Series series{
+        .role = role, .name = kSlicesEvent, .metric = {MetricKind::kDuration, "self_time"}, .has_weight = true};
     if (role == Series::Role::kAsyncSlices) {
-      series.name = "async_slices";
+      series.name = kAsyncSlicesEvent;
       series.metric.name = "async_self_time";
     } else if (role == Series::Role::kOffCpu) {
       series.name = "waits";

@@ -47,6 +47,7 @@ class Profile {
 
  private:
   void add_event(const Event& event);
+  void add_by_stack(const Event& event, const Series& series, const Totals& totals);
   void add_thread_sample(const Event& event, uint32_t context, Totals totals);
   void add_wait(const OffCpuTracker::Wait& wait);
   void add_slices();

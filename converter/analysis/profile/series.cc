@@ -70,6 +70,10 @@ Measure measure_of(const Series& series, const FormatOptions& options) {
 std::string unit_of(const Series& series, Measure measure, const FormatOptions& options) {
   if (measure == Measure::kCount) return "count";
   if (measure == Measure::kField) {
+    if (series.field_scale != 1)
+      return series.field_scale == 1'000       ? "thousandths"
+             : series.field_scale == 1'000'000 ? "millionths"
+                                               : "billionths";
     return to_lower(options.weight).find("bytes") != std::string::npos ? "bytes" : "count";
   }
   if (!series.metric.unit.empty() || series.is_aggregate) return series.metric.unit;

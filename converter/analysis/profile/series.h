@@ -27,7 +27,8 @@ struct Series {
   bool lacks_weights = false;        // Some sample or record has none.
   int64_t least_weight = kInt64Max;  // Of the samples or records.
   int64_t greatest_weight = kInt64Min;
-  bool has_field = false;  // Some event has the field that --weight names.
+  bool has_field = false;   // Some event has the field that --weight names.
+  int64_t field_scale = 1;  // What its totals are multiplied by, to keep fractions.
 
   bool is_waiting() const { return role == Role::kOffCpu || role == Role::kWaitSamples; }
   // Adds the range of the other's weights to this one's.

@@ -1,5 +1,6 @@
 #include "converter/analysis/profile/stack_totals.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -34,7 +35,8 @@ void StackTotals::add(uint32_t context, std::span<const Code> leaves, std::span<
   if (filling_.keys.key_bytes() + cells.size() * sizeof(Cell) >= kTotalsTableBytes) hand_over();
 }
 
-void StackTotals::finish() {
+void StackTotals::finish(int64_t field_scale) {
+  field_scale_ = field_scale;
   if (packer_) packer_.wait();
   pack(filling_);
   if (!block_.empty()) blocks_.add(block_.view());
@@ -99,16 +101,35 @@ uint32_t StackTotals::add_code(Code code) {
   return load<uint32_t>(bytes.data());
 }
 
-const char* StackTotals::unpack_row(const char* at, Row& row) {
+const char* StackTotals::unpack_row(const char* at, Row& row) const {
+  bool has_fractions = false;
   row.context = static_cast<uint32_t>(load_trusted_varint(at));
   row.totals.clear();
   while (const uint64_t series = load_trusted_varint(at)) {
     Totals& totals = row.totals.emplace_back();
     totals.series = static_cast<uint32_t>(series - 1);
     for (int64_t* value : {&totals.count, &totals.weight, &totals.field}) *value = unzigzag(load_trusted_varint(at));
+    has_fractions |= totals.series >= Totals::kFraction;
   }
+  if (has_fractions || field_scale_ != 1) add_fractions(row.totals);
   row.stack = {at + sizeof(uint32_t), load<uint32_t>(at)};
   return row.stack.data() + row.stack.size();
+}
+
+void StackTotals::add_fractions(std::vector<Totals>& totals) const {
+  const int64_t step = FieldValue::kBillion / field_scale_;
+  for (Totals& one : totals) {
+    const int64_t half = one.field < 0 ? -step / 2 : step / 2;
+    one.field = one.series >= Totals::kFraction ? saturating_add(one.field, half) / step
+                                                : saturating_mul(one.field, field_scale_);
+    one.series &= ~Totals::kFraction;
+  }
+  for (auto one = totals.end(); one-- != totals.begin() + 1;) {
+    const auto same = std::ranges::find(totals.begin(), one, one->series, &Totals::series);
+    if (same == one) continue;
+    same->add(*one);
+    one = totals.erase(one);
+  }
 }
 
 }  // namespace traceconv

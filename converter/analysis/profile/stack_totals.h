@@ -27,6 +27,9 @@ class Code {
 
 // What some events of one series add up to.
 struct Totals {
+  // Added to a series, it says that `field` is in billionths. StackTotals' rows have these added to the series itself.
+  static constexpr uint32_t kFraction = 1U << 30;
+
   uint32_t series = 0;
   int64_t count = 0;
   int64_t weight = 0;
@@ -57,7 +60,8 @@ class StackTotals {
 
   // The stack is `leaves` and then `frames`, each leaf first.
   void add(uint32_t context, std::span<const Code> leaves, std::span<const FrameId> frames, const Totals& totals);
-  void finish();
+  // Rows will have each `field` times `field_scale`, a power of ten.
+  void finish(int64_t field_scale);
 
   // After finish(), on any thread.
   const std::vector<Code>& codes() const { return codes_; }  // In order of first use.
@@ -84,9 +88,11 @@ class StackTotals {
   void pack(Table& table);
   void pack_row(const Table& table, uint32_t index);
   uint32_t add_code(Code code);
-  static const char* unpack_row(const char* at, Row& row);
+  const char* unpack_row(const char* at, Row& row) const;
+  void add_fractions(std::vector<Totals>& totals) const;
 
   WorkerPool& pool_;
+  int64_t field_scale_ = 1;
   Buffer key_;
   Table filling_;
 
