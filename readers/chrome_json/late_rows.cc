@@ -82,7 +82,10 @@ void LateRows::release(Event row) {
     if (!frames_.stack_of(*leaf, stack_)) trace_.losses.add(kUnknownFrame);
     if (!stack_.empty()) data.stack = stack_;
   }
-  if (take_marker(data.attributes, kNoDurationKey)) row.track = track_for_unended(row);
+  if (take_marker(data.attributes, kNoDurationKey)) {
+    const TrackId thread = std::exchange(row.track, track_for_unended(row));
+    if (row.track != thread) row.flags |= Event::kSummary;  // The thread's own slices have that time.
+  }
   if (row.kind == Kind::kSample) row.type = sample_type(std::exchange(data.name, {}), !row.has(Event::kDerived));
   trace_.add(row, data);
 }

@@ -195,7 +195,7 @@ class PageEncoder {
       return;
     }
     if (line.phase == 'f' && (row == nullptr || !row->has(Event::kBindsToNext))) out_.append(",\"bp\":\"e\"");
-    if (line.phase != 'B' && line.phase != 'C' && !attributes_.has_id) {
+    if (line.phase != 'B' && line.phase != 'E' && line.phase != 'C' && !attributes_.has_id) {
       out_.advance_to(store_hex_string(store_bytes(out_.room(2 * kMaxNumberSize), ",\"id\":"), line.value));
     }
   }

@@ -1,14 +1,11 @@
 // The Chrome JSON writer: sends each kind of event to the part that draws it.
-#include <string>
-
-#include "converter/analysis/names.h"
-#include "converter/analysis/slices/async_losses.h"
 #include "converter/analysis/slices/flow_ids.h"
 #include "converter/analysis/slices/slice_folder.h"
-#include "converter/analysis/slices/slice_table.h"
 #include "converter/ir/attributes.h"
 #include "schemas/chrome_json.h"
+#include "writers/chrome_json/async_rows.h"
 #include "writers/chrome_json/envelope.h"
+#include "writers/chrome_json/first_children.h"
 #include "writers/chrome_json/format.h"
 #include "writers/chrome_json/sample_rows.h"
 #include "writers/chrome_json/schedule_rows.h"
@@ -65,7 +62,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
         ties_(workspace.budget),
         samples_(workspace, seats_, pages_),
         schedule_(catalog_, seats_, pages_),
-        async_begins_(workspace) {}
+        async_(workspace, seats_, pages_) {}
 
   void write(const ChunkPtr& batch) override {
     const std::vector<Event>& events = batch->events;
@@ -93,6 +90,8 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   void finish() override {
     if (!has_started_) pages_.start(0);
     folder_.finish();
+    first_children_.flush();
+    async_.finish();
     samples_.finish();
     schedule_.finish(last_ns_);
     pages_.flush();
@@ -104,21 +103,12 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     append_file_keys(catalog_, pages_.base_ns(), drew_derived_samples_, text);
     output_.write(text.view());
 
-    losses_.add(kCrossedAsync, crossed_async_);
     losses_.add(kFlowWithoutStart, flows_without_start_);
     if (pages_.bytes_written() > kViewerLimitBytes)
       losses_.add(kTooLargeForViewers, pages_.bytes_written() / 1'000'000);
   }
 
  private:
-  // A viewer matches an async end by its category and name too, which not every source repeats.
-  struct AsyncBegin {
-    TypeId type;
-    std::string name;
-
-    size_t heap_bytes() const { return name.size(); }
-  };
-
   void add(const Event& event) {
     source_rows_ += event.has(Event::kDerived) ? 0 : 1;
     const TrackId counter_before = std::exchange(last_counter_, TrackId::kNone);
@@ -140,12 +130,9 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
       case Kind::kFlowEnd:
         return folder_.add(flows_.with_id(event));
       case Kind::kAsyncBegin:
-        async_begins_.begin(event, {event.type, std::string(event_name(catalog_, event))});
-        return add_async('b', event);
       case Kind::kAsyncInstant:
-        return add_async('n', event);
       case Kind::kAsyncEnd:
-        return add_async_end(event);
+        return async_.add(event);
       case Kind::kCounter:
         return add_counter(event, counter_before);
       case Kind::kSwitch:
@@ -199,7 +186,10 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
       return pages_.add(line);
     }
     if (line.phase == 'X') line.value = static_cast<uint64_t>(saturating_sub(slice.end_ns, event.time_ns));
-    if (line.phase == 'X' || line.phase == 'B') ties_.place(event, slice.lane, slice.end_ns, pages_.base_ns(), line);
+    if (line.phase == 'X' || line.phase == 'B') {
+      ties_.place(event, slice.lane, slice.end_ns, pages_.base_ns(), line);
+      first_children_.adapt(line, event);
+    }
     pages_.add(line, &event, slice.end != nullptr && needs_row(*slice.end, line) ? slice.end : nullptr);
   }
 
@@ -212,29 +202,6 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     line.has_thread_end = first.kind == AttributeKind::kThreadTime && !in.more();
     line.thread_end_ns = first.value.as_int();
     return !line.has_thread_end;
-  }
-
-  void add_async(char phase, const Event& event) {
-    pages_.add({.phase = phase, .seat = seats_.of(event.track), .time_ns = event.time_ns, .value = event.value},
-               &event);
-  }
-
-  void add_async_end(const Event& end) {
-    const auto begin = async_begins_.end(end);
-    crossed_async_ += begin && !begin->was_innermost ? 1 : 0;
-    if (!begin || (end.name_size != 0 && has_own_id(end))) return add_async('e', end);
-    Buffer attributes;
-    append_merged_attributes(catalog_, end, nullptr, attributes);
-    Event row = end;
-    row.type = begin->slice.type;
-    renamed_.clear();
-    add_async('e',
-              renamed_.add(row, {.stack = end.stack(), .name = begin->slice.name, .attributes = attributes.view()}));
-  }
-
-  static bool has_own_id(const Event& event) {
-    return has_property(event.attributes(), chrome_json_schema::kId) ||
-           has_property(event.attributes(), chrome_json_schema::kId2);
   }
 
   // The series that one source event gave stay in one JSON event.
@@ -262,9 +229,9 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   EdgeTies ties_;
   SampleRows samples_;
   ScheduleRows schedule_;
+  AsyncRows async_;
+  FirstChildren first_children_{pages_};
 
-  SliceTable<AsyncBegin> async_begins_;
-  Chunk renamed_;
   FlowIds flows_;
   TrackId last_counter_ = TrackId::kNone;
   int64_t last_counter_ns_ = 0;
@@ -272,7 +239,6 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   bool has_started_ = false;
   int64_t last_ns_ = 0;
   uint64_t source_rows_ = 0;
-  uint64_t crossed_async_ = 0;
   uint64_t flows_without_start_ = 0;
   bool drew_derived_samples_ = false;
 };

@@ -16,7 +16,7 @@ int64_t bytes_of_stop(const Activities::Slice& slice) {
 }  // namespace
 
 Activity Activities::begin(const Event& event) {
-  Slice slice{++count_, event.type, std::string(event.name())};
+  Slice slice{++count_, event.type, std::string(event.name()), event.time_ns};
   uint64_t parent = around(event);
   const int64_t end_ns = event.kind == Kind::kComplete ? event.end_ns() : event.time_ns;
   if (event.kind != Kind::kAsyncBegin) {
@@ -31,9 +31,22 @@ Activity Activities::begin(const Event& event) {
     stops_.push_back({end_ns, event.track, std::move(slice)});
     std::push_heap(stops_.begin(), stops_.end(), stops_later);
   } else {
+    slice.parent = parent;
     open_.begin(event, std::move(slice));
   }
   return {count_, parent};
+}
+
+// On a thread, a slice that outlasts its parent has most likely lost its end, so it is no parent to what follows.
+std::optional<SliceTable<Activities::Slice>::Closed> Activities::end(const Event& event) {
+  auto closed = open_.end(event);
+  if (!closed || event.kind != Kind::kEnd) return closed;
+  const auto open = closed->still_open;
+  for (auto inner = open.rbegin(); inner != open.rend() && inner->slice.number > closed->slice.number; ++inner) {
+    inner->slice.parent = closed->slice.parent;
+    inner->slice.is_stray = inner->slice.start_ns < event.time_ns;
+  }
+  return closed;
 }
 
 Activities::Stop Activities::take_stop() {

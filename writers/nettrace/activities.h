@@ -16,6 +16,9 @@ class Activities {
     uint64_t number = 0;
     TypeId type = TypeId::kNone;
     std::string name{};  // Empty for the type's.
+    int64_t start_ns = 0;
+    uint64_t parent = 0;
+    bool is_stray = false;  // It has outlasted its parent, whose own parent it now stands for.
 
     size_t heap_bytes() const { return name.size(); }
   };
@@ -30,11 +33,11 @@ class Activities {
   // Of a kBegin, a kComplete or a kAsyncBegin.
   Activity begin(const Event& event);
   // Of a kEnd or a kAsyncEnd. Nothing if no slice is open.
-  auto end(const Event& event) { return open_.end(event); }
+  std::optional<SliceTable<Slice>::Closed> end(const Event& event);
   // The innermost slice that has begun on the event's track, or under its async key; or 0.
   uint64_t around(const Event& event) {
     const Slice* slice = open_.innermost(event);
-    return slice == nullptr ? 0 : slice->number;
+    return slice == nullptr ? 0 : slice->is_stray ? slice->parent : slice->number;
   }
 
   // The stops of complete slices: earliest first, and of equal ones the innermost.

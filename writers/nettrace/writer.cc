@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "converter/analysis/sched/off_cpu.h"
+#include "converter/analysis/slices/parents_first.h"
 #include "converter/analysis/slices/self_time.h"
 #include "converter/analysis/slices/slice_names.h"
 #include "converter/base/append_default.h"
@@ -37,17 +38,12 @@ class NetTraceWriter final : public Writer {
 
   void write(const ChunkPtr& chunk) override {
     if (!has_started_) start(chunk->events.front().time_ns);
-    open_batch(chunk);
-    for (uint32_t index = 0; const Event& event : chunk->events) {
-      if (self_time_) [[unlikely]]
-        advance_slices(event);
-      add_event(event, index++);
-    }
-    submit_batch();
+    add_events(parents_first_.add(chunk));
   }
 
   void finish() override {
     if (!has_started_) start(0);
+    add_events(parents_first_.finish());
     open_batch(nullptr);
     if (self_time_) finish_self_time();
     add_stops_until(kInt64Max);
@@ -68,6 +64,17 @@ class NetTraceWriter final : public Writer {
     shift_ns_ = first_ns < 1 ? saturating_sub(1, first_ns) : 0;
     processes_.start_at(first_ns);
     file_.start(first_ns, shift_ns_);
+  }
+
+  void add_events(const ChunkPtr& chunk) {
+    if (chunk == nullptr) return;
+    open_batch(chunk);
+    for (uint32_t index = 0; const Event& event : chunk->events) {
+      if (self_time_) [[unlikely]]
+        advance_slices(event);
+      add_event(event, index++);
+    }
+    submit_batch();
   }
 
   void open_batch(ChunkPtr source) {
@@ -291,6 +298,7 @@ class NetTraceWriter final : public Writer {
 
   OffCpuTracker off_cpu_;
   ThreadClocks clocks_;
+  ParentsFirst parents_first_;
   Activities activities_;
   std::map<std::pair<TypeId, const RecordType*>, TypeId> end_types_;
   Losses self_time_losses_;

@@ -1,9 +1,9 @@
 // Puts async operations on tracks. A track is used again for the next operation of the same name and process.
 #pragma once
 
-#include <memory>
+#include <variant>
 
-#include "converter/analysis/slices/slice_table.h"
+#include "converter/analysis/slices/async_lanes.h"
 #include "converter/base/string_index.h"
 #include "writers/perfetto/descriptors.h"
 
@@ -22,34 +22,26 @@ class AsyncTracks {
     uint64_t uuid = 0;
     uint32_t pool = 0;
     uint32_t generation = 0;
+
+    bool operator==(const Lease& other) const { return uuid == other.uuid; }
   };
   struct IdleTrack {
     uint64_t uuid;
     int64_t since_ns;
   };
-  // The begin of an inner slice waits for its end: if an outer one ends first, it needs another track.
-  struct Slice {
-    uint64_t serial = 0;
-    Lease home;  // The track of its operation.
-    Lease track;
-    std::unique_ptr<OwnedEvent> waiting_begin{};
-  };
-  using Operation = std::span<SliceTable<Slice>::Entry>;  // Its open slices.
+  using Lanes = AsyncLanes<AsyncTracks, Lease, std::monostate>;
+  friend Lanes;
 
-  Lease lease(const Event& event);
-  void release(const Lease& track, int64_t time_ns);
-  void write_begin(Slice& slice);
-  void write_begins_at(Operation operation, int64_t time_ns);
-  bool move_inner_slices(Operation operation, const Slice& ended);
-  void write_all_begins();
-  void end(const Event& event);
+  Lease open_lane(const Event& event, bool is_extra);
+  void close_lane(const Lease& track, int64_t time_ns);
+  static std::monostate note_of(const Event& /*begin*/) { return {}; }
+  void on_start(const Event& event, const Lease& track);
+  void on_end(const Event& end, const Lease& track, std::monostate note, bool is_innermost);
 
   Workspace workspace_;
   Descriptors& descriptors_;
   PageSink& sink_;
-  SliceTable<Slice> open_;
-  size_t waiting_bytes_ = 0;
-  uint64_t serial_ = 0;
+  Lanes lanes_;
   uint64_t stray_ends_ = 0;
 
   StringIndex pool_keys_;

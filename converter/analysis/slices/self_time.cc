@@ -43,7 +43,9 @@ class SelfTime::State {
     end_unfinished();
     nesting.settle();
     losses_.add({format_ + ".unmatched_end", "skipped ends of slices that have no begin"}, unmatched_ends_);
-    losses_.add({format_ + ".summary_slice", "skipped slices that only add up others", Severity::kNote}, summaries_);
+    losses_.add({format_ + ".summary_slice", "skipped slices that only add up others, or overlap them without a length",
+                 Severity::kNote},
+                summaries_);
     losses_.add({format_ + ".deep_slice", "slices are nested too deeply, so an ancestor has their time"},
                 nesting.too_deep());
   }
@@ -91,7 +93,8 @@ class SelfTime::State {
   }
 
   uint32_t create(const Event& event, StringId name, uint32_t lane, int64_t end_ns) {
-    return nesting.create({now_ns_, end_ns, lane, name, event.track, event.kind == Kind::kAsyncBegin});
+    return nesting.create(
+        {now_ns_, end_ns, lane, name, event.track, event.kind == Kind::kAsyncBegin, event.kind == Kind::kComplete});
   }
 
   void add_complete(const Event& event, StringId name) {
@@ -178,11 +181,12 @@ class SelfTime::State {
 
   void end_unfinished() {
     const std::string id = format_ + ".unfinished_slice";
-    const LossKind unfinished{id, "slices never end, so they run to the end of the trace", Severity::kNote};
+    const LossKind unfinished{id, "slices never end; unless a slice around them did, they run to the end of the trace",
+                              Severity::kNote};
     for (OpenSlices<uint32_t>& lane : lanes_) {
       while (const std::optional<uint32_t> slice = lane.end_slice(StringId::kNone)) {
         losses_.add_named(unfinished, catalog_[nesting[*slice].name]);
-        nesting.end(*slice, now_ns_);
+        nesting.abandon(*slice, now_ns_);
       }
     }
   }

@@ -93,6 +93,25 @@ TEST(SelfTime, GivesEachSliceItsTimeWithoutChildren) {
       {"pair is the longer", {whole("b", 0, 4), opens("a", 0), closes("", 9)}, "a=5 a;b=4"},
       {"stray end", {whole("a", 0, 9), closes("", 4)}, "a=9 | t.unmatched_end=1"},
       {"never ends", {opens("a", 0), whole("b", 2, 9, 2)}, "a=9 b=7 | t.unfinished_slice=1"},
+      {"lost end",
+       {opens("f", 0), opens("d", 1), closes("f", 10), opens("f", 12), opens("d", 13), closes("d", 17),
+        closes("f", 22)},
+       "d=0 f=16 f;d=4 | t.unfinished_slice=1"},
+      {"lost end at its parent's start",
+       {opens("f", 0), opens("d", 0), closes("f", 10), whole("g", 10, 15)},
+       "d=0 f=10 g=5 | t.unfinished_slice=1"},
+      {"lost end in a complete slice",
+       {whole("f", 0, 10), opens("d", 1), whole("g", 12, 15)},
+       "d=0 f=10 g=3 | t.unfinished_slice=1"},
+      {"lost ends in a parent that never ends",
+       {opens("p", 0), opens("f", 1), opens("d", 2), opens("e", 3), closes("f", 5), whole("g", 8, 10)},
+       "p=4 p;d=0 p;d;e=0 p;f=4 p;g=2 | t.unfinished_slice=3"},
+      {"late end",
+       {opens("a", 0), opens("b", 4), closes("a", 10), whole("c", 11, 12), closes("b", 15)},
+       "a=10 b=10 c=1"},
+      {"pair outlasts two",
+       {opens("p", 0), opens("a", 1), opens("b", 2), closes("a", 5), closes("p", 7), closes("b", 9)},
+       "b=7 p=3 p;a=4"},
       {"summary", {{Kind::kComplete, "total", 0, 99, 1, Event::kSummary}, whole("a", 0, 9)}, "a=9 | t.summary_slice=1"},
       {"async",
        {{Kind::kAsyncBegin, "a", 0, 7},
@@ -107,6 +126,13 @@ TEST(SelfTime, GivesEachSliceItsTimeWithoutChildren) {
     SCOPED_TRACE(c.name);
     EXPECT_EQ(self_times(c.rows), c.times);
   }
+}
+
+TEST(SelfTime, KeepsAParentsTimeThroughThousandsOfLostEnds) {
+  std::vector<SliceRow> rows{whole("p", 0, 50000)};
+  for (int64_t start_ns = 0; start_ns < 50000; start_ns += 10)
+    rows.insert(rows.end(), {opens("f", start_ns + 1), opens("d", start_ns + 2), closes("f", start_ns + 8)});
+  EXPECT_EQ(self_times(rows), "p=15000 p;d=0 p;f=35000 | t.unfinished_slice=5000");
 }
 
 TEST(SelfTime, KeepsTheLengthsOfThousandsOfOverlappingSlices) {

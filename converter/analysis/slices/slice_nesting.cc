@@ -33,8 +33,9 @@ void SliceNesting::start(uint32_t id) {
     update_self_time(entries_[entry.parent], entry.slice.start_ns);
     ++entries_[entry.parent].children;
   }
-  entry.stack = stack_below(stack_of(entry.parent), entry.slice.name);
-  if (entry.stack == stack_of(entry.parent)) ++too_deep_;
+  entry.stack = entry.inner_stack = stack_below(stack_in(entry.parent), entry.slice.name);
+  if (entry.stack == stack_in(entry.parent)) ++too_deep_;
+  entry.is_listed = true;
   entry.earlier = std::exchange(latest_[entry.slice.lane], id);
   if (entry.earlier != kNone) entries_[entry.earlier].later = id;
 }
@@ -45,6 +46,16 @@ void SliceNesting::end(uint32_t id, int64_t time_ns) {
   if (entry.children == 0) return report(id);
   entry.phase = Phase::kWaiting;
   waiting_.push_back(id);
+}
+
+// A stray's length is unknown, so its time is that of the slices around it.
+void SliceNesting::abandon(uint32_t id, int64_t time_ns) {
+  Entry& entry = entries_[id];
+  if (entry.is_stray) {
+    share_time(entry, entry.parent, time_ns);
+    entry.self_ns = 0;
+  }
+  end(id, time_ns);
 }
 
 // A slice whose end is unknown is taken to fit into any other, until it proves not to.
@@ -78,12 +89,14 @@ void SliceNesting::settle_waiting() {
 }
 
 // The slice has ended while others that we took for its descendants run on. They become its parent's, and it gets
-// back the time that they took from it. One that started with it is the longer of the two, so they change places.
+// back the time that they took from it. One that started with it is the longer of the two, so they change places,
+// unless both are begins on a track, whose order says which was meant to be the parent.
 void SliceNesting::move_children_out(uint32_t id) {
   Entry& ended = entries_[id];
   const int64_t now_ns = ended.slice.end_ns;
   update_self_time(ended, now_ns);
   ++moves_;
+  bool has_strays = false;
   uint32_t next = ended.later;
   for (int step = 0; next != kNone && step < kMaxOverlapSteps; ++step, next = entries_[next].later) {
     Entry& inner = entries_[next];
@@ -95,14 +108,47 @@ void SliceNesting::move_children_out(uint32_t id) {
       continue;
     }
     inner.last_move = moves_;
-    inner.stack = stack_below(stack_of(inner.parent), inner.slice.name);
-    update_self_time(inner, now_ns);
-    ended.self_ns = saturating_add(ended.self_ns, inner.self_ns);
-    if (inner.slice.start_ns == ended.slice.start_ns) {
-      inner.self_ns = 0;
+    const bool was_inside = inner.slice.start_ns < now_ns;
+    const bool keeps_parent = was_inside && inner.parent != ended.parent;
+    inner.stack = stack_below(keeps_parent ? entries_[inner.parent].stack : stack_in(inner.parent), inner.slice.name);
+    share_time(inner, id, now_ns);
+    const bool may_stray = was_inside && !inner.slice.is_async && !inner.slice.is_complete;
+    const bool is_longer = inner.slice.start_ns == ended.slice.start_ns && (!may_stray || ended.slice.is_complete);
+    if (is_longer) {
+      inner.self_ns = inner.shared_ns = 0;
       ended.stack = stack_below(inner.stack, ended.slice.name);
     }
+    inner.is_stray |= may_stray && !is_longer;
+    inner.inner_stack = inner.is_stray ? stack_in(inner.parent) : inner.stack;
+    has_strays |= inner.is_stray;
   }
+  while (has_strays && ended.parent != kNone && entries_[ended.parent].is_stray &&
+         entries_[ended.parent].phase == Phase::kRunning && entries_[ended.parent].is_listed) {
+    detach(ended.parent, now_ns);
+  }
+}
+
+// Gives `outer` the time that `inner` has taken from it.
+void SliceNesting::share_time(Entry& inner, uint32_t outer, int64_t time_ns) {
+  update_self_time(inner, time_ns);
+  const int64_t taken_ns = inner.self_ns - std::exchange(inner.shared_ns, inner.self_ns);
+  if (outer != kNone) entries_[outer].self_ns = saturating_add(entries_[outer].self_ns, taken_ns);
+}
+
+// Takes a stray off its lane once it has a stray in it, so that lost ends do not pile up there.
+void SliceNesting::detach(uint32_t id, int64_t time_ns) {
+  Entry& stray = entries_[id];
+  share_time(stray, stray.parent, time_ns);
+  const uint32_t outer = std::exchange(stray.parent, kNone);
+  uint32_t next = stray.later;
+  for (int step = 0; next != kNone && step < 2 * kMaxOverlapSteps; ++step, next = entries_[next].later) {
+    if (entries_[next].parent != id) continue;
+    entries_[next].parent = outer;
+    --stray.children;
+    if (outer != kNone) ++entries_[outer].children;
+  }
+  if (outer != kNone) --entries_[outer].children;
+  unlink(stray);
 }
 
 // Reports the slice, and then the ancestors that were only waiting for it.
@@ -126,9 +172,11 @@ void SliceNesting::report(uint32_t id) {
   }
 }
 
-void SliceNesting::unlink(const Entry& entry) {
+void SliceNesting::unlink(Entry& entry) {
+  if (!std::exchange(entry.is_listed, false)) return;
   if (entry.earlier != kNone) entries_[entry.earlier].later = entry.later;
   (entry.later != kNone ? entries_[entry.later].earlier : latest_[entry.slice.lane]) = entry.earlier;
+  entry.earlier = entry.later = kNone;
 }
 
 }  // namespace traceconv

@@ -19,6 +19,7 @@ class SliceNesting {
     StringId name = StringId::kNone;
     TrackId track = TrackId::kNone;
     bool is_async = false;
+    bool is_complete = false;  // Its end was known from the start.
   };
 
   explicit SliceNesting(SelfTime::Sink sink) : sink_(std::move(sink)) {}
@@ -35,6 +36,8 @@ class SliceNesting {
   void start(uint32_t id);
   // A slice with running children waits for settle(), because they may yet end at the same time.
   void end(uint32_t id, int64_t time_ns);
+  // For a slice whose end never came.
+  void abandon(uint32_t id, int64_t time_ns);
   // Call it before the time moves on.
   void settle() {
     if (!waiting_.empty()) settle_waiting();
@@ -50,25 +53,33 @@ class SliceNesting {
   struct Entry {
     Slice slice;
     int64_t self_ns = 0;
+    int64_t shared_ns = 0;  // The part of `self_ns` that slices around it have too.
     int64_t childless_since_ns = 0;
     uint64_t last_move = 0;  // The value of moves_ when it was last moved.
     SliceStackId stack = SliceStackId::kEmpty;
+    SliceStackId inner_stack = SliceStackId::kEmpty;  // What a slice that starts in it comes below.
     uint32_t parent = kNone;
     uint32_t children = 0;     // Those that are not yet reported. The entry is kept until there are none.
     uint32_t earlier = kNone;  // The lane's slices form a list, in order of start.
     uint32_t later = kNone;
     Phase phase = Phase::kCreated;
+    // A begin on a track that has outlasted its parent. It has most likely lost its end, so the stacks of later slices
+    // do not have it. Their time is still not its own, in case it does end.
+    bool is_stray = false;
+    bool is_listed = false;
   };
 
   uint32_t fresh_entry(uint32_t lane);
   uint32_t find_parent(const Slice& slice) const;
-  SliceStackId stack_of(uint32_t id) const { return id == kNone ? SliceStackId::kEmpty : entries_[id].stack; }
+  SliceStackId stack_in(uint32_t id) const { return id == kNone ? SliceStackId::kEmpty : entries_[id].inner_stack; }
   SliceStackId stack_below(SliceStackId parent, StringId name);
   static void update_self_time(Entry& entry, int64_t time_ns);
   void settle_waiting();
   void move_children_out(uint32_t id);
+  void share_time(Entry& inner, uint32_t outer, int64_t time_ns);
+  void detach(uint32_t id, int64_t time_ns);
   void report(uint32_t id);
-  void unlink(const Entry& entry);
+  void unlink(Entry& entry);
 
   SelfTime::Sink sink_;
   SliceStacks stacks_;
