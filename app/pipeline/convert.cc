@@ -49,6 +49,7 @@ class Conversion {
     const std::vector<int64_t> offsets_ns = merge_sources();
     name_frames();
     tally_.fill(catalog_, report_);
+    outlet_.hide_unselected();
 
     phase_ = Progress::Phase::kWriting;
     sorter_.finish(offsets_ns);
@@ -70,9 +71,11 @@ class Conversion {
     if (input->is_folder() && format.sniff(*input, request_.options) == Match::kNo)
       throw InputError(path, "it is a folder");
 
-    Intake intake(workspace_, binaries_, formats_,
-                  {tally_, outlet_.wants_events() ? &sorter_ : nullptr, sources_.size(), outlet_.needs().first,
-                   [&] { show_progress(input->fraction_done()); }, request_.inputs.size() > 1 ? &rundown_ : nullptr});
+    const bool is_merge = request_.inputs.size() > 1;
+    Intake intake(
+        workspace_, binaries_, formats_,
+        {tally_, outlet_.wants_events() ? &sorter_ : nullptr, sources_.size(), outlet_.needs().first,
+         [&] { show_progress(input->fraction_done()); }, is_merge ? &rundown_ : nullptr, is_merge ? &links_ : nullptr});
     intake.wants_args = outlet_.needs().args;
     if (!sources_.empty()) catalog_.info = TraceInfo();
     try {
@@ -86,7 +89,7 @@ class Conversion {
     note_wrapper_damage(*input);
     entry.bytes = std::max(entry.bytes, input->stored_size());
     sources_.push_back({input->name(), format.name, catalog_.info, intake.span(), catalog_.process_limit(),
-                        catalog_.track_limit(), 0, rundown_.take()});
+                        catalog_.track_limit(), 0, rundown_.take(), links_.take()});
   }
 
   // A reader may stop at its format's end mark, but a wrapper's checksum comes after that.
@@ -163,6 +166,7 @@ class Conversion {
   Tally tally_{budget_, request_.count_frames};
   Sorter sorter_{pool_, budget_, request_.options.temp_dir, [this](const ChunkPtr& batch) { write(batch); }};
   RundownCollector rundown_{workspace_};
+  LinkCollector links_{budget_};
   std::vector<Source> sources_;
   Progress::Phase phase_ = Progress::Phase::kReading;
   uint64_t rows_written_ = 0;

@@ -32,6 +32,7 @@ void Intake::accept(std::shared_ptr<Chunk> chunk) {
   span_.include(span);
   if (!contents_are_settled_) note_contents(*chunk);
   if (route_.rundown != nullptr) route_.rundown->add(*chunk);
+  if (route_.links != nullptr) route_.links->add(*chunk);
   if (span.first_ns < released_ns_) move_late_events(*chunk);
   if (route_.sorter != nullptr)
     route_.sorter->add(std::move(chunk), std::max(span.first_ns, released_ns_), route_.input);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "app/pipeline/format_list.h"
+#include "app/pipeline/merge_links.h"
 #include "app/pipeline/merge_rundown.h"
 #include "app/pipeline/sort/sorter.h"
 #include "app/pipeline/tally.h"
@@ -18,7 +19,8 @@ class Intake final : public TraceBuilder {
     size_t input;
     WriterNeeds::First needed_first;  // Decides whether watermarks release events.
     std::function<void()> on_chunk;
-    RundownCollector* rundown = nullptr;  // Only in a merge.
+    RundownCollector* rundown = nullptr;  // These two only in a merge.
+    LinkCollector* links = nullptr;
   };
 
   Intake(const Workspace& workspace, symbols::Binaries& shared_binaries, const FormatList& formats, Route route)

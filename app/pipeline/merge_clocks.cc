@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "app/pipeline/merge_parts.h"
+
 namespace traceconv {
 namespace {
 
@@ -10,10 +12,10 @@ constexpr LossKind kUnrelatedClocks{
     "kept the times of inputs whose clock cannot be related to the first input's, so they may not line up; record "
     "with `perf record -k mono`, or shift them with --offset INDEX=TIME",
     Severity::kNote};
-constexpr LossKind kClockTakenAsShared{
-    "merge.clock_not_stated",
-    "kept the times of inputs that overlap in time, although only one names its clock; --offset INDEX=TIME shifts one",
-    Severity::kNote};
+constexpr LossKind kClockTakenAsShared{"merge.clock_not_stated",
+                                       "kept the times of inputs that overlap in time, although one does not name its "
+                                       "clock; --offset INDEX=TIME shifts one",
+                                       Severity::kNote};
 
 // The wall-clock time at which `clock` read zero.
 std::optional<int64_t> wall_time_of_zero(const TraceInfo& info, Clock clock) {
@@ -97,19 +99,31 @@ TraceInfo merge_clocks(std::span<Source> sources, const std::map<size_t, int64_t
   std::vector<bool> related(sources.size());
   for (size_t i = 0; i < sources.size(); ++i) related[i] = i == first || !has_times(sources[i]);
   relate_clocks(sources, related, first);
+  // The others may be related among themselves. The first of each such set keeps its times.
+  std::vector<bool> is_adrift(sources.size());
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (related[i]) continue;
+    is_adrift[i] = related[i] = true;
+    relate_clocks(sources, related, i);
+  }
+
+  for (size_t i = 0; i < sources.size(); ++i) {
+    Source& source = sources[i];
+    if (source.info.is_profile && has_times(reference)) source.offset_ns = reference.span.first_ns;
+    if (const auto user_offset = user_offsets_ns.find(i); user_offset != user_offsets_ns.end())
+      source.offset_ns = saturating_add(source.offset_ns, user_offset->second);
+  }
+  find_parts(sources);
 
   TraceInfo merged = reference.info;
   for (size_t i = 0; i < sources.size(); ++i) {
-    Source& source = sources[i];
-    const auto user_offset = user_offsets_ns.find(i);
-    if (!related[i] && user_offset == user_offsets_ns.end() && !user_offsets_ns.contains(first))
+    const Source& source = sources[i];
+    if (is_adrift[i] && source.first_part == i && !user_offsets_ns.contains(i) && !user_offsets_ns.contains(first))
       report_unrelated(source, reference, losses);
-    if (source.info.is_profile && has_times(reference)) source.offset_ns = reference.span.first_ns;
-    if (user_offset != user_offsets_ns.end()) source.offset_ns = saturating_add(source.offset_ns, user_offset->second);
     if (i == first) continue;
     merged.cpu_count = std::max(merged.cpu_count, source.info.cpu_count);
     merged.pointer_size = std::max(merged.pointer_size, source.info.pointer_size);
-    merged.lost_events += source.info.lost_events;
+    if (source.first_part == i) merged.lost_events += source.info.lost_events;  // Each part has the total.
     merged.has_main_samples |= source.info.has_main_samples;
     merged.has_switches |= source.info.has_switches;
     for (const TypeId type : source.info.sample_types) merged.list_sample_type(type);

@@ -44,11 +44,6 @@ bool maps_code_of(const Catalog& catalog, const Process& process, const ManagedC
   });
 }
 
-int64_t recorded_pid(const Process& process) {
-  const std::optional<Value> pid = find_attribute(process.attributes, AttributeKind::kArg, kOriginalPid);
-  return pid ? pid->as_int() : process.pid;
-}
-
 // The pid alone fails in a container, which has pids of its own, and the time alone if the clocks are not related.
 bool is_same_run(const Catalog& catalog, const Sighting& native, const Sighting& managed, const ManagedCode& code) {
   const TimeSpan a = native.source->span.shifted(native.source->offset_ns);

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "app/pipeline/merge_parts.h"
 #include "app/pipeline/stages/batcher.h"
 #include "app/pipeline/stages/rebase.h"
-#include "app/pipeline/stages/selector.h"
 #include "app/pipeline/stages/splitter.h"
 #include "app/pipeline/stages/window.h"
 
@@ -77,12 +77,17 @@ void Outlet::add_stages() {
   if (selection.start_ns || selection.end_ns) {
     prepend_stage<Window>(selection.start_ns.value_or(0), selection.end_ns, origin_ns_, workspace_, filtered_);
   }
-  if (Selector::is_needed(request_)) prepend_stage<Selector>(workspace_, selection, filtered_);
-  if (request_.inputs.size() > 1) merge_ = &prepend_stage<ProcessMerge>();
+  if (Selector::is_needed(request_)) selector_ = &prepend_stage<Selector>(workspace_, selection, filtered_);
+  if (request_.inputs.size() > 1)
+    merge_ = &prepend_stage<ProcessMerge>(std::ranges::any_of(request_.inputs, is_named_like_a_part));
 }
 
-void Outlet::merge(std::span<const Source> sources) {
+void Outlet::merge(std::span<Source> sources) {
   if (merge_ != nullptr) merge_->plan(workspace_, sources, request_.same_machine);
+}
+
+void Outlet::hide_unselected() {
+  if (selector_ != nullptr) selector_->hide_others();
 }
 
 void Outlet::write(const ChunkPtr& batch) {

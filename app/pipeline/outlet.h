@@ -7,6 +7,7 @@
 #include "app/pipeline/destination.h"
 #include "app/pipeline/request.h"
 #include "app/pipeline/stages/merge_processes.h"
+#include "app/pipeline/stages/selector.h"
 
 namespace traceconv {
 
@@ -22,7 +23,8 @@ class Outlet {
   // False when the inputs are only counted.
   bool wants_events() const { return !request_.outputs.empty() || !request_.consumers.empty() || !stages_.empty(); }
 
-  void merge(std::span<const Source> sources);  // Before the first write(), if there are several.
+  void merge(std::span<Source> sources);  // Before the first write(), if there are several.
+  void hide_unselected();                 // Once the catalog is complete and counted.
   void write(const ChunkPtr& batch);
   // Throws InputError if an output would have no event. `counts` is for that message.
   void finish(const Report& counts);
@@ -51,6 +53,7 @@ class Outlet {
   std::vector<std::unique_ptr<Writer>> consumers_;
   std::vector<std::unique_ptr<Stage>> stages_;  // The last comes first.
   ProcessMerge* merge_ = nullptr;
+  Selector* selector_ = nullptr;
 };
 
 }  // namespace traceconv

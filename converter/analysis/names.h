@@ -21,7 +21,10 @@ inline std::string_view event_name(const Catalog& catalog, const Event& event) {
 // For a frame without a symbol: "[libc.so.6]", or "[unknown]" outside any module.
 std::string unnamed_frame_name(const Catalog& catalog, const Frame& frame);
 
-// The process's name, or else "pid 12"; empty for ProcessId::kNone.
+// The process's name, and the input that it is from if a merge has namesakes: "python (rank 1)". It may be empty.
+std::string process_title(const Process& process);
+
+// For outputs that have only one text for a process: its title, or else "pid 12", and its labels. Empty for kNone.
 std::string process_name(const Catalog& catalog, ProcessId process);
 
 }  // namespace traceconv

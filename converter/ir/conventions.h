@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "converter/ir/attributes.h"
+#include "converter/ir/event.h"
 #include "converter/ir/record_type.h"
 
 namespace traceconv {
@@ -29,6 +30,24 @@ constexpr const char* kBytesInUse = "inuse_space";
 // Keys of kProperty attributes.
 constexpr std::string_view kLabelUnit = "pprof.label_unit";  // The unit of the label before it.
 constexpr std::string_view kAsyncTrack = "async_track";      // The name of the track that an async event belongs on.
+
+// Keys of the kProperty attributes of processes, tracks and the trace.
+constexpr std::string_view kProcessLabels = "labels";      // "GPU 0". Several are joined by commas.
+constexpr std::string_view kProcessOrigin = "origin";      // "rank 1", where a merge has namesakes from other inputs.
+constexpr std::string_view kSortIndex = "sort_index";      // Of a process or a thread. Viewers put the lowest first.
+constexpr std::string_view kNotSelected = "not_selected";  // No event uses the entry, and no output may have it.
+constexpr std::string_view kRank = "rank";                 // Which worker of a distributed job the trace is of.
+constexpr std::string_view kRecorderCommand = "recorder_command";
+
+inline std::optional<Value> find_property(std::string_view attributes, std::string_view key) {
+  return find_attribute(attributes, AttributeKind::kProperty, key);
+}
+
+// A derived switch with this property only says that a wait goes on at the edge of a cut. No thread changes its CPU.
+constexpr std::string_view kWaitAtEdge = "wait_at_edge";
+inline bool is_wait_at_edge(const Event& event) {
+  return event.has(Event::kDerived) && find_property(event.attributes(), kWaitAtEdge);
+}
 
 // Outputs without such tracks show the name as this arg.
 constexpr std::string_view kAsyncTrackArg = "lane";

@@ -1,6 +1,8 @@
 #include "readers/chrome_json/assembler.h"
 
+#include "converter/ir/attribute_edits.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 #include "readers/chrome_json/event_fields.h"
 #include "readers/chrome_json/losses.h"
 #include "readers/common/json/values.h"
@@ -56,9 +58,19 @@ void Assembler::add_metadata(ValueReader& notice) {
   const Value tid = notice.value();
   const Value event = notice.value();
   const std::string_view kind = json::string_of(json::member(event, "name"));
-  const std::string name = json::id_text_of(json::member(json::member(event, "args"), "name"));
+  const Value args = json::member(event, "args");
+  const std::string name = json::id_text_of(json::member(args, "name"));
   if (kind == "process_name" && !name.empty()) trace_.catalog.edit(places_.process(pid)).name = name;
   if (kind == "thread_name" && !name.empty()) trace_.catalog.edit(places_.thread(pid, tid)).name = name;
+  if (const std::string labels = json::id_text_of(json::member(args, "labels"));
+      kind == "process_labels" && !labels.empty())
+    set_property(trace_.catalog.edit(places_.process(pid)).attributes, kProcessLabels, labels);
+  if (const std::optional<int64_t> index = json::integer_of(json::member(args, "sort_index"))) {
+    if (kind == "process_sort_index")
+      set_property(trace_.catalog.edit(places_.process(pid)).attributes, kSortIndex, *index);
+    if (kind == "thread_sort_index")
+      set_property(trace_.catalog.edit(places_.thread(pid, tid)).attributes, kSortIndex, *index);
+  }
 
   if (!trace_.wants_args) return;
   if (metadata_events_.size() + event.bytes.size() > kMaxKeptBytes) return trace_.losses.add(kTooMuchMetadata);
@@ -78,6 +90,9 @@ void Assembler::add_file_key(std::string_view key, const std::optional<Value>& v
     return;
   }
   if (value) read_clock(key, *value);
+  if (const auto rank =
+          value && key == "distributedInfo" ? json::integer_of(json::member(*value, "rank")) : std::nullopt)
+    set_property(trace_.catalog.info.attributes, kRank, *rank);
   if (!trace_.wants_args) return;
   if (!value || file_keys_.size() + key.size() + value->bytes.size() > kMaxKeptBytes) {
     return trace_.losses.add_named(kKeyTooLarge, key, 1, place);

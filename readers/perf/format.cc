@@ -5,6 +5,7 @@
 
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 #include "converter/symbols/finder.h"
 #include "converter/symbols/symbolizer.h"
 #include "converter/symbols/this_machine.h"
@@ -67,7 +68,7 @@ void describe_trace(const Recording& recording, const Survey& survey, TraceInfo&
     if (!text.empty()) add_attribute(attributes, AttributeKind::kProperty, key).string(repair_utf8(text));
   };
   add("recorder_version", recording.recorder_version);
-  add("recorder_command", recording.command_line);
+  add(kRecorderCommand, recording.command_line);
   add("kernel_release", recording.kernel_release);
   add("architecture", recording.architecture);
   add("cpu", recording.cpu_description);

@@ -1,6 +1,8 @@
 #include "readers/perfetto/tracks.h"
 
 #include "converter/base/text/text.h"
+#include "converter/ir/attribute_edits.h"
+#include "converter/ir/conventions.h"
 #include "schemas/perfetto_numbers.h"
 
 namespace traceconv::perfetto {
@@ -29,6 +31,10 @@ constexpr std::string_view kThreadRoles[] = {"",
                                              "Compositor",
                                              "VizCompositorThread",
                                              "CompositorTileWorker&"};
+
+void read_sort_index(const Message& descriptor, uint32_t field, std::string& attributes) {
+  if (descriptor.has(field)) set_property(attributes, kSortIndex, descriptor.as_int32(field));
+}
 
 std::string_view role_name(std::span<const std::string_view> names, std::string_view chrome_role) {
   const uint64_t role = Message(chrome_role)[pftrace::ChromeRole::kType];
@@ -125,6 +131,7 @@ void Tracks::claim_process(TrackEntry& entry, const Message& descriptor, int64_t
   const ProcessId id = catalog_[entry.track].process;
   name_process(id, details);
   Process& named = catalog_.edit(id);
+  read_sort_index(descriptor, TrackDescriptor::kSiblingOrderRank, named.attributes);
   if (named.name.empty()) named.name = repair_utf8(name_in(descriptor));
   if (named.name.empty()) named.name = role_name(kProcessRoles, descriptor.bytes(TrackDescriptor::kChromeProcess));
 }
@@ -140,6 +147,8 @@ void Tracks::claim_thread(TrackEntry& entry, const Message& descriptor) {
     entry = {.uuid = entry.uuid, .track = track, .role = Role::kThread};
   }
   name_thread(entry.track, details.bytes(ThreadDescriptor::kName));
+  read_sort_index(details, ThreadDescriptor::kLegacySortIndex, catalog_.edit(entry.track).attributes);
+  read_sort_index(descriptor, TrackDescriptor::kSiblingOrderRank, catalog_.edit(entry.track).attributes);
   if (catalog_[entry.track].name.empty()) name_thread(entry.track, name_in(descriptor));
   if (catalog_[entry.track].name.empty()) {
     name_thread(entry.track, role_name(kThreadRoles, descriptor.bytes(TrackDescriptor::kChromeThread)));
@@ -159,7 +168,13 @@ void Tracks::describe_process(const Message& descriptor) {
 void Tracks::name_process(ProcessId process, const Message& descriptor) {
   set_command_line(process, descriptor, ProcessDescriptor::kCommandLine);
   const std::string_view name = descriptor.bytes(ProcessDescriptor::kName);
-  if (!name.empty()) catalog_.edit(process).name = repair_utf8(name);
+  Process& entry = catalog_.edit(process);
+  if (!name.empty()) entry.name = repair_utf8(name);
+  std::string labels;
+  descriptor.each(ProcessDescriptor::kLabels,
+                  [&](const WireField& label) { labels.append(labels.empty() ? "" : ",").append(label.bytes); });
+  if (!labels.empty()) set_property(entry.attributes, kProcessLabels, repair_utf8(labels));
+  read_sort_index(descriptor, ProcessDescriptor::kLegacySortIndex, entry.attributes);
 }
 
 // The first word names the process.

@@ -3,10 +3,12 @@
 #include <charconv>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "converter/base/string_index.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 #include "schemas/chrome_json.h"
 #include "writers/chrome_json/json_text.h"
 #include "writers/chrome_json/viewer_times.h"
@@ -87,6 +89,9 @@ class MetadataEvents {
     const bool is_in_file = name.starts_with("thread_") ? thread != tids_.end() : process != pids_.end();
     const bool is_name = name == "thread_name" || name == "process_name";
     if (!is_whole_trace && (!is_in_file || is_name)) return;
+    if (!is_whole_trace && details_.contains({name, process != pids_.end() ? process->second : 0,
+                                              name.starts_with("thread_") ? thread->second : 0}))
+      return;
     if (is_name && is_empty_name(args)) return;
 
     const Seat seat{process != pids_.end() ? process->second : unused_number(pid.value_or(0)),
@@ -96,19 +101,31 @@ class MetadataEvents {
     copy_event(members, seat);
   }
 
+  // Labels and sort indexes, in place of the source's own events. Call it before those are added.
+  void add_details() {
+    for (const Seats::NamedProcess& named : seats_.processes()) {
+      const std::string& attributes = catalog_[named.process].attributes;
+      add_detail("process_labels", {named.pid, 0}, "labels", find_property(attributes, kProcessLabels));
+      add_detail("process_sort_index", {named.pid, 0}, "sort_index", find_property(attributes, kSortIndex));
+    }
+    for (const Seats::NamedThread& named : seats_.threads())
+      add_detail("thread_sort_index", named.seat, "sort_index",
+                 find_property(catalog_[named.track].attributes, kSortIndex));
+  }
+
   // Names what the source's own events have not.
   void add_names() {
     for (const Seats::NamedProcess& named : seats_.processes()) {
       if (named.name.empty() || named_pids_.contains(named.pid)) continue;
       const Process& process = catalog_[named.process];
-      begin_name("process_name", {named.pid, named.pid}, named.name);
+      begin_event("process_name", {named.pid, named.pid}, "name", text_value(named.name));
       if (!process.command_line.empty()) append_member(to_, "command_line", text_value(process.command_line));
-      end_name(process.attributes);
+      end_event(process.attributes);
     }
     for (const Seats::NamedThread& named : seats_.threads()) {
       if (named.name.empty() || named_tids_.contains({named.seat.pid, named.seat.tid})) continue;
-      begin_name("thread_name", named.seat, named.name);
-      end_name(catalog_[named.track].attributes);
+      begin_event("thread_name", named.seat, "name", text_value(named.name));
+      end_event(catalog_[named.track].attributes);
     }
   }
 
@@ -145,17 +162,24 @@ class MetadataEvents {
     close_list(to_, '}');
   }
 
-  void begin_name(std::string_view event, Seat seat, std::string_view name) {
+  void add_detail(std::string_view event, Seat seat, std::string_view key, const std::optional<Value>& value) {
+    if (!value) return;
+    details_.insert({event, seat.pid, seat.tid});
+    begin_event(event, seat, key, *value);
+    end_event({});
+  }
+
+  void begin_event(std::string_view event, Seat seat, std::string_view key, const Value& value) {
     to_.append(",\n{");
     append_member(to_, "name", text_value(event));
     to_.append("\"cat\":\"__metadata\",\"ph\":\"M\",");
     append_member(to_, "pid", integer_value(seat.pid));
     append_member(to_, "tid", integer_value(seat.tid));
     to_.append("\"ts\":0,\"args\":{");
-    append_member(to_, "name", text_value(name));
+    append_member(to_, key, value);
   }
 
-  void end_name(std::string_view attributes) {
+  void end_event(std::string_view attributes) {
     append_args_among(to_, attributes);
     close_list(to_, '}');
     to_.push('}');
@@ -167,6 +191,7 @@ class MetadataEvents {
   std::map<int64_t, int32_t> pids_;
   std::map<std::pair<int64_t, int64_t>, int32_t> tids_;
   std::map<int64_t, int32_t> unused_;
+  std::set<std::tuple<std::string_view, int32_t, int32_t>> details_;  // Those written: an event's name, pid and tid.
   std::set<int32_t> named_pids_;
   std::set<std::pair<int32_t, int32_t>> named_tids_;
 };
@@ -211,11 +236,12 @@ void append_metadata_events(const Catalog& catalog, const Seats& seats, uint64_t
   const std::string& attributes = catalog.info.attributes;
   const std::optional<Value> source_rows = find_attribute(attributes, AttributeKind::kProperty, keys::kRowCount);
   const std::optional<Value> list = find_attribute(attributes, AttributeKind::kProperty, keys::kMetadataEvents);
+  const bool is_whole_trace = source_rows && source_rows->bits == rows;
+  if (!is_whole_trace) events.add_details();
   if (list && list->kind == ValueKind::kArray) {
     for (ValueReader in(list->bytes); in.more();) {
       const Value event = in.value();
-      if (event.kind == ValueKind::kObject)
-        events.add_source_event(event.bytes, source_rows && source_rows->bits == rows);
+      if (event.kind == ValueKind::kObject) events.add_source_event(event.bytes, is_whole_trace);
     }
   }
   events.add_names();

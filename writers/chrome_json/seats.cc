@@ -43,7 +43,8 @@ int32_t Seats::assign_process(ProcessId id) {
   if (pids_[id]) return *pids_[id];
   const int32_t pid = ids_.pid(id);
   const Process& process = catalog_[id];
-  std::string name = id == ProcessId::kNone ? "Trace" : name_with_number(process.name, "pid", process.pid, pid);
+  std::string name =
+      id == ProcessId::kNone ? "Trace" : name_with_number(process_title(process), "pid", process.pid, pid);
   charge_.add(static_cast<int64_t>(sizeof(NamedProcess) + name.size()));
   processes_.push_back({pid, id, std::move(name)});
   return *(pids_[id] = pid);

@@ -1,5 +1,6 @@
 #include "writers/ir/definitions.h"
 
+#include "converter/ir/conventions.h"
 #include "schemas/ir_stream.h"
 
 namespace traceconv::ir_writer {
@@ -18,16 +19,31 @@ void add_fields(ProtoWriter& out, int number, const std::vector<Field>& fields) 
 
 }  // namespace
 
+void Definitions::define_places(const std::function<void()>& after_each) {
+  for (uint32_t i = 1, count = 0; i < catalog_.process_limit(); ++i)
+    processes_[ProcessId{i}] = find_property(catalog_[ProcessId{i}].attributes, kNotSelected) ? 0 : ++count;
+  for (uint32_t i = 1; i < catalog_.process_limit(); ++i) {
+    if (processes_[ProcessId{i}] != 0) define_process(ProcessId{i});
+    after_each();
+  }
+  for (uint32_t i = 1, count = 0; i < catalog_.track_limit(); ++i) {
+    if (find_property(catalog_[TrackId{i}].attributes, kNotSelected)) continue;
+    tracks_[TrackId{i}] = ++count;
+    define_track(TrackId{i});
+    after_each();
+  }
+}
+
 void Definitions::define_process(ProcessId id) {
   using P = ir::Process;
   const Process& process = catalog_[id];
   for (const MappingChange& change : process.mappings) number(mappings_, change.mapping);
   out_.message(ir::Record::kProcessFieldNumber, [&] {
-    out_.nonzero(P::kIdFieldNumber, id);
+    out_.nonzero(P::kIdFieldNumber, processes_[id]);
     out_.signed_number(P::kPidFieldNumber, process.pid);
     out_.text(P::kNameFieldNumber, process.name);
     out_.text(P::kCommandLineFieldNumber, process.command_line);
-    out_.nonzero(P::kParentFieldNumber, process.parent);
+    out_.nonzero(P::kParentFieldNumber, processes_[process.parent]);
     out_.signed_number(P::kNamespacePidFieldNumber, process.namespace_pid);
     out_.signed_number(P::kStartNsFieldNumber, process.start_ns);
     out_.signed_number(P::kEndNsFieldNumber, process.end_ns);
@@ -45,9 +61,9 @@ void Definitions::define_track(TrackId id) {
   using T = ir::Track;
   const Track& track = catalog_[id];
   out_.message(ir::Record::kTrackFieldNumber, [&] {
-    out_.nonzero(T::kIdFieldNumber, id);
+    out_.nonzero(T::kIdFieldNumber, tracks_[id]);
     out_.nonzero(T::kKindFieldNumber, track.kind);
-    out_.nonzero(T::kProcessFieldNumber, track.process);
+    out_.nonzero(T::kProcessFieldNumber, processes_[track.process]);
     out_.signed_number(T::kTidFieldNumber, track.tid);
     out_.text(T::kNameFieldNumber, track.name);
     out_.nonzero(T::kIsIdleFieldNumber, track.is_idle);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "converter/ir/workspace.h"
 #include "writers/ir/values.h"
 
@@ -11,9 +13,9 @@ class Definitions {
   Definitions(const Workspace& workspace, ProtoWriter& out)
       : catalog_(workspace.catalog), out_(out), charge_(workspace.budget, "distinct code addresses") {}
 
-  // These keep their ids, because writers go by their order.
-  void define_process(ProcessId id);
-  void define_track(TrackId id);
+  // The processes and tracks that are selected. They keep their order, because writers go by it.
+  void define_places(const std::function<void()>& after_each);
+  uint32_t id_of(TrackId id) { return tracks_[id]; }
   void define_info();
 
   // These define the entry at its first use, so no message of the stream may be open.
@@ -38,6 +40,8 @@ class Definitions {
     return given;
   }
 
+  void define_process(ProcessId id);
+  void define_track(TrackId id);
   void define(const RecordType& type, uint32_t id);
   void define(const Module& module, uint32_t id);
   void define(const Mapping& mapping, uint32_t id);
@@ -47,6 +51,8 @@ class Definitions {
   const Catalog& catalog_;
   ProtoWriter& out_;
   MemoryCharge charge_;
+  IdMap<ProcessId, uint32_t> processes_;
+  IdMap<TrackId, uint32_t> tracks_;
   Numbers<TypeId> types_;
   Numbers<ModuleId> modules_;
   Numbers<MappingId> mappings_;

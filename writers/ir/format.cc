@@ -21,27 +21,27 @@ static_assert(same_number(FieldKind::kStruct, ir::Field::STRUCT));
 static_assert(same_number(ModuleKind::kOther, ir::Module::OTHER));
 static_assert(same_number(Clock::kRealtime, ir::Info::ClockOffset::REALTIME));
 
-void add_scheduling(ProtoWriter& out, const Event& event) {
+void add_scheduling(ProtoWriter& out, const Event& event, Definitions& definitions) {
   using S = ir::Scheduling;
   if (event.kind == Kind::kWakeup) {
     const Wakeup wakeup = event.as_wakeup();
-    out.nonzero(S::kOtherTrackFieldNumber, wakeup.woken);
+    out.nonzero(S::kOtherTrackFieldNumber, definitions.id_of(wakeup.woken));
     out.nonzero(S::kOtherPriorityFieldNumber, wakeup.priority);
     out.nonzero(S::kTargetCpuFieldNumber, wakeup.target_cpu);
     return;
   }
   const Switch change = event.as_switch();
-  out.nonzero(S::kOtherTrackFieldNumber, change.next);
+  out.nonzero(S::kOtherTrackFieldNumber, definitions.id_of(change.next));
   out.nonzero(S::kOtherPriorityFieldNumber, change.next_priority);
   out.nonzero(S::kStateFieldNumber, change.prev_state);
   out.nonzero(S::kPriorityFieldNumber, change.prev_priority);
   out.nonzero(S::kOnlyEntersFieldNumber, !change.prev_known);
 }
 
-void add_event_value(ProtoWriter& out, const Event& event) {
+void add_event_value(ProtoWriter& out, const Event& event, Definitions& definitions) {
   using E = ir::Event;
   if (event.kind == Kind::kSwitch || event.kind == Kind::kWakeup) {
-    out.message(E::kSchedulingFieldNumber, [&] { add_scheduling(out, event); });
+    out.message(E::kSchedulingFieldNumber, [&] { add_scheduling(out, event, definitions); });
   } else if (event.kind >= Kind::kAsyncBegin && event.kind <= Kind::kFlowEnd) {
     out.nonzero(E::kKeyFieldNumber, event.value);
   } else if (event.has(Event::kValueIsDouble)) {
@@ -59,14 +59,7 @@ class StreamWriter final : public Writer {
       out_.nonzero(ir::Header::kVersionFieldNumber, ir::kVersion);
     });
     definitions_.define_info();
-    for (uint32_t id = 1; id < workspace.catalog.process_limit(); ++id) {
-      definitions_.define_process(ProcessId{id});
-      flush();
-    }
-    for (uint32_t id = 1; id < workspace.catalog.track_limit(); ++id) {
-      definitions_.define_track(TrackId{id});
-      flush();
-    }
+    definitions_.define_places([this] { flush(); });
   }
 
   void write(const ChunkPtr& batch) override {
@@ -91,9 +84,9 @@ class StreamWriter final : public Writer {
       out_.nonzero(E::kKindFieldNumber, event.kind);
       out_.signed_number(E::kTimeNsFieldNumber, event.time_ns);
       out_.nonzero(E::kTypeFieldNumber, type);
-      out_.nonzero(E::kTrackFieldNumber, event.track);
+      out_.nonzero(E::kTrackFieldNumber, definitions_.id_of(event.track));
       out_.text(E::kNameFieldNumber, event.name());
-      add_event_value(out_, event);
+      add_event_value(out_, event, definitions_);
       out_.text(E::kStackFieldNumber, stack_.view());
       out_.text(E::kFieldsFieldNumber, event.fields());
       add_attributes(out_, E::kAttributesFieldNumber, event.attributes());

@@ -53,7 +53,7 @@ void describe_track(Buffer& row, const Catalog& catalog, const Track& track, int
 }  // namespace
 
 // PerfView calls a stack broken unless it starts in libc, or in a module that is named like the process. So a profile
-// is named after its program, and a name that Linux cut to 15 bytes is completed.
+// is named after its program, a process with native code keeps its bare name, and one that Linux cut is completed.
 std::string shown_process_name(const Catalog& catalog, ProcessId id) {
   constexpr size_t kCommSize = 15;
   std::string name = process_name(catalog, id);
@@ -62,9 +62,9 @@ std::string shown_process_name(const Catalog& catalog, ProcessId id) {
     if (file) name = repair_utf8(base_name(file->bytes));
     return name.empty() ? "trace" : name;
   }
-  if (const Process& process = catalog[id]; name.size() == kCommSize && !process.mappings.empty()) {
+  if (const Process& process = catalog[id]; !process.name.empty() && !process.mappings.empty()) {
     const std::string_view program = base_name(catalog[catalog[process.mappings.front().mapping].module].path);
-    if (program.starts_with(name)) name = repair_utf8(program);
+    name = process.name.size() == kCommSize && program.starts_with(process.name) ? repair_utf8(program) : process.name;
   }
   std::string shown;
   for (const char c : name) shown += c == '/' ? wire::kSlashStandIn : std::string_view(&c, 1);

@@ -1,10 +1,19 @@
 #include "writers/perfetto/descriptors.h"
 
+#include <algorithm>
+
+#include "converter/analysis/names.h"
+#include "converter/ir/conventions.h"
+
 namespace traceconv::perfetto_writer {
 namespace {
 
 using pftrace::TracePacket;
 using pftrace::TrackDescriptor;
+
+constexpr LossKind kSortIndexIsNew{
+    "perfetto.sort_index", "wrote an order of processes or threads, which Perfetto up to v55 takes only from JSON",
+    Severity::kNote};
 
 constexpr int64_t kBytesPerSeat = 64;
 
@@ -25,6 +34,7 @@ std::string name_with_number(std::string name, const char* what, int64_t number,
 
 Descriptors::Descriptors(const Workspace& workspace, PageSink& sink)
     : catalog_(workspace.catalog),
+      losses_(workspace.losses),
       sink_(sink),
       ids_(workspace, {.keep_zero = true, .tids_per_process = true}),
       charge_(workspace.budget, "tracks") {}
@@ -42,6 +52,25 @@ uint64_t Descriptors::describe(uint64_t parent_uuid, Fill fill) {
     });
   });
   return uuid;
+}
+
+// A rank counts only if the root track, which comes first, asks for ranks.
+std::optional<int64_t> Descriptors::rank_of(std::string_view attributes) {
+  constexpr uint32_t kExplicit = 1;
+  const std::optional<Value> index = find_property(attributes, kSortIndex);
+  if (!index) return std::nullopt;
+  losses_.add(kSortIndexIsNew);
+  if (!std::exchange(has_root_, true)) {
+    ProtoWriter out(sink_.packets());
+    write_packet(out, kEventSequence, [&] {
+      out.message(TracePacket::kTrackDescriptor, [&] {
+        out.number(TrackDescriptor::kUuid, 0);
+        out.number(TrackDescriptor::kProcessOrdering, kExplicit);
+        out.number(TrackDescriptor::kThreadOrdering, kExplicit);
+      });
+    });
+  }
+  return std::clamp<int64_t>(index->as_int(), INT32_MIN, INT32_MAX);
 }
 
 uint64_t Descriptors::add_track(uint64_t parent_uuid, std::string_view name) {
@@ -66,11 +95,16 @@ uint64_t Descriptors::process_uuid(ProcessId id) {
   using pftrace::ProcessDescriptor;
   if (id == ProcessId::kNone || process_uuids_[id] != 0) return process_uuids_[id];
   const Process& process = catalog_[id];
+  const std::optional<int64_t> rank = rank_of(process.attributes);
   return process_uuids_[id] = describe(0, [&](ProtoWriter& out) {
+           out.optional(TrackDescriptor::kSiblingOrderRank, rank);
            out.message(TrackDescriptor::kProcess, [&] {
              out.number(ProcessDescriptor::kPid, ids_.pid(id));
-             out.text(ProcessDescriptor::kName, name_with_number(process.name, "pid", process.pid, ids_.pid(id)));
+             out.text(ProcessDescriptor::kName,
+                      name_with_number(process_title(process), "pid", process.pid, ids_.pid(id)));
              out.text(ProcessDescriptor::kCommandLine, process.command_line);
+             out.text(ProcessDescriptor::kLabels,
+                      find_property(process.attributes, kProcessLabels).value_or(Value{}).bytes);
            });
          });
 }
@@ -81,7 +115,7 @@ Seat Descriptors::add_seat(TrackId id) {
   if (track.is_idle) {
     seat = add_idle_thread();
   } else if (track.kind == TrackKind::kThread) {
-    seat = add_thread(track.process, ids_.tid(id), thread_name(id));
+    seat = add_thread(track, ids_.tid(id), thread_name(id));
   } else if (track.kind == TrackKind::kProcess && track.process != ProcessId::kNone) {
     seat.uuid = process_uuid(track.process);
   } else {
@@ -102,10 +136,12 @@ std::string_view Descriptors::thread_name(TrackId thread) {
   return name_ = name_with_number(track.name, "tid", *track.tid, tid);
 }
 
-Seat Descriptors::add_thread(ProcessId process, int32_t tid, std::string_view name) {
+Seat Descriptors::add_thread(const Track& track, int32_t tid, std::string_view name) {
   using pftrace::ThreadDescriptor;
-  Seat seat{.pid = pid(process), .tid = tid};
+  Seat seat{.pid = pid(track.process), .tid = tid};
+  const std::optional<int64_t> rank = rank_of(track.attributes);
   seat.uuid = seat.thread_uuid = describe(0, [&](ProtoWriter& out) {
+    out.optional(TrackDescriptor::kSiblingOrderRank, rank);
     out.message(TrackDescriptor::kThread, [&] {
       out.number(ThreadDescriptor::kPid, seat.pid);
       out.number(ThreadDescriptor::kTid, tid);
@@ -165,7 +201,7 @@ Seat Descriptors::thread_seat(TrackId id) {
   if (track.kind == TrackKind::kThread) return seat(id);
   if (const auto known = stand_ins_.find(id); known != stand_ins_.end()) return known->second;
   charge_.add(kBytesPerSeat);
-  return stand_ins_[id] = add_thread(track.process, ids_.tid(id), track.name);
+  return stand_ins_[id] = add_thread(track, ids_.tid(id), track.name);
 }
 
 uint64_t Descriptors::lane_uuid(TrackId id, uint32_t lane) {

@@ -49,14 +49,16 @@ class Descriptors {
  private:
   template <typename Fill>
   uint64_t describe(uint64_t parent_uuid, Fill fill);
+  std::optional<int64_t> rank_of(std::string_view attributes);
   Seat add_seat(TrackId id);
   uint64_t add_lane(uint64_t parent_uuid, std::string_view name);
-  Seat add_thread(ProcessId process, int32_t tid, std::string_view name);
+  Seat add_thread(const Track& track, int32_t tid, std::string_view name);
   Seat add_idle_thread();
   uint64_t owning_thread(const Track& track);
   uint64_t add_counter(uint64_t parent_uuid, const Track& track);
 
   const Catalog& catalog_;
+  Losses& losses_;
   PageSink& sink_;
   SmallIds ids_;
   MemoryCharge charge_;
@@ -68,6 +70,7 @@ class Descriptors {
   tsl::robin_map<uint64_t, uint64_t, NumberHash> lanes_;
   std::map<std::pair<ProcessId, int64_t>, TrackId> threads_;  // Filled when a track first belongs to a thread.
   Seat idle_;
+  bool has_root_ = false;
   std::string name_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "converter/analysis/slices/flow_ids.h"
 #include "converter/analysis/slices/slice_folder.h"
+#include "converter/ir/conventions.h"
 #include "writers/perfetto/async_tracks.h"
 #include "writers/perfetto/framing.h"
 #include "writers/perfetto/heap_dumps.h"
@@ -119,6 +120,7 @@ void PerfettoWriter::place(const Event& event) {
       return async_.add(event);
     case Kind::kSwitch:
     case Kind::kWakeup:
+      if (is_wait_at_edge(event)) return;
       event.kind == Kind::kSwitch ? sched_.add_switch(event, time_ns) : sched_.add_wakeup(event, time_ns);
       if (event.depth != 0) folder_.add(event);  // An ftrace event has no stack, so an instant shows it.
       return;

@@ -1,5 +1,6 @@
 #include "writers/pprof/samples.h"
 
+#include "converter/analysis/names.h"
 #include "converter/ir/attributes.h"
 
 namespace traceconv::pprof_writer {
@@ -27,7 +28,8 @@ class ContextLabels {
   void add_track(const Catalog& catalog, const Track& track) {
     if (track.process != ProcessId::kNone) {
       add_integer("pid", catalog[track.process].pid, {});
-      add_text("process", catalog[track.process].name);
+      const Process& process = catalog[track.process];
+      add_text("process", process_title(process).empty() ? "" : process_name(catalog, track.process));
     }
     if (track.tid) add_integer("tid", *track.tid, {});
     add_text(track.kind == TrackKind::kThread ? "thread" : "track", track.kind == TrackKind::kGlobal ? "" : track.name);

@@ -12,7 +12,11 @@ class EventLog {
  public:
   explicit EventLog(const std::string& temp_dir) : file_(temp_dir) {}
 
-  void add(const Event& event) { writer_.add({&event, 1}); }
+  void add(const Event& event) {
+    writer_.add({&event, 1});
+    ++added_;
+    if (event.kind == Kind::kSwitch) after_last_entry_[event.as_switch().next] = added_;
+  }
 
   // Ends the adding, and allows the rest.
   void close() {
@@ -21,6 +25,9 @@ class EventLog {
   }
 
   uint64_t size() const { return starts_.back(); }
+
+  // Whether the thread enters a CPU in the event of that number, or in a later one.
+  bool runs_again(TrackId thread, uint64_t number) { return after_last_entry_[thread] > number; }
 
   // Valid until the next call. Quick when the numbers are close to one another.
   const Event& operator[](uint64_t number) {
@@ -38,6 +45,8 @@ class EventLog {
   SpillWriter writer_{file_};
   std::vector<SpillBlock> blocks_;
   std::vector<uint64_t> starts_{0};
+  uint64_t added_ = 0;
+  IdMap<TrackId, uint64_t> after_last_entry_;
   ChunkPtr loaded_;
   uint64_t loaded_start_ = 0;
 };

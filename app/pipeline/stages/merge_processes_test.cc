@@ -17,13 +17,14 @@ test::Lines merged_hosts(test::StageTrace& trace, const std::vector<std::string>
     event.track = threads.thread(7, 7);
     event.cpu = 1;
     Source& source = sources.emplace_back();
+    source.first_part = static_cast<uint32_t>(sources.size() - 1);
     source.info.hostname = host;
     source.info.cpu_count = 2;
     source.span = {0, 10};
     source.process_limit = trace.catalog.process_limit();
     source.track_limit = trace.catalog.track_limit();
   }
-  ProcessMerge merge(trace);
+  ProcessMerge merge(false, trace);
   merge.plan(trace.workspace, sources, false);
   return trace.through(merge);
 }

@@ -1,10 +1,14 @@
 #include "app/pipeline/stages/selector.h"
 
 #include <algorithm>
+#include <set>
 
+#include "app/pipeline/metadata_events.h"
 #include "app/pipeline/stages/merge_processes.h"
 #include "converter/base/os/file.h"
+#include "converter/ir/attribute_edits.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 #include "converter/ir/dotnet_events.h"
 
 namespace traceconv {
@@ -47,37 +51,99 @@ void Selector::filter(std::span<const Event> events, Chunk& out) {
   for (const Event& event : events) {
     if (event.kind == Kind::kSwitch || event.kind == Kind::kWakeup) {
       add_scheduling(event, out);
+    } else if (TrackId track = event.track; keeps(event, track)) {
+      out.events.emplace_back(event).track = track;
     } else {
-      keeps(event) ? out.events.push_back(event) : drop(event);
+      drop(event);
     }
   }
 }
 
-bool Selector::keeps(const Event& event) {
+// An async end on a track that is not chosen moves to that of its begin.
+bool Selector::keeps(const Event& event, TrackId& track) {
   if (ends_slice(event.kind)) {
-    if (const auto closed = open_.end(event)) return closed->slice;
+    if (const auto closed = open_.end(event)) {
+      if (!keeps_track(track)) track = closed->slice;
+      return closed->slice != TrackId::kNone;
+    }
   }
-  const bool kept = keeps_track(event.track) && keeps_name(event);
-  if (begins_slice(event.kind)) open_.begin(event, kept);
+  const bool kept = keeps_track(track) && keeps_name(event);
+  if (begins_slice(event.kind)) open_.begin(event, kept ? track : TrackId::kNone);
   return kept;
 }
 
-// These have two threads. The side of a switch that is not chosen becomes unknown.
+// These have two threads. The side of a switch that is not chosen becomes unknown, and such a wakeup a plain record.
 void Selector::add_scheduling(Event event, Chunk& out) {
   if (!keeps_name(event)) return drop(event);
-  if (event.kind == Kind::kWakeup) return keeps_track(event.track) ? out.events.push_back(event) : drop(event);
+  const TrackId other = event.kind == Kind::kWakeup ? event.as_wakeup().woken : event.as_switch().next;
+  const bool keeps_own = keeps_track(event.track);
+  const bool keeps_other = other != TrackId::kNone && keeps_track(other);
+  if (keeps_own && (keeps_other || other == TrackId::kNone)) return out.events.push_back(event);
+  if (!keeps_own) drop(event);
+  if (event.kind == Kind::kWakeup) {
+    if (!keeps_own) return;
+    event.kind = Kind::kInstant;
+    event.value = 0;
+    event.flags &= ~Event::kHasValue;
+    return add_without_others(event, out);
+  }
   Switch change = event.as_switch();
-  const bool keeps_next = change.next != TrackId::kNone && keeps_track(change.next);
-  if (!keeps_next) change.next = TrackId::kNone;
-  if (!keeps_track(event.track)) {
-    drop(event);
-    if (!keeps_next) return;
+  if (keeps_own) {
+    change.next = TrackId::kNone;
+  } else {
+    if (!keeps_other) return;
     change.prev_known = false;
-    event.track = change.next;
+    event.track = other;
     event.flags |= Event::kDerived;
   }
   event.value = std::bit_cast<uint64_t>(change);
-  out.events.push_back(event);
+  add_without_others(event, out);
+}
+
+// The record's fields name both threads, and its stack is that of the thread which leaves. A provider's record keeps
+// its layout, by which viewers decode it.
+void Selector::add_without_others(Event event, Chunk& out) {
+  EventData data{.name = event.name()};
+  if (event.kind != Kind::kSwitch || event.as_switch().prev_known) data.stack = event.stack();
+  if (is_wait_at_edge(event)) data.attributes = event.attributes();
+  if (catalog_[event.type].event_id) {
+    data.fields = event.fields();
+    data.attributes = event.attributes();
+  } else {
+    TypeId& bare = without_fields_[event.type];
+    if (bare == TypeId::kNone) {
+      RecordType type = catalog_[event.type];
+      type.fields.clear();
+      bare = catalog_.intern(type);
+    }
+    event.type = bare;
+  }
+  out.add(event, data);
+}
+
+void Selector::hide_others() {
+  if (selection_.pids.empty() && selection_.processes.empty() && selection_.tids.empty()) return;
+  IdMap<ProcessId, uint8_t> is_chosen;
+  std::set<std::pair<int64_t, std::optional<int64_t>>> chosen;  // A pid, without and with each tid.
+  for (uint32_t i = 1; i < catalog_.track_limit(); ++i) {
+    const Track& track = catalog_[TrackId{i}];
+    if (keeps_track(TrackId{i})) {
+      is_chosen[track.process] = 1;
+      chosen.insert({{catalog_[track.process].pid, std::nullopt}, {catalog_[track.process].pid, track.tid}});
+    } else {
+      set_property(catalog_.edit(TrackId{i}).attributes, kNotSelected, Value{});
+    }
+  }
+  for (uint32_t i = 1; i < catalog_.process_limit(); ++i) {
+    if (is_chosen[ProcessId{i}] == 0) set_property(catalog_.edit(ProcessId{i}).attributes, kNotSelected, Value{});
+  }
+  std::string& attributes = catalog_.info.attributes;
+  Buffer events;
+  copy_metadata_events(attributes, events, [&](const MetadataOwner& owner) {
+    return chosen.contains({owner.pid, owner.is_thread ? std::optional(owner.tid) : std::nullopt});
+  });
+  set_metadata_events(attributes, events.view());
+  set_property(attributes, kRecorderCommand, std::nullopt);  // It has the arguments of the program that it started.
 }
 
 bool Selector::keeps_track(TrackId id) {

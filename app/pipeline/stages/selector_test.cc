@@ -31,7 +31,7 @@ TEST(Selector, AnAsyncEndGoesTheWayOfItsBegin) {
   trace.emit(2, Kind::kAsyncBegin, "theirs", 8).track = trace.thread(2);
   trace.emit(3, Kind::kAsyncEnd, "ours", 7).track = trace.thread(2);
   trace.emit(4, Kind::kAsyncEnd, "theirs", 8);
-  EXPECT_EQ(selected(trace, {.tids = {1}}, 2), (test::Lines{"1 async_begin ours t1", "3 async_end ours t2"}));
+  EXPECT_EQ(selected(trace, {.tids = {1}}, 2), (test::Lines{"1 async_begin ours t1", "3 async_end ours t1"}));
 }
 
 TEST(Selector, ChoosesAProcessByNumberOrName) {

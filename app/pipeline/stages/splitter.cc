@@ -8,6 +8,7 @@
 #include "app/pipeline/sort/event_log.h"
 #include "app/pipeline/stages/batcher.h"
 #include "app/pipeline/stages/clipper.h"
+#include "converter/ir/conventions.h"
 
 namespace traceconv {
 namespace {
@@ -89,12 +90,25 @@ class PartSeries {
   Part write_span(uint64_t end, int64_t edge_ns) {
     return write_part(fmt::format("{:04}", accepted_), [&](Part& part, Batcher& batcher) {
       Clipper clipper(edge_ns, workspace_);
-      for (const Event& event : carried_->events) batcher.copy(clipper.follow(event));
-      for (uint64_t i = next_; i < end; ++i) batcher.copy(clipper.follow(log_[i]));
+      std::shared_ptr<Chunk> rows = Chunk::create();
+      for (const Event& event : carried_->events) clipper.follow(event, *rows);
+      for (uint64_t i = next_; i < end; ++i) {
+        if (rows->events.size() >= Writer::kBatchEvents || rows->bytes() >= 2 * Writer::kBatchBytes)
+          batcher.add(std::exchange(rows, Chunk::create()));
+        clipper.follow(log_[i], *rows);
+      }
+      batcher.add(rows);
       if (end == log_.size() && !clipper.has_open_complete_slices()) return;
       const Clipper::Cut cut = clipper.cut();
       batcher.add(cut.ends);
-      part.carried = cut.carried;
+      auto carried = std::make_shared<Chunk>();
+      for (const Event& wait : cut.waits->events) {
+        if (!log_.runs_again(wait.track, end)) continue;
+        batcher.copy(Clipper::end_of_wait(wait));
+        carried->add(wait, data_of(wait));
+      }
+      for (const Event& event : cut.carried->events) carried->add(event, data_of(event));
+      part.carried = std::move(carried);
     });
   }
 
@@ -137,10 +151,12 @@ class PartSeries {
   }
 
   // Moves the start of the next part, and the values carried into it, to the span that holds the next event.
+  // Waits stay, so that their time in the spans between is not lost.
   void skip_empty_spans(int64_t& start_ns, int64_t every_ns) {
     start_ns = saturating_add(start_ns, saturating_sub(log_[next_].time_ns, start_ns) / every_ns * every_ns);
     auto moved = std::make_shared<Chunk>();
-    for (const Event& event : carried_->events) moved->add(event, data_of(event)).time_ns = start_ns;
+    for (const Event& event : carried_->events)
+      moved->add(event, data_of(event)).time_ns = is_wait_at_edge(event) ? event.time_ns : start_ns;
     carried_ = std::move(moved);
   }
 

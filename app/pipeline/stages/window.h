@@ -7,7 +7,7 @@
 
 namespace traceconv {
 
-// Keeps the events in a window of time, with the parts of slices that reach into it.
+// Keeps the events in a window of time, with the parts of slices and waits that reach into it.
 class Window final : public Filter {
  public:
   // The times count from the first event. Adds the source events that it drops to `filtered`.
@@ -26,6 +26,8 @@ class Window final : public Filter {
   void filter(std::span<const Event> events, Chunk& out) override;
   void flush(Chunk& out) override;
   void enter(bool ends_here, Chunk& out);
+  void leave(Chunk& out);
+  void end_wait(TrackId thread, Chunk& out);
   int64_t time_at(int64_t offset_ns) const { return saturating_add(origin_ns_.value_or(0), offset_ns); }
 
   int64_t start_ns_;
@@ -35,6 +37,8 @@ class Window final : public Filter {
   uint64_t& filtered_;
   Position position_ = Position::kBefore;
   std::optional<Clipper> clipper_;
+  ChunkPtr waits_;                        // At the window's end.
+  IdMap<TrackId, const Event*> waiting_;  // Those of them that have not been seen to end.
 };
 
 }  // namespace traceconv

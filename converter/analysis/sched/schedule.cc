@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "converter/ir/conventions.h"
+
 namespace traceconv {
 namespace {
 
@@ -45,6 +47,10 @@ void Schedule::add(const Event& event) { event.kind == Kind::kSwitch ? add_switc
 
 void Schedule::add_switch(const Event& event) {
   const Switch change = event.as_switch();
+  if (is_wait_at_edge(event)) {
+    if (change.prev_known) set_state(event.track, event.time_ns, thread_state_name(change.prev_state), nullptr);
+    return;
+  }
   const uint16_t cpu = event.cpu == Event::kNoCpu ? 0 : event.cpu;
   if (cpu >= running_.size()) running_.resize(cpu + size_t{1});
   const TrackId next = unless_idle(change.next);

@@ -1,0 +1,55 @@
+#include "app/pipeline/merge_links.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "converter/analysis/slices/slice_table.h"
+
+namespace traceconv {
+
+void LinkCollector::add(const Chunk& chunk) {
+  for (const Event& event : chunk.events) {
+    if (event.kind != Kind::kSample || !event.has(Event::kDerived))
+      links_.own_span.include({event.time_ns, event.kind == Kind::kComplete ? event.end_ns() : event.time_ns});
+    links_.has_async |= is_async(event.kind);
+    links_.has_flows |= event.kind == Kind::kFlowStep;
+    if (event.kind == Kind::kFlowStart || event.kind == Kind::kFlowEnd)
+      add_point(event.value, event.time_ns, event.kind == Kind::kFlowEnd);
+    for (AttributeReader in(event.attributes()); in.more();) {
+      const Attribute attribute = in.next();
+      if (!is_flow(attribute.kind)) continue;
+      links_.has_flow_attributes = true;
+      add_point(attribute.value.bits, event.time_ns, attribute.kind == AttributeKind::kFlowEnd).is_of_attributes = true;
+    }
+  }
+  if (flows_.size() >= forget_at_) forget_ended();
+  charge_.set(flows_.bucket_count() * (sizeof(Flow) + 2 * sizeof(uint64_t)) + taken_ * sizeof(Links::OpenFlow));
+}
+
+LinkCollector::Flow& LinkCollector::add_point(uint64_t key, int64_t time_ns, bool is_end) {
+  links_.has_flows = true;
+  Flow& flow = flows_[key];
+  int64_t& last_ns = is_end ? flow.last_end_ns : flow.last_start_ns;
+  last_ns = std::max(last_ns, time_ns);
+  flow.has_end |= is_end;
+  if (!is_end && flow.starts < 2) ++flow.starts;
+  return flow;
+}
+
+void LinkCollector::forget_ended() {
+  for (auto flow = flows_.begin(); flow != flows_.end();) flow = flow->second.has_ended() ? flows_.erase(flow) : ++flow;
+  forget_at_ = std::max(kFewFlows, 2 * flows_.size());
+}
+
+Links LinkCollector::take() {
+  for (const auto& [key, flow] : std::exchange(flows_, {})) {
+    if (flow.starts == 0 || flow.has_ended()) continue;
+    links_.open_flows.push_back({key, flow.is_of_attributes ? kInt64Min : flow.last_start_ns, flow.starts == 1});
+  }
+  taken_ += links_.open_flows.size();
+  charge_.set(taken_ * sizeof(Links::OpenFlow));
+  forget_at_ = kFewFlows;
+  return std::exchange(links_, {});
+}
+
+}  // namespace traceconv
