@@ -105,6 +105,7 @@ def test_an_unwritable_folder():
         folder = Path(name)
         program = shutil.copy(TRACECONV, folder)  # Where another user can run it.
         (folder / "old.json").write_text("old")
+        (folder / "old.json").chmod(0o666)
         folder.chmod(0o555)
         user = {"user": "nobody"} if os.geteuid() == 0 else {}
         done = subprocess.run(

@@ -72,7 +72,8 @@ class Capture {
     Report report;
     try {
       firmware_ = *pw_kernel::firmware_from(request_.options);
-      for (const std::string& path : dump_paths_) dump_files_.push_back(std::make_unique<OutputFile>(path));
+      for (const std::string& path : dump_paths_)
+        dump_files_.push_back(std::make_unique<OutputFile>(path, audience_of(request_)));
       report = request_.outputs.empty() ? only_save() : convert_too();
       for (size_t i = 0; i < dump_files_.size() && !report.failed(); ++i) {
         dump_files_[i]->commit();

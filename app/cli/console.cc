@@ -46,7 +46,7 @@ void say_written(const Report& report) {
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    throw MachineError(errno_message("<stdout>", "write"));
+    throw errno_error("<stdout>", "write");
   }
 }
 

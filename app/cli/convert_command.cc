@@ -19,7 +19,7 @@ std::vector<FlagGroup> convert_flags(const FormatList& formats) {
        {
            {"input", "INPUT", "an input, like an operand; - is standard input", 'i', true},
            {"output", "OUT", "an output; - is standard output, and a further .gz or .zst compresses", 'o', true},
-           {"to", "FORMAT", "the output's format; the default goes by its extension"},
+           {"to", "FORMAT", "the output's format; of several outputs, those with a known extension go by it"},
        }},
       formats);
 }

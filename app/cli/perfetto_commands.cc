@@ -1,5 +1,6 @@
 // The two modes of Perfetto's former traceconv that we take over.
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -12,6 +13,22 @@
 namespace traceconv::cli {
 namespace {
 
+constexpr const char* kJsonFormat = "chrome-json";
+
+// The format of the trace in a file, by its content or else by its extension. Empty if it shows none.
+std::string format_held_by(const std::string& path, const FormatList& formats) {
+  if (path == "-" || path.starts_with("/dev/") || !std::filesystem::is_regular_file(path) ||
+      std::filesystem::is_empty(path))
+    return "";
+  try {
+    const ReaderFormat& reader = formats.detect(*Input::open(path, ""), FormatOptions());
+    if (reader.name != kJsonFormat) return reader.name;
+  } catch (const InputError&) {
+    // It is no trace that we can read.
+  }
+  return formats.output_name(path, kJsonFormat, /*extension_first=*/true).format->name;
+}
+
 ExitCode run_json(const Arguments& arguments, const FormatList& formats) {
   std::vector<std::string> paths = arguments.operands();
   if (paths.size() > 2) throw UsageError("json takes one input and one output");
@@ -19,7 +36,12 @@ ExitCode run_json(const Arguments& arguments, const FormatList& formats) {
   Request request = request_from(arguments, formats);
   request.inputs = {paths[0]};
   request.outputs = {paths[1]};
-  request.to = "chrome-json";
+  request.to = kJsonFormat;
+  // `traceconv json *.pftrace` must not take the second trace for the output.
+  if (const std::string held = format_held_by(paths[1], formats); !held.empty() && held != kJsonFormat) {
+    throw UsageError(
+        fmt::format("{}: the output exists, and is a {} file; to replace it, use -o with --to json", paths[1], held));
+  }
   return run_and_say(std::move(request), arguments, formats);
 }
 
@@ -29,7 +51,7 @@ std::string make_profile_folder(const std::string& wanted) {
     return wanted;
   }
   std::string path = std::filesystem::temp_directory_path() / "profile-XXXXXX";
-  if (::mkdtemp(path.data()) == nullptr) throw MachineError(errno_message(path, "create"));
+  if (::mkdtemp(path.data()) == nullptr) throw errno_error(path, "create");
   return path;
 }
 

@@ -18,12 +18,17 @@ namespace {
 
 sigset_t ending_signals;
 std::atomic<bool> has_ending_signal = false;
+std::atomic<void (*)()> on_first_interrupt = nullptr;
 std::mutex signal_delay;
 
 // Removes the temporary files and then dies of the signal, so that the parent sees why we ended.
 void* await_ending_signal(void* /*unused*/) {
   int signal = 0;
-  while (::sigwait(&ending_signals, &signal) != 0) {
+  while (true) {
+    if (::sigwait(&ending_signals, &signal) != 0) continue;
+    void (*const notify)() = on_first_interrupt.exchange(nullptr);
+    if (signal != SIGINT || notify == nullptr) break;
+    notify();
   }
   has_ending_signal = true;
   signal_delay.lock();
@@ -75,6 +80,8 @@ void set_up_process() {
     ::mallopt(M_ARENA_MAX, static_cast<int>(std::min<uint64_t>(1 + (*limit >> 30), 1024)));
 #endif
 }
+
+void outlast_first_interrupt(void (*notify)()) { on_first_interrupt = notify; }
 
 SignalDelay::SignalDelay() { signal_delay.lock(); }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/cli/console.h"
+#include "app/cli/process_setup.h"
 #include "app/pipeline/destination.h"
 
 namespace traceconv::cli {
@@ -14,7 +15,7 @@ Report with_report_file(const Request& request, const Arguments& arguments, cons
   refuse_input_as_output(arguments.value("report"), request);
   refuse_same_output(arguments.value("report"), request.outputs, "the report and an output are the same file");
   // Created first, so that a report that cannot be written fails the run before an output is replaced.
-  OutputFile file(arguments.value("report"));
+  OutputFile file(arguments.value("report"), audience_of(request));
   Report report = run();
   file.write(to_json(report, !request.outputs.empty()) + "\n");
   file.commit();
@@ -24,6 +25,10 @@ Report with_report_file(const Request& request, const Arguments& arguments, cons
 Report run_request(Request request, const Arguments& arguments, const FormatList& formats) {
   if (std::count(request.inputs.begin(), request.inputs.end(), "-") != 0 && ::isatty(STDIN_FILENO) != 0) {
     throw UsageError("standard input is a terminal; name a file, or pipe a trace in");
+  }
+  if (std::ranges::any_of(request.inputs, is_pipe)) {
+    void (*const explain)() = [] { say("reading the pipe to its end; press Ctrl-C again to stop at once"); };
+    outlast_first_interrupt(arguments.has("quiet") ? +[] {} : explain);
   }
   ProgressBar bar(!arguments.has("quiet"));
   request.on_progress = [&bar](const Progress& progress) {

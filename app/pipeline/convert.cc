@@ -69,7 +69,7 @@ class Conversion {
         request_.from.empty() ? formats_.detect(*input, request_.options) : formats_.reader_named(request_.from);
     entry.format = format.name;
     if (input->is_folder() && format.sniff(*input, request_.options) == Match::kNo)
-      throw InputError(path, "it is a folder");
+      throw InputError(path, "it is a folder", error_id::kNotAFile);
 
     const bool is_merge = request_.inputs.size() > 1;
     Intake intake(
@@ -145,7 +145,8 @@ class Conversion {
       if (loss.severity == Severity::kDamage) report_.exit_code = ExitCode::kSalvaged;
       if (request_.strict && loss.severity != Severity::kNote) {
         throw InputError(sources_.front().name,
-                         fmt::format("--strict allows no loss, but there is {}: {}", loss.id, loss.message));
+                         fmt::format("--strict allows no loss, but there is {}: {}", loss.id, loss.message),
+                         error_id::kStrict);
       }
     }
   }

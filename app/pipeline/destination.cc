@@ -21,7 +21,7 @@ Destination::Destination(const Workspace& workspace, const Request& request, con
       format_(*name.format),
       wrapper_(name.wrapper),
       path_(std::move(path)),
-      file_(std::make_unique<OutputFile>(path_)) {
+      file_(std::make_unique<OutputFile>(path_, audience_of(request), name.stem + name.extension)) {
   for (size_t kind = 0; kind < kKindCount; ++kind) carries_all_ &= format_.carries.has(static_cast<Kind>(kind));
 }
 
@@ -76,6 +76,30 @@ FinishedOutput Destination::finish() {
   return {{path_, format_.name, size, shown.event, shown.unit}, std::move(file_), losses_.list()};
 }
 
+std::vector<OutputName> name_outputs(const Request& request, const FormatList& formats) {
+  const std::vector<std::string>& paths = request.outputs;
+  std::vector<OutputName> names;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    names.push_back(request.to_each.empty()
+                        ? formats.output_name(paths[i], request.to, /*extension_first=*/paths.size() > 1)
+                        : formats.output_name(paths[i], request.to_each.at(i)));
+    if (!request.split.any()) refuse_input_as_output(paths[i], request);
+    if (request.split.any() && paths[i] == "-") throw UsageError("the parts of a split cannot go to standard output");
+    refuse_same_output(paths[i], std::span(paths).first(i));
+  }
+  const auto is_served = [&](const OutputName& name) { return name.format == &formats.writer_named(request.to); };
+  if (!request.to.empty() && !names.empty() && std::ranges::none_of(names, is_served))
+    throw UsageError(fmt::format("--to {} fits no output: each has the extension of another format", request.to));
+  return names;
+}
+
+Audience audience_of(const Request& request) {
+  Audience audience;
+  for (const std::string& path : request.inputs) audience.narrow_to(path);
+  for (const std::string& path : request.flag_files) audience.narrow_to(path);
+  return audience;
+}
+
 WriterNeeds needs_of(const WriterFormat& format, const Request& request) {
   const FormatOptions options = options_of(format, request);
   WriterNeeds needs = format.needs ? format.needs(options) : WriterNeeds();
@@ -86,7 +110,7 @@ WriterNeeds needs_of(const WriterFormat& format, const Request& request) {
 void refuse_input_as_output(const std::string& path, const Request& request) {
   const auto is_replaced = [&](const std::string& input) { return would_replace(path, input); };
   if (std::ranges::any_of(request.inputs, is_replaced) || std::ranges::any_of(request.flag_files, is_replaced))
-    throw UsageError(path + ": the output is also an input");
+    throw UsageError(path + ": the output is also an input", error_id::kOutputIsInput);
 }
 
 void refuse_same_output(const std::string& path, std::span<const std::string> others, std::string_view cause) {

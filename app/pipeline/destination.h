@@ -53,6 +53,12 @@ class Destination {
   std::unique_ptr<Writer> writer_;
 };
 
+// Throws UsageError if a format is unknown, or an output would replace another file of the request.
+std::vector<OutputName> name_outputs(const Request& request, const FormatList& formats);
+
+// Who may read every file that `request` reads.
+Audience audience_of(const Request& request);
+
 WriterNeeds needs_of(const WriterFormat& format, const Request& request);
 
 // Throws UsageError if writing `path` would replace a file that `request` reads.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "converter/base/text/text.h"
 
@@ -26,7 +27,7 @@ const Format& format_named(const std::vector<Format>& formats, std::string_view 
 }
 
 // The writer with the longest extension that ends `path`, and that extension's size.
-std::pair<const WriterFormat*, size_t> writer_by_extension(const std::vector<WriterFormat>& writers,
+std::pair<const WriterFormat*, size_t> writer_by_extension(std::span<const WriterFormat> writers,
                                                            std::string_view path) {
   std::pair<const WriterFormat*, size_t> best{nullptr, 0};
   for (const WriterFormat& writer : writers) {
@@ -60,7 +61,7 @@ const WriterFormat& FormatList::writer_named(std::string_view name) const {
 const ReaderFormat& FormatList::detect(const Input& input, const FormatOptions& options) const {
   if (!input.is_folder() && input.head().empty()) {
     const std::string damage = input.wrapper_damage();
-    throw InputError(input.name(), damage.empty() ? "it is empty" : damage);
+    throw damage.empty() ? InputError(input.name(), "it is empty", error_id::kEmpty) : InputError(input.name(), damage);
   }
   const ReaderFormat* best = nullptr;
   Match best_match = Match::kNo;
@@ -72,13 +73,15 @@ const ReaderFormat& FormatList::detect(const Input& input, const FormatOptions& 
     if (best_match == Match::kSure) break;
   }
   if (best != nullptr) return *best;
-  if (input.is_folder()) throw InputError(input.name(), "it is a folder; `traceconv batch` converts the traces in one");
+  if (input.is_folder())
+    throw InputError(input.name(), "it is a folder; `traceconv batch` converts the traces in one", error_id::kNotAFile);
   throw InputError(input.place(0),
                    fmt::format("not a known trace format: it starts with \"{}\"; --from chooses one of {}",
-                               printable(input.head().substr(0, 16)), format_names(readers)));
+                               printable(input.head().substr(0, 16)), format_names(readers)),
+                   error_id::kUnknownFormat);
 }
 
-OutputName FormatList::output_name(std::string_view path, std::string_view to) const {
+OutputName FormatList::output_name(std::string_view path, std::string_view to, bool extension_first) const {
   OutputName name;
   const std::string lower = to_lower(path);
   std::string_view rest = lower;
@@ -90,6 +93,8 @@ OutputName FormatList::output_name(std::string_view path, std::string_view to) c
     known = writer_by_extension(writers, rest);
   }
   name.format = to.empty() ? known.first : &writer_named(to);
+  if (extension_first && known.first != nullptr && writer_by_extension({name.format, 1}, rest).second < known.second)
+    name.format = known.first;
   if (name.format == nullptr) fail_unknown_extension(writers, path);
   if (name.format->gzipped && name.wrapper == Wrapper::kGzip) name.wrapper.reset();
   if (const size_t dot = base_name(rest).rfind('.');

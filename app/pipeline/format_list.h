@@ -31,8 +31,9 @@ struct FormatList {
   // By content. Throws InputError.
   const ReaderFormat& detect(const Input& input, const FormatOptions& options) const;
 
-  // By `to` unless that is empty, or else by extension. Throws UsageError.
-  OutputName output_name(std::string_view path, std::string_view to) const;
+  // By `to` unless that is empty, or else by extension. With `extension_first`, `to` gives way to an extension that
+  // is only another format's. Throws UsageError.
+  OutputName output_name(std::string_view path, std::string_view to, bool extension_first = false) const;
 };
 
 }  // namespace traceconv

@@ -27,18 +27,17 @@ void add_writer_losses(const std::vector<FinishedOutput>& outputs, Losses& losse
 }  // namespace
 
 Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatList& formats)
-    : workspace_(workspace), request_(request) {
-  std::vector<OutputName> names = name_outputs(formats);
-  for (const OutputName& name : names) include(needs_of(*name.format, request));
+    : workspace_(workspace), request_(request), names_(name_outputs(request, formats)) {
+  for (const OutputName& name : names_) include(needs_of(*name.format, request));
   for (const Consumer& consumer : request.consumers) include(consumer.needs);
   if (!request.offsets_ns.empty()) include(kNeedsCatalog);
 
   if (request.split.any()) {
-    splitter_ = make_splitter(workspace, request, std::move(names), finished_);
+    splitter_ = make_splitter(workspace, request, names_, finished_);
     include(splitter_->needs());
   } else {
-    for (size_t i = 0; i < names.size(); ++i)
-      destinations_.push_back(std::make_unique<Destination>(workspace, request, names[i], request.outputs[i]));
+    for (size_t i = 0; i < names_.size(); ++i)
+      destinations_.push_back(std::make_unique<Destination>(workspace, request, names_[i], request.outputs[i]));
   }
   add_stages();
 }
@@ -47,18 +46,6 @@ Outlet::~Outlet() = default;
 
 void Outlet::include(const WriterNeeds& more) {
   needs_ = {std::max(needs_.first, more.first), needs_.debug_info || more.debug_info, needs_.args || more.args};
-}
-
-std::vector<OutputName> Outlet::name_outputs(const FormatList& formats) {
-  const std::vector<std::string>& paths = request_.outputs;
-  std::vector<OutputName> names;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    names.push_back(formats.output_name(paths[i], request_.to));
-    if (!request_.split.any()) refuse_input_as_output(paths[i], request_);
-    if (request_.split.any() && paths[i] == "-") throw UsageError("the parts of a split cannot go to standard output");
-    refuse_same_output(paths[i], std::span(paths).first(i));
-  }
-  return names;
 }
 
 template <typename T, typename... Arguments>
@@ -118,6 +105,8 @@ void Outlet::finish(const Report& counts) {
   for (const std::unique_ptr<Destination>& destination : destinations_) finished_.push_back(destination->finish());
   for (const std::unique_ptr<Writer>& consumer : consumers()) consumer->finish();
   add_writer_losses(finished_, workspace_.losses);
+  if (splitter_ != nullptr && !request_.split.samples_by_process)
+    old_parts_.emplace(names_, finished_, request_, workspace_.losses);
 }
 
 void Outlet::fail_empty(const Report& counts, std::string_view format) const {
@@ -139,7 +128,8 @@ void Outlet::fail_empty(const Report& counts, std::string_view format) const {
     reason = fmt::format("{} can carry none of the {} ({})", format, counts.events, types);
   }
   throw InputError(counts.inputs.front().path,
-                   fmt::format("no event to write: {}; --allow-empty writes the file anyway", reason));
+                   fmt::format("no event to write: {}; --allow-empty writes the file anyway", reason),
+                   error_id::kNoEvents);
 }
 
 void Outlet::commit(Report& report) {
@@ -147,6 +137,7 @@ void Outlet::commit(Report& report) {
     output.file->commit();
     report.outputs.push_back(output.entry);
   }
+  if (old_parts_) old_parts_->remove();
 }
 
 }  // namespace traceconv

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "app/pipeline/destination.h"
+#include "app/pipeline/old_parts.h"
 #include "app/pipeline/request.h"
 #include "app/pipeline/stages/merge_processes.h"
 #include "app/pipeline/stages/selector.h"
@@ -33,7 +34,6 @@ class Outlet {
   uint64_t filtered() const { return filtered_; }
 
  private:
-  std::vector<OutputName> name_outputs(const FormatList& formats);
   void include(const WriterNeeds& more);
   void add_stages();
   template <typename T, typename... Arguments>
@@ -44,10 +44,12 @@ class Outlet {
 
   Workspace workspace_;
   const Request& request_;
+  const std::vector<OutputName> names_;
   WriterNeeds needs_ = kNeedsNothing;
   std::optional<int64_t> origin_ns_;
   uint64_t filtered_ = 0;
   std::vector<FinishedOutput> finished_;
+  std::optional<OldParts> old_parts_;
   std::vector<std::unique_ptr<Destination>> destinations_;
   std::unique_ptr<Stage> splitter_;  // In place of the destinations.
   std::vector<std::unique_ptr<Writer>> consumers_;

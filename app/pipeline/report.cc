@@ -19,6 +19,7 @@ std::string_view severity_name(Severity severity) {
 }
 
 std::string_view status_name(const Report& report) {
+  if (report.skipped) return "skipped";
   if (report.failed()) return "failed";
   return report.exit_code == ExitCode::kOk ? "ok" : "salvaged";
 }
@@ -49,37 +50,39 @@ void add_loss(JsonBuilder& json, const Loss& loss) {
 
 }  // namespace
 
+void Report::fail(ExitCode code, std::string message, std::string_view id) {
+  exit_code = code;
+  error = std::move(message);
+  error_id = id;
+  outputs.clear();
+}
+
 void Report::fail_with_current_exception() {
-  const auto fail = [this](ExitCode code, std::string message) {
-    exit_code = code;
-    error = std::move(message);
-    outputs.clear();
-  };
   const std::string subject = inputs.empty() ? "" : inputs.back().path + ": ";
   try {
     throw;
   } catch (const InputError& e) {
-    fail(ExitCode::kBadInput, e.what());
+    fail(ExitCode::kBadInput, e.what(), e.id());
   } catch (const UsageError& e) {
-    fail(ExitCode::kUsage, e.what());
+    fail(ExitCode::kUsage, e.what(), e.id());
   } catch (const MachineError& e) {
-    fail(ExitCode::kMachine, e.what());
+    fail(ExitCode::kMachine, e.what(), e.id());
   } catch (const Cancelled& e) {
     cancelled = true;
-    fail(ExitCode::kMachine, e.what());
+    fail(ExitCode::kMachine, e.what(), e.id());
   } catch (const std::bad_alloc&) {
-    fail(ExitCode::kMachine, subject + "out of memory");
+    fail(ExitCode::kMachine, subject + "out of memory", error_id::kMemory);
   } catch (const std::system_error& e) {
-    fail(ExitCode::kMachine, subject + e.what());
+    fail(ExitCode::kMachine, subject + e.what(), error_id::kIo);
   } catch (const std::exception& e) {
-    fail(ExitCode::kBadInput, subject + "internal error: " + e.what());
+    fail(ExitCode::kBadInput, subject + "internal error: " + e.what(), error_id::kInternal);
   }
 }
 
 std::string to_json(const Report& report, bool with_outputs) {
   JsonBuilder json;
   json.begin_object().member("version", kReportVersion).member("status", status_name(report));
-  if (report.failed()) json.member("error", report.error);
+  if (report.failed() || report.skipped) json.member("error", report.error).member("error_id", report.error_id);
   json.member("exit_code", static_cast<int>(report.exit_code));
   add_files(json, "inputs", report.inputs);
   json.member("events", report.events);

@@ -29,7 +29,9 @@ struct Report {
 
   ExitCode exit_code = ExitCode::kOk;
   bool cancelled = false;
-  std::string error;  // Empty unless it failed.
+  bool skipped = false;  // By a batch, as no trace. The error says why.
+  std::string error;     // Empty unless it failed.
+  std::string error_id;
   std::vector<File> inputs;
   std::vector<File> outputs;
 
@@ -44,7 +46,8 @@ struct Report {
   std::vector<Loss> losses;
 
   bool failed() const { return exit_code != ExitCode::kOk && exit_code != ExitCode::kSalvaged; }
-  // Sets `exit_code` and `error` from the exception being handled.
+  void fail(ExitCode code, std::string message, std::string_view id);
+  // By the exception being handled.
   void fail_with_current_exception();
 };
 

@@ -48,9 +48,10 @@ struct Consumer {
 struct Request {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
-  std::vector<Consumer> consumers;  // With neither, the inputs are only inspected.
-  std::string from;                 // Empty: by content.
-  std::string to;                   // Empty: by extension.
+  std::vector<Consumer> consumers;   // With neither, the inputs are only inspected.
+  std::string from;                  // Empty: by content.
+  std::string to;                    // Empty: by extension.
+  std::vector<std::string> to_each;  // A format for each output, instead of `to`.
   FormatOptions options;
   std::optional<bool> inlines;          // Without it, each output's format decides.
   std::vector<std::string> flag_files;  // Those that flags such as --elf and --kallsyms name.

@@ -25,7 +25,7 @@ constexpr int kStreamDescriptor = 3;
 struct Pipe {
   Pipe() {
     std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw MachineError(errno_message("a plugin's pipe", "create"));
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw errno_error("a plugin's pipe", "create");
     reader = File(ends[0], "a plugin's pipe");
     writer = File(ends[1], "a plugin's pipe");
   }
@@ -70,7 +70,7 @@ class Deadline {
 size_t read_some(File& file, Buffer& to) {
   char* at = to.room(kPipeStep);
   const ssize_t got = ::read(file.descriptor(), at, kPipeStep);
-  if (got < 0 && errno != EINTR) throw MachineError(errno_message(file.name(), "read"));
+  if (got < 0 && errno != EINTR) throw errno_error(file.name(), "read");
   if (got == 0) file = File();
   to.advance_to(at + std::max<ssize_t>(got, 0));
   return std::max<ssize_t>(got, 0);
@@ -84,7 +84,7 @@ Child::Child(const Plugin& plugin, const char* action, std::string subject)
   Pipe output;
   Pipe messages;
   pid_ = ::fork();
-  if (pid_ < 0) throw MachineError(errno_message(plugin.title(), "start"));
+  if (pid_ < 0) throw errno_error(plugin.title(), "start");
   if (pid_ == 0) become_plugin(plugin, action, input, output, messages);
   ::setpgid(pid_, pid_);
   ::fcntl(input.writer.descriptor(), F_SETFL, O_NONBLOCK);
@@ -108,8 +108,7 @@ bool Child::exchange(std::string_view& to_send, Buffer& received) {
                                  {messages_.descriptor(), POLLIN, 0},
                                  {to_send.empty() ? -1 : input_.descriptor(), POLLOUT, 0}}};
     const int left_ms = deadline.milliseconds_left();
-    if (::poll(files.data(), files.size(), left_ms) < 0 && errno != EINTR)
-      throw MachineError(errno_message(plugin_.title(), "wait"));
+    if (::poll(files.data(), files.size(), left_ms) < 0 && errno != EINTR) throw errno_error(plugin_.title(), "wait");
     if (files[1].revents != 0) read_messages();
     const size_t got = files[0].revents != 0 ? read_some(output_, received) : 0;
     const ssize_t sent = files[2].revents != 0 ? ::write(input_.descriptor(), to_send.data(), to_send.size()) : 0;
@@ -151,7 +150,8 @@ void Child::await_exit() {
 void Child::fail(std::string_view cause) const {
   const std::string_view said = trim(last_messages_);
   const std::string_view last_line = said.substr(said.rfind('\n') + 1);
-  throw InputError(subject_, fmt::format("{}{}{}", cause, said.empty() ? "" : ": ", last_line));
+  throw InputError(subject_, fmt::format("{}{}{}", cause, said.empty() ? "" : ": ", last_line),
+                   error_id::kPluginFailed);
 }
 
 }  // namespace traceconv::plugin

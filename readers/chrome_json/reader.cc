@@ -43,7 +43,8 @@ class FileReader {
       }
     }
     assembler_.finish();
-    if (!is_trace_) throw InputError(input_.name(), "this JSON is no Chrome trace: it has no traceEvents");
+    if (!is_trace_)
+      throw InputError(input_.name(), "this JSON is no Chrome trace: it has no traceEvents", error_id::kUnknownFormat);
   }
 
  private:

@@ -36,6 +36,7 @@ class PartSeries {
     int64_t edge_ns = log_[0].time_ns;
     while (carried_ != nullptr) {
       if (next_ < log_.size() && !carries_slices()) skip_empty_spans(edge_ns, every_ns);
+      limit_parts(saturating_sub(carried_until_ns(), edge_ns) / every_ns);
       edge_ns = saturating_add(edge_ns, every_ns);
       uint64_t end = next_;
       while (end < log_.size() && (log_[end].time_ns < edge_ns || edge_ns == kInt64Max)) ++end;
@@ -70,8 +71,8 @@ class PartSeries {
  private:
   template <typename Fill>
   Part write_part(const std::string& label, Fill fill) {
-    if (++tried_ > kMaxParts)
-      throw UsageError(fmt::format("the split would make over {} parts; choose larger ones", kMaxParts));
+    limit_parts(1);
+    ++tried_;
     if (request_.on_progress && !request_.on_progress({Progress::Phase::kWriting, fraction_done(), log_.size()}))
       throw Cancelled();
     const std::string path = fmt::format("{}.{}{}", name_.stem, label, name_.extension);
@@ -143,6 +144,22 @@ class PartSeries {
     if (!part.has_events) return;
     finished_.push_back(std::move(part.output));
     ++accepted_;
+  }
+
+  void limit_parts(int64_t more) const {
+    if (more > static_cast<int64_t>(kMaxParts - tried_))
+      throw UsageError(fmt::format("the split would make over {} parts; choose larger ones", kMaxParts));
+  }
+
+  // Up to this time a carried slice is sure to be open, so that every span makes a part.
+  int64_t carried_until_ns() {
+    int64_t until_ns = kInt64Min;
+    for (const Event& event : carried_->events) {
+      if (event.kind == Kind::kComplete)
+        until_ns = std::max(until_ns, saturating_add(event.time_ns, event.signed_value()));
+      if (begins_slice(event.kind) && next_ < log_.size()) until_ns = std::max(until_ns, log_[next_].time_ns);
+    }
+    return until_ns;
   }
 
   bool carries_slices() const {

@@ -28,7 +28,7 @@ void DiskReserve::cover(const File& file, uint64_t end) {
 
 void DiskReserve::trim(const File& file) const {
   if (end_ != 0 && ::ftruncate(file.descriptor(), static_cast<off_t>(file.size())) != 0)
-    throw MachineError(errno_message(file.name(), "write"));
+    throw errno_error(file.name(), "write");
 }
 
 }  // namespace traceconv

@@ -26,6 +26,11 @@ std::optional<FileIdentity> identity_of(const std::string& path, int descriptor)
 
 bool is_readable(const std::string& path) { return ::access(path.c_str(), R_OK) == 0; }
 
+bool is_pipe(const std::string& input) {
+  const std::optional<FileIdentity> file = identity_of(input, STDIN_FILENO);
+  return file && (file->type == S_IFIFO || file->type == S_IFSOCK);
+}
+
 bool would_replace(const std::string& output, const std::string& input) {
   const std::optional<FileIdentity> file = identity_of(output, STDOUT_FILENO);
   return file && file->type == S_IFREG && file == identity_of(input, STDIN_FILENO);

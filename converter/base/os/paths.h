@@ -8,6 +8,9 @@ namespace traceconv {
 // Sets errno if it is not.
 bool is_readable(const std::string& path);
 
+// "-" is standard input.
+bool is_pipe(const std::string& input);
+
 // Whether both are one regular file. "-" is standard output in the first, and standard input in the second.
 bool would_replace(const std::string& output, const std::string& input);
 
