@@ -1,1 +1,1 @@
-traceconv_module(simdjson::simdjson)
+traceconv_module(simdjson::simdjson ZLIB::ZLIB)

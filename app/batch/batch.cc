@@ -1,6 +1,9 @@
 #include "app/batch/batch.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <fnmatch.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -31,20 +34,41 @@ bool is_earlier_report(const Item& item, const std::string& report_path) {
   throw UsageError(report_path + ": the report is also an input");
 }
 
+// A pattern with a slash is for the path below the common folder, and any other for the name.
+bool is_included(const Item& item, const Plan& plan) {
+  const auto matches = [&](const std::string& glob) {
+    const std::string subject(glob.find('/') == std::string::npos ? base_name(item.relative) : item.relative);
+    return ::fnmatch(glob.c_str(), subject.c_str(), 0) == 0;
+  };
+  if (plan.includes.empty() || std::ranges::any_of(plan.includes, matches)) return true;
+  // A folder that cannot be listed, or a mistyped one, may hold files that match.
+  std::error_code ignored;
+  return !item.problem.empty() && (std::filesystem::is_directory(item.path, ignored) ||
+                                   !std::filesystem::exists(std::filesystem::symlink_status(item.path, ignored)));
+}
+
+bool is_no_trace(const Report& report) {
+  return report.error_id == error_id::kUnknownFormat || report.error_id == error_id::kEmpty ||
+         report.error_id == error_id::kNotAFile;
+}
+
 class Batch {
  public:
   Batch(const Plan& plan, const FormatList& formats, std::vector<Item> items)
-      : plan_(plan),
-        formats_(formats),
-        items_(std::move(items)),
-        journal_(plan.out_dir, fmt::format("{}-of-{}{}", plan.shard, plan.shards, plan.extension), plan.options_text),
-        real_out_dir_(std::filesystem::canonical(plan.out_dir)) {
+      : plan_(plan), formats_(formats), items_(std::move(items)) {
     for (const Item& item : items_) all_inputs_.insert(item.resolved);
     std::erase_if(items_, [&](const Item& item) { return shard_of(item, plan.shards) != plan.shard; });
     result_.report_lines.resize(items_.size());
+    audience_ = audience_of(plan.each);
+    for (const Item& item : items_) audience_.narrow_to(item.path);
+    journal_.emplace(plan.out_dir, fmt::format("{}-of-{}{}", plan.shard, plan.shards, fmt::join(plan.extensions, "")),
+                     plan.options_text, plan.each.options.symbols, audience_);
+    real_out_dir_ = std::filesystem::canonical(plan.out_dir);
   }
 
   Result run() {
+    remove_temporaries();
+    if (plan_.on_start) plan_.on_start(audience_);
     std::vector<size_t> todo;
     for (size_t i = 0; i < items_.size(); ++i) {
       if (!plan_.resume || !resume(i)) todo.push_back(i);
@@ -53,6 +77,12 @@ class Batch {
     std::stable_sort(todo.begin(), todo.end(), [this](size_t a, size_t b) { return items_[a].size > items_[b].size; });
     convert_all(todo, job_count(todo.size()));
     convert_all(std::exchange(needing_more_memory_, {}), 1);
+    try {
+      journal_->finish();
+    } catch (const MachineError& error) {
+      result_.state_error = error.what();
+      result_.exit_code = ExitCode::kMachine;
+    }
     return std::move(result_);
   }
 
@@ -63,10 +93,21 @@ class Batch {
     return static_cast<unsigned>(std::max<uint64_t>(jobs, 1));
   }
 
+  // Those of other shards may be in use.
+  void remove_temporaries() const {
+    std::vector<std::string> paths;
+    if (!plan_.report_path.empty()) paths.push_back(plan_.report_path);
+    for (const Item& item : items_) {
+      for (const std::string& extension : plan_.extensions)
+        paths.push_back(plan_.out_dir + "/" + output_name(item, extension));
+    }
+    remove_left_temporaries(paths);
+  }
+
   bool resume(size_t index) {
-    std::optional<Journal::Outcome> outcome = journal_.find(items_[index]);
+    std::optional<Outcome> outcome = journal_->find(items_[index]);
     if (!outcome) return false;
-    outcome->report.insert(outcome->report.size() - 1, R"(, "resumed": true)");
+    outcome->line.insert(outcome->line.size() - 1, R"(, "resumed": true)");
     ++result_.resumed;
     count(index, std::move(*outcome));
     return true;
@@ -86,41 +127,59 @@ class Batch {
     const Item& item = items_[index];
     Report report;
     report.inputs = {{item.path, "", item.size}};
+    std::optional<Outcome> outcome;
     try {
       if (!item.problem.empty()) {
-        report.exit_code = ExitCode::kBadInput;
-        report.error = item.problem;
+        std::error_code ignored;
+        report.fail(ExitCode::kBadInput, item.problem,
+                    std::filesystem::is_other(item.path, ignored) ? error_id::kNotAFile : error_id::kCannotOpen);
       } else {
         report = convert(request_for(item, jobs), formats_, &binaries_);
       }
-      if (!report.failed()) journal_.record(item, report, to_json(report));
+      if (!report.failed()) journal_->record(item, report, outcome.emplace(to_json(report)));
     } catch (const std::exception&) {
       report.fail_with_current_exception();
     }
-    // The options were checked before the first file, so this is about the file.
-    if (report.exit_code == ExitCode::kUsage) report.exit_code = ExitCode::kBadInput;
-    if (report.failed() && !report.error.starts_with(item.path)) report.error.insert(0, item.path + ": ");
-    if (report.inputs.empty()) report.inputs = {{item.path, "", item.size}};
+    if (report.failed()) {
+      settle_failure(item, report);
+      outcome.emplace(to_json(report));
+    }
 
     const std::lock_guard lock(mutex_);
     if (report.exit_code == ExitCode::kMachine && jobs > 1) return needing_more_memory_.push_back(index);
-    count(index, {report.exit_code, to_json(report)});
+    result_.skipped += report.skipped ? 1 : 0;
+    count(index, std::move(*outcome));
     if (plan_.on_file) plan_.on_file(report, done_, items_.size());
   }
 
-  // The output keeps the input's whole name, so a.data and a.json cannot meet. Parts get a folder of that name.
-  Request request_for(const Item& item, unsigned jobs) const {
-    const std::string name = item.relative + (plan_.each.split.any() ? "/part" : "") + plan_.extension;
-    const std::string output = plan_.out_dir + "/" + name;
-    if (all_inputs_.contains(real_out_dir_ / name))
-      throw InputError(item.path, "its output, " + output + ", is also an input");
-    std::error_code error;
-    std::filesystem::create_directories(folder_of(output), error);
-    if (error) throw MachineError(fmt::format("{}: cannot create: {}", folder_of(output), error.message()));
+  void settle_failure(const Item& item, Report& report) const {
+    // The options were checked before the first file, so this is about the file.
+    if (report.exit_code == ExitCode::kUsage) report.exit_code = ExitCode::kBadInput;
+    if (!report.error.starts_with(item.path)) report.error.insert(0, item.path + ": ");
+    if (report.inputs.empty()) report.inputs = {{item.path, "", item.size}};
+    if (plan_.each.split.any()) ::rmdir((plan_.out_dir + "/" + item.relative).c_str());  // Only if it has no part.
+    report.skipped = plan_.skip_unknown && is_no_trace(report);
+    if (report.skipped) report.exit_code = ExitCode::kOk;
+  }
 
+  // The output keeps the input's whole name, so a.data and a.json cannot meet. Parts get a folder of that name.
+  std::string output_name(const Item& item, const std::string& extension) const {
+    return item.relative + (plan_.each.split.any() ? "/part" : "") + extension;
+  }
+
+  Request request_for(const Item& item, unsigned jobs) const {
     Request request = plan_.each;
     request.inputs = {item.path};
-    request.outputs = {output};
+    for (const std::string& extension : plan_.extensions) {
+      const std::string name = output_name(item, extension);
+      const std::string& output = request.outputs.emplace_back(plan_.out_dir + "/" + name);
+      if (all_inputs_.contains(real_out_dir_ / name))
+        throw InputError(item.path, "its output, " + output + ", is also an input", error_id::kOutputIsInput);
+    }
+    const std::string_view folder = folder_of(request.outputs.front());
+    std::error_code error;
+    std::filesystem::create_directories(folder, error);
+    if (error) throw MachineError(fmt::format("{}: cannot create: {}", folder, error.message()));
     request.memory /= jobs;
     if (request.threads == 0)
       request.threads =
@@ -128,19 +187,26 @@ class Batch {
     return request;
   }
 
-  void count(size_t index, Journal::Outcome outcome) {
+  void count(size_t index, Outcome outcome) {
     ++done_;
     result_.salvaged += outcome.exit_code == ExitCode::kSalvaged ? 1 : 0;
-    result_.failed += gravity(outcome.exit_code) > gravity(ExitCode::kSalvaged) ? 1 : 0;
+    if (gravity(outcome.exit_code) > gravity(ExitCode::kSalvaged)) {
+      ++result_.failed;
+    } else {
+      result_.with_losses += outcome.has_loss ? 1 : 0;
+      result_.with_missing_symbols += outcome.missing_symbols.empty() ? 0 : 1;
+      for (const std::string& module : outcome.missing_symbols) ++result_.missing_symbols[module];
+    }
     if (gravity(outcome.exit_code) > gravity(result_.exit_code)) result_.exit_code = outcome.exit_code;
-    result_.report_lines[index] = std::move(outcome.report);
+    result_.report_lines[index] = std::move(outcome.line);
   }
 
   const Plan& plan_;
   const FormatList& formats_;
   symbols::Binaries binaries_{plan_.each.options.symbols};
   std::vector<Item> items_;
-  Journal journal_;
+  Audience audience_;
+  std::optional<Journal> journal_;
   std::filesystem::path real_out_dir_;
   std::set<std::string> all_inputs_;  // Of every shard.
 
@@ -159,9 +225,8 @@ Result run(const Plan& plan, const FormatList& formats) {
   std::vector<Item> items = list_items(plan.operands, plan.out_dir, formats);
   if (!plan.report_path.empty())
     std::erase_if(items, [&](const Item& item) { return is_earlier_report(item, plan.report_path); });
-  Batch batch(plan, formats, std::move(items));
-  if (plan.on_start) plan.on_start();
-  return batch.run();
+  std::erase_if(items, [&](const Item& item) { return !is_included(item, plan); });
+  return Batch(plan, formats, std::move(items)).run();
 }
 
 }  // namespace traceconv::batch

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <tuple>
 
+#include "app/batch/file_state.h"
 #include "app/batch/journal.h"
 #include "converter/base/hash.h"
 #include "converter/base/text/line_blocks.h"

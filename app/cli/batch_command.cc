@@ -1,11 +1,11 @@
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <set>
 
 #include "app/batch/batch.h"
-#include "app/batch/journal.h"
+#include "app/batch/file_state.h"
+#include "app/batch/listing.h"
 #include "app/cli/command.h"
 #include "app/cli/console.h"
 #include "app/cli/quantities.h"
@@ -18,6 +18,7 @@ namespace {
 
 constexpr const char* kBatchExamples = R"(  traceconv batch traces/ --out-dir out --to nettrace --report report.jsonl
   find traces -name '*.data' | traceconv batch --files-from - --out-dir out --to pprof --resume
+  traceconv batch runs/ --include '*.data' --out-dir out --to perfetto --to flamegraph
   traceconv batch traces/ --out-dir out --to perfetto --shard 3/16 --resume
 )";
 
@@ -26,9 +27,12 @@ std::vector<FlagGroup> batch_flags(const FormatList& formats) {
       {"Files",
        {
            {"out-dir", "DIR", "where the outputs go, in the inputs' tree"},
-           {"to", "FORMAT", "the outputs' format"},
+           {"to", "FORMAT", "the outputs' format; several share one read of each file", 0, true},
            {"compress", "gz|zst", "compress the outputs"},
            {"files-from", "FILE", "more paths, one a line or separated by NULs; - is standard input"},
+           {"include", "GLOB", "convert only the files whose name matches, or with a / in GLOB, whose path does", 0,
+            true},
+           {"skip-unknown", "", "skip the files that are no traces, instead of failing on them"},
            {"jobs", "N", "how many files at once; the default is one for each core", 'j'},
            {"resume", "", "skip the files whose input, options and output have not changed"},
            {"shard", "I/N", "convert the Ith of N disjoint parts, counting from 0"},
@@ -36,30 +40,25 @@ std::vector<FlagGroup> batch_flags(const FormatList& formats) {
       formats);
 }
 
-std::string with_file_state(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 ? fmt::format("{}@{}:{}", path, status.st_size, batch::modified_ns(status))
-                                            : path;
-}
-
 // The flags that decide an output's bytes, with the state of the files that they name.
 std::string options_text(const Arguments& arguments, const FormatList& formats) {
-  const std::set<std::string_view> without_effect = {"out-dir", "to",      "compress", "files-from", "jobs",   "resume",
-                                                     "shard",   "threads", "memory",   "temp-dir",   "report", "quiet"};
+  const std::set<std::string_view> without_effect = {"out-dir", "to",    "compress", "files-from",  "jobs",
+                                                     "resume",  "shard", "threads",  "memory",      "temp-dir",
+                                                     "report",  "quiet", "include",  "skip-unknown"};
   std::set<std::string> given;
   for (const FlagGroup& group : batch_flags(formats)) {
     for (const Flag& flag : group.flags) {
       if (!arguments.has(flag.name) || without_effect.contains(flag.name)) continue;
       std::string text = " --" + flag.name;
       for (const std::string& value : arguments.values(flag.name)) {
-        text += "=" + (flag.is_path ? with_file_state(value) : value);
+        text += "=" + (flag.is_path ? batch::with_file_state(value) : value);
       }
       given.insert(text);
     }
   }
   const auto add_plugins_of = [&](const auto& list) {
     for (const auto& format : list) {
-      if (!format.plugin.empty()) given.insert(" --plugin=" + with_file_state(format.plugin));
+      if (!format.plugin.empty()) given.insert(" --plugin=" + batch::with_file_state(format.plugin));
     }
   };
   add_plugins_of(formats.readers);
@@ -90,6 +89,25 @@ void set_shard(const std::string& text, batch::Plan& plan) {
   plan.shard = parse_integer("shard", text.substr(0, slash), 0, static_cast<int64_t>(plan.shards) - 1);
 }
 
+// By name, so that the order of the flags means nothing to --resume.
+void set_formats(const Arguments& arguments, const FormatList& formats, batch::Plan& plan) {
+  const std::string wrapper = arguments.value("compress");
+  if (!wrapper.empty() && wrapper != "gz" && wrapper != "zst")
+    throw UsageError(fmt::format("--compress needs gz or zst, not '{}'", wrapper));
+  std::set<std::string> names;
+  for (const std::string& name : arguments.values("to")) names.insert(formats.writer_named(name).name);
+  plan.each.to.clear();
+  for (const std::string& name : names) {
+    const std::vector<std::string>& known = formats.writer_named(name).extensions;
+    const std::string extension = (known.empty() ? "." + name : known.front()) + (wrapper.empty() ? "" : "." + wrapper);
+    if (std::ranges::count(plan.extensions, extension) != 0)
+      throw UsageError(fmt::format("two formats of --to have the extension {}", extension));
+    plan.each.to_each.push_back(name);
+    plan.extensions.push_back(extension);
+    plan.options_text += name + extension;
+  }
+}
+
 batch::Plan plan_from(const Arguments& arguments, const FormatList& formats) {
   if (!arguments.has("out-dir") || !arguments.has("to")) throw UsageError("batch needs --out-dir DIR and --to FORMAT");
   batch::Plan plan;
@@ -97,14 +115,10 @@ batch::Plan plan_from(const Arguments& arguments, const FormatList& formats) {
   plan.each.count_frames = true;  // A resumed run may report what this one found.
   plan.out_dir = arguments.value("out-dir");
   while (plan.out_dir.size() > 1 && plan.out_dir.ends_with('/')) plan.out_dir.pop_back();
-  const WriterFormat& format = formats.writer_named(plan.each.to);
-  plan.extension = format.extensions.empty() ? "." + format.name : format.extensions.front();
-  if (const std::string wrapper = arguments.value("compress"); !wrapper.empty()) {
-    if (wrapper != "gz" && wrapper != "zst")
-      throw UsageError(fmt::format("--compress needs gz or zst, not '{}'", wrapper));
-    plan.extension += "." + wrapper;
-  }
-  plan.options_text = format.name + plan.extension + options_text(arguments, formats);
+  set_formats(arguments, formats, plan);
+  plan.options_text += options_text(arguments, formats);
+  plan.includes = arguments.values("include");
+  plan.skip_unknown = arguments.has("skip-unknown");
   if (arguments.has("jobs")) plan.jobs = parse_integer("jobs", arguments.value("jobs"), 1, 4096);
   if (arguments.has("shard")) set_shard(arguments.value("shard"), plan);
   plan.resume = arguments.has("resume");
@@ -112,8 +126,20 @@ batch::Plan plan_from(const Arguments& arguments, const FormatList& formats) {
   return plan;
 }
 
-void say_batch_summary(const batch::Result& result, size_t with_losses) {
-  const size_t files = result.report_lines.size();
+void say_missing_symbols(const batch::Result& result) {
+  constexpr size_t kModulesShown = 5;
+  std::vector<std::pair<std::string, size_t>> modules(result.missing_symbols.begin(), result.missing_symbols.end());
+  std::ranges::stable_sort(modules, [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::string text;
+  for (size_t i = 0; i < std::min(modules.size(), kModulesShown); ++i)
+    text += fmt::format("{}{} ({})", i == 0 ? "" : ", ", modules[i].first, show_count(modules[i].second));
+  if (modules.size() > kModulesShown) text += ", and more";
+  say(fmt::format("missing symbols, by files: {}; see --symfs and --symbol-dir", text));
+}
+
+void say_batch_summary(const batch::Result& result) {
+  if (!result.missing_symbols.empty()) say_missing_symbols(result);
+  const size_t files = result.report_lines.size() - result.skipped;
   std::string text = fmt::format("{} of {} files converted", show_count(files - result.failed), show_count(files));
   const auto mention = [&](size_t count, std::string_view what) {
     if (count != 0) text += fmt::format("; {} {}", show_count(count), what);
@@ -121,7 +147,9 @@ void say_batch_summary(const batch::Result& result, size_t with_losses) {
   mention(result.resumed, "done earlier");
   mention(result.salvaged, "damaged");
   mention(result.failed, "failed");
-  mention(with_losses, "with losses, which --report lists");
+  mention(result.skipped, "skipped as no traces");
+  mention(result.with_missing_symbols, "with missing symbols");
+  mention(result.with_losses, "with losses, which --report lists");
   say(text);
 }
 
@@ -138,18 +166,15 @@ ExitCode run_batch(const Arguments& arguments, const FormatList& formats) {
   if (!report_path.empty()) check_batch_report(report_path, arguments, plan.each);
   std::optional<OutputFile> report_file;
   // The report may be inside the output folder, so it waits for that to exist.
-  plan.on_start = [&] {
-    if (!report_path.empty()) report_file.emplace(report_path);
+  plan.on_start = [&](const Audience& audience) {
+    if (!report_path.empty()) report_file.emplace(report_path, audience);
   };
   ProgressBar bar(!arguments.has("quiet"));
-  size_t with_losses = 0;
   plan.on_file = [&](const Report& report, size_t done, size_t total) {
     if (report.exit_code != ExitCode::kOk) {
       bar.erase();
       say_outcome(report, true);
     }
-    const auto is_loss = [](const Loss& loss) { return loss.severity == Severity::kLoss; };
-    with_losses += !report.failed() && std::any_of(report.losses.begin(), report.losses.end(), is_loss) ? 1 : 0;
     bar.show("batch", static_cast<double>(done) / static_cast<double>(total), done, "files");
   };
   const batch::Result result = batch::run(plan, formats);
@@ -158,7 +183,8 @@ ExitCode run_batch(const Arguments& arguments, const FormatList& formats) {
     for (const std::string& line : result.report_lines) report_file->write(line + "\n");
     report_file->commit();
   }
-  if (!arguments.has("quiet")) say_batch_summary(result, with_losses);
+  if (!result.state_error.empty()) say(result.state_error);
+  if (!arguments.has("quiet")) say_batch_summary(result);
   return result.exit_code;
 }
 
