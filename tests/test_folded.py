@@ -37,7 +37,7 @@ def test_folded_to_folded_changes_nothing(tmp_path):
         (b"\xef\xbb\xbfa;b 1\r\n\r\n# note\r\na;c\t2 ", "a;b 1\na;c 2\n", {}),
         ("a;b 1\r\na;é 2\r\n".encode("utf-16"), "a;b 1\na;é 2\n", {}),
         (b"a;b 1\ra;c 2\r", "a;b 1\na;c 2\n", {}),
-        (b"a;b 1.5\na;c 2.00\n", "a;b 2\na;c 2\n", {"folded.rounded_count": 1}),
+        (b"a;b 1.5\na;c 2.00\n", "a;b 1500\na;c 2000\n", {"folded.scaled_counts": 1}),
         (b"a;\xff 1\n", "a;\ufffd 1\n", {"folded.bad_utf8": 1}),
     ],
 )

@@ -1,13 +1,17 @@
-// Folded stacks: each line is "root;...;leaf COUNT".
+// Folded stacks: each line is "root;...;leaf COUNT", or in a diff "root;...;leaf BEFORE AFTER".
 #include "readers/folded/format.h"
 
-#include <algorithm>
+#include <fmt/format.h>
 
+#include <cmath>
+
+#include "converter/base/block_store.h"
 #include "converter/base/string_index.h"
 #include "converter/base/text/line_blocks.h"
 #include "converter/base/text/text.h"
 #include "readers/common/holes.h"
-#include "readers/folded/line.h"
+#include "readers/folded/sniff.h"
+#include "readers/folded/survey.h"
 
 namespace traceconv::folded {
 namespace {
@@ -16,62 +20,128 @@ constexpr LossKind kBadLine{"folded.bad_line", "skipped lines that are not a sta
 constexpr LossKind kNoLineEnd{"folded.no_line_end", "the last line has no line end, so its count may be cut",
                               Severity::kNote};
 constexpr LossKind kRoundedCount{"folded.rounded_count", "rounded counts to whole numbers"};
+constexpr LossKind kScaledCounts{"folded.scaled_counts", "multiplied all counts to keep their fractions",
+                                 Severity::kNote};
+constexpr LossKind kTwoCounts{"folded.two_counts", "every line has two counts, which are the columns before and after",
+                              Severity::kNote};
 constexpr LossKind kBadText{"folded.bad_utf8", "replaced bytes that are not UTF-8 in names"};
+
+// A carriage return on its own ends a line too.
+template <typename Visit>
+void for_each_part(std::string_view text, const Visit& visit) {
+  for (size_t end = 0; (end = text.find('\r')) != std::string_view::npos; text.remove_prefix(end + 1))
+    visit(text.substr(0, end));
+  visit(text);
+}
 
 class FoldedReader {
  public:
   FoldedReader(Input& input, TraceBuilder& trace)
-      : input_(input), trace_(trace), charge_(trace.budget, "distinct names") {
-    row_.kind = Kind::kSample;
-    row_.flags = Event::kHasValue;
-    row_.track = trace.threads.global_track();
-    row_.type = trace.catalog.intern(RecordType{.name = "samples",
-                                                .source_name = "samples",
-                                                .metric = {MetricKind::kCount, "samples", "count"},
-                                                .is_main = true,
-                                                .is_aggregate = true});
-    trace.catalog.info.is_profile = true;
-    trace.catalog.info.list_sample_type(row_.type);
-  }
+      : input_(input), trace_(trace), charge_(trace.budget, "distinct names") {}
 
   void read() {
     const std::unique_ptr<ByteSource> text = open_text(input_);
     LineBlocks blocks(*text, {.longest_line = kMaxRecordSize});
+    BlockStore held(trace_.options.temp_dir);
+    start(survey(blocks, held));
+    add_held_lines(held);
     for (LineBlock block; blocks.next(block);) {
-      while (block.next(line_)) add_line(line_.text);
+      while (block.next(line_)) add_line();
     }
     if (!has_stacks_ && !first_fault_.empty()) throw InputError(input_.name(), first_fault_);
   }
 
  private:
-  void add_line(std::string_view text) {
+  // Lines wait in `held` until their layout is known: for most files after one block, and else at the end.
+  static Layout survey(LineBlocks& blocks, BlockStore& held) {
+    Survey survey;
+    Buffer packed;
+    for (LineBlock block; !survey.is_plain() && blocks.next(block); packed.clear()) {
+      for (NumberedLine line; block.next(line);) {
+        packed.put(line);
+        packed.append(line.text);
+        for_each_part(line.text, [&](std::string_view text) {
+          if (const auto parsed = is_blank_or_comment(text) ? std::nullopt : parse_line(text)) survey.add(*parsed);
+        });
+      }
+      held.add(packed.view());
+    }
+    return survey.layout();
+  }
+
+  void add_held_lines(const BlockStore& held) {
+    Buffer scratch;
+    for (size_t i = 0; i < held.size(); ++i) {
+      for (std::string_view rest = held.get(i, scratch); !rest.empty();) {
+        line_ = load<NumberedLine>(rest.data());
+        line_.text = rest.substr(sizeof(line_), line_.text.size());
+        rest.remove_prefix(sizeof(line_) + line_.text.size());
+        add_line();
+      }
+    }
+  }
+
+  void start(const Layout& layout) {
+    layout_ = layout;
+    trace_.catalog.info.is_profile = true;
+    if (layout.has_two_counts) {
+      before_ = column("before", false);
+      trace_.losses.add(kTwoCounts);
+    }
+    row_ = column(layout.has_two_counts ? "after" : "samples", true);
+    if (layout.scale != 1) trace_.losses.add(kScaledCounts, input_.place(0), 1, fmt::format("by {}", layout.scale));
+  }
+
+  // The main column's row stands for the line.
+  Event column(const std::string& name, bool is_main) {
+    const TypeId type =
+        trace_.catalog.intern(RecordType{.name = name,
+                                         .source_name = name,
+                                         .metric = {MetricKind::kCount, name, std::string(layout_.unit)},
+                                         .is_main = is_main,
+                                         .is_aggregate = true});
+    trace_.catalog.info.list_sample_type(type);
+    return {.type = type,
+            .track = trace_.threads.global_track(),
+            .kind = Kind::kSample,
+            .flags = static_cast<uint8_t>(Event::kHasValue | (is_main ? 0 : Event::kDerived))};
+  }
+
+  void add_line() {
+    const std::string_view text = line_.text;
     if (text.size() > kMaxRecordSize) return refuse_line("is longer than 64 MiB");
-    if (!line_.has_end && parse_line(text) && text.back() >= '0') trace_.losses.add(kNoLineEnd, place());
-    // A carriage return on its own ends a line too.
-    for (size_t end = 0; (end = text.find('\r')) != std::string_view::npos; text.remove_prefix(end + 1))
-      add_stack(text.substr(0, end));
-    add_stack(text);
+    if (!line_.has_end && !is_blank_or_comment(text) && parse_line(text) && text.back() >= '0')
+      trace_.losses.add(kNoLineEnd, place());
+    for_each_part(text, [this](std::string_view part) { add_stack(part); });
   }
 
   void add_stack(std::string_view text) {
     if (text.find(kHole) != std::string_view::npos) return refuse_line("has a hole of zero bytes");
+    if (is_blank_or_comment(text)) return;
     const std::optional<StackLine> line = parse_line(text);
-    if (!line) {
-      if (!is_blank_or_comment(text)) refuse_line("does not end with a count that fits 64 bits");
-      return;
-    }
-    if (line->is_rounded) trace_.losses.add(kRoundedCount, place());
+    if (!line) return refuse_line("does not end with a count that fits 64 bits, such as 1500 or 0.25");
+    const std::optional<StackLine> before = layout_.has_two_counts ? parse_line(line->stack) : std::nullopt;
     stack_.clear();
     // One frame beyond the limit is enough for the cut to be counted.
-    for (std::string_view rest = line->stack; stack_.size() <= kMaxStackDepth;) {
+    for (std::string_view rest = before ? before->stack : line->stack; stack_.size() <= kMaxStackDepth;) {
       const size_t separator = rest.rfind(';');
       stack_.push_back(frame_named(rest.substr(separator + 1)));
       if (separator == std::string_view::npos) break;
       rest = rest.substr(0, separator);
     }
-    row_.value = static_cast<uint64_t>(line->count);
-    trace_.add(row_, {.stack = stack_});
+    if (before && before->count() != 0) add_row(before_, *before);
+    add_row(row_, *line);
     has_stacks_ = true;
+  }
+
+  void add_row(Event& row, const StackLine& line) {
+    row.value = static_cast<uint64_t>(line.whole);
+    if (line.decimal || layout_.scale != 1) {
+      const Count count = line.count() * layout_.scale;
+      if (!is_whole(count)) trace_.losses.add(kRoundedCount, place());
+      row.value = static_cast<uint64_t>(std::llround(count));
+    }
+    trace_.add(row, {.stack = stack_});
   }
 
   FrameId frame_named(std::string_view name) {
@@ -95,7 +165,9 @@ class FoldedReader {
   Input& input_;
   TraceBuilder& trace_;
   MemoryCharge charge_;
+  Layout layout_;
   Event row_;
+  Event before_;
   StringIndex names_;
   std::vector<FrameId> frames_;
   std::vector<FrameId> stack_;
@@ -106,35 +178,6 @@ class FoldedReader {
 };
 
 void read_folded(Input& input, TraceBuilder& trace) { FoldedReader(input, trace).read(); }
-
-// Many kinds of text have lines that end in numbers, so only semicolons in them make a likely match.
-Match sniff_folded(const Input& input, const FormatOptions& /*options*/) {
-  Buffer storage;
-  std::string_view rest = text_head(input, storage);
-  const size_t hole = rest.find(kHole);
-  rest = rest.substr(0, hole);
-  if (rest.find('\0') != std::string_view::npos) return Match::kNo;
-  if (input.head().size() == Input::kHeadSize || hole != std::string_view::npos) {
-    const size_t last_end = rest.rfind('\n');
-    constexpr int kManyFrames = 100;
-    if (last_end == std::string_view::npos)
-      return std::count(rest.begin(), rest.end(), ';') >= kManyFrames ? Match::kMaybe : Match::kNo;
-    rest = rest.substr(0, last_end);
-  }
-  size_t stacks = 0;
-  size_t deep_stacks = 0;
-  size_t others = 0;
-  while (!rest.empty()) {
-    const std::string_view text = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(rest.size(), text.size() + 1));
-    if (is_blank_or_comment(text)) continue;
-    const std::optional<StackLine> line = parse_line(text);
-    ++(line ? stacks : others);
-    if (line && line->stack.find(';') != std::string_view::npos) ++deep_stacks;
-  }
-  if (others == 0 && deep_stacks * 2 > stacks) return Match::kLikely;
-  return stacks != 0 && others <= deep_stacks ? Match::kMaybe : Match::kNo;
-}
 
 }  // namespace
 
