@@ -30,11 +30,12 @@ constexpr LossKind kBareNonFinite{"chrome_json.non_finite", "kept NaN or infinit
 constexpr LossKind kLoneBackslash{"chrome_json.lone_backslash", "kept backslashes that start no escape",
                                   Severity::kNote};
 constexpr LossKind kRawControl{"chrome_json.raw_control", "kept unescaped control characters", Severity::kNote};
+constexpr LossKind kBareQuote{"chrome_json.bare_quote", "kept unescaped quotes in strings", Severity::kNote};
 constexpr LossKind kDecimalComma{"chrome_json.decimal_comma", "read commas in numbers as decimal points",
                                  Severity::kNote};
 constexpr LossKind kBadUnicode{"chrome_json.bad_unicode", "replaced text that is not Unicode with U+FFFD"};
 constexpr LossKind kTooDeep{"chrome_json.too_deep", "replaced values that nest too deeply with null"};
-constexpr json::RepairLosses kRepairLosses{kBareNonFinite, kLoneBackslash, kRawControl,
-                                           kBadUnicode,    kDecimalComma,  kTooDeep};
+constexpr json::RepairLosses kRepairLosses{kBareNonFinite, kLoneBackslash, kRawControl, kBadUnicode,
+                                           kDecimalComma,  kTooDeep,       kBareQuote};
 
 }  // namespace traceconv::chrome_json

@@ -11,16 +11,8 @@ namespace {
 
 // Whether the object that `text` starts with is an event, as far as `text` shows it.
 bool is_bare_event(std::string_view text) {
-  std::vector<uint32_t> index;
-  json::scan_value(text, index);
-  int depth = 0;
-  for (size_t i = 0; i + 1 < index.size(); ++i) {
-    const std::string_view token = text.substr(index[i]);
-    depth +=
-        static_cast<int>(token[0] == '{' || token[0] == '[') - static_cast<int>(token[0] == '}' || token[0] == ']');
-    if (depth != 1 || !text.substr(index[i + 1]).starts_with(':')) continue;
-    if (token.starts_with("\"ph\"")) return true;
-    if (token.starts_with("\"traceEvents\"")) return false;
+  for (const std::string_view key : json::keys_of_object(text)) {
+    if (key == "ph" || key == "traceEvents") return key == "ph";
   }
   return false;
 }
@@ -119,7 +111,10 @@ void read_json(Input& input, TraceBuilder& trace) { FileReader(input, trace).rea
 
 Match sniff_json(const Input& input, const FormatOptions& /*options*/) {
   Buffer storage;
-  const std::string_view head = trim(text_head(input, storage));
+  std::string_view head = trim(text_head(input, storage));
+  // JSON allows no comment or Markdown fence, but the reader can say what is wrong with the file.
+  const bool has_title = head.starts_with("//") || head.starts_with("```");
+  if (has_title) head = trim(head.substr(std::min(head.find('\n'), head.size())));
   if (head.empty() || (head.front() != '[' && head.front() != '{')) return Match::kNo;
   const std::string_view inside = trim(head.substr(1));
   const std::string_view may_follow = head.front() == '[' ? "{,]" : "\"}";
@@ -127,6 +122,7 @@ Match sniff_json(const Input& input, const FormatOptions& /*options*/) {
   const auto has = [head](std::string_view key) { return head.find(key) != head.npos; };
   const bool has_trace_key =
       has("\"traceEvents\"") || has("\"ph\"") || has("\"systemTraceEvents\"") || has("\"stackFrames\"");
+  if (has_title) return has_trace_key ? Match::kMaybe : Match::kNo;
   return has_trace_key ? Match::kSure : Match::kMaybe;
 }
 

@@ -77,7 +77,13 @@ class ValueScanner {
       closers_.push_back(c == '{' ? '}' : ']');
       return step(c == '{' ? Expect::kKey : Expect::kItem);
     }
-    if (c == '"') return skip_string() && step(Expect::kComma);
+    if (c == '"') {
+      const size_t start = at_;
+      if (!skip_string()) return false;
+      if (const char next = char_after(at_); closers_.ends_with('}') && next != ',' && next != '}' && next != '\0')
+        skip_bare_quotes(start);
+      return step(Expect::kComma);
+    }
     if (ends_word(c)) return fail("expected a value");
     while (at_ < text_.size() && (!ends_word(text_[at_]) || is_decimal_comma())) ++at_;
     if (at_ < text_.size()) --at_;  // Else the word may go on.
@@ -88,6 +94,45 @@ class ValueScanner {
   bool is_decimal_comma() const {
     const auto is_digit = [this](size_t at) { return at < text_.size() && text_[at] >= '0' && text_[at] <= '9'; };
     return text_[at_] == ',' && closers_.ends_with('}') && is_digit(at_ - 1) && is_digit(at_ + 1);
+  }
+
+  size_t token_after(size_t at) const {
+    for (++at; at < text_.size() && is_json_space(text_[at]);) ++at;
+    return at;
+  }
+  // NUL beyond the text.
+  char char_after(size_t at) const {
+    at = token_after(at);
+    return at < text_.size() ? text_[at] : '\0';
+  }
+
+  // Whether the quote at `at` is followed by the object's end, or by another member.
+  bool ends_member(size_t at) const {
+    if (char_after(at) != ',') return char_after(at) == '}';
+    const size_t comma = token_after(at);
+    if (char_after(comma) != '"') return char_after(comma) == '}';
+    const size_t key_end = text_.find('"', token_after(comma) + 1);
+    return key_end != text_.npos && char_after(key_end) == ':';
+  }
+
+  // Some tracers print strings without escaping their quotes. The string at `start` is taken to go on only if its
+  // quotes pair up on one short line, and nothing in it looks like a key, so no member or event can be swallowed.
+  void skip_bare_quotes(size_t start) {
+    constexpr size_t kLongestString = 4096;
+    bool is_paired = true;
+    size_t at = start + 1;
+    for (; at < text_.size(); ++at) {
+      if (at - start > kLongestString || static_cast<uint8_t>(text_[at]) < ' ') return;
+      if (text_[at] == '\\') {
+        ++at;
+      } else if (text_[at] == '"') {
+        if (char_after(at) == ':') return;
+        if (is_paired && ends_member(at)) break;
+        is_paired = !is_paired;
+      }
+    }
+    at_ = at;
+    result_.has_bare_quote = true;
   }
 
   // Stops at the closing quote, or beyond the text.
@@ -121,6 +166,21 @@ ScannedValue scan_value(std::string_view text, std::vector<uint32_t>& index) {
   if (scanned.status != ScannedValue::Status::kWhole || first.tokens() <= kMostIndexedOnTrust) return scanned;
   index.reserve(first.tokens() + 1);
   return ValueScanner(text, index, first.tokens()).scan();
+}
+
+std::vector<std::string_view> keys_of_object(std::string_view text) {
+  std::vector<std::string_view> keys;
+  std::vector<uint32_t> index;
+  if (text.starts_with('{')) scan_value(text, index);
+  int depth = 0;
+  for (size_t i = 0; i + 1 < index.size(); ++i) {
+    const std::string_view token = text.substr(index[i], index[i + 1] - index[i]);
+    depth +=
+        static_cast<int>(token[0] == '{' || token[0] == '[') - static_cast<int>(token[0] == '}' || token[0] == ']');
+    if (depth == 1 && token[0] == '"' && text.substr(index[i + 1]).starts_with(':'))
+      keys.push_back(token.substr(1, token.rfind('"') - 1));
+  }
+  return keys;
 }
 
 }  // namespace traceconv::json

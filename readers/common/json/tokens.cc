@@ -59,6 +59,7 @@ void Repairs::report(const RepairLosses& kinds, Losses& losses, Place place) con
   if ((bits & kUnicode) != 0) losses.add(kinds.unicode, place);
   if ((bits & kComma) != 0) losses.add(kinds.comma, place);
   if ((bits & kDepth) != 0) losses.add(kinds.depth, place);
+  if ((bits & kQuote) != 0) losses.add(kinds.quote, place);
 }
 
 void append_unescaped(Buffer& to, std::string_view raw, Repairs& repairs) {
@@ -78,6 +79,7 @@ Tokens::Tokens(std::string_view text, const uint32_t* index)
 Tokens::Tokens(std::string_view text, const uint32_t* index, const ScannedValue& scanned)
     : Tokens(text.substr(0, scanned.end), index) {
   if (scanned.has_control) repairs.bits |= Repairs::kControl;
+  if (scanned.has_bare_quote) repairs.bits |= Repairs::kQuote;
   is_utf8_ = is_utf8(text.substr(0, scanned.end));
   if (is_utf8_) return;
   repairs.bits |= Repairs::kUnicode;

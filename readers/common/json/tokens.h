@@ -13,12 +13,12 @@ namespace traceconv::json {
 
 // How a format reports each repair.
 struct RepairLosses {
-  const LossKind &non_finite, &backslash, &control, &unicode, &comma, &depth;
+  const LossKind &non_finite, &backslash, &control, &unicode, &comma, &depth, &quote;
 };
 
 // A set of the ways in which text was not JSON, and was read all the same.
 struct Repairs {
-  enum : uint8_t { kNonFinite = 1, kBackslash = 2, kControl = 4, kUnicode = 8, kDepth = 16, kComma = 32 };
+  enum : uint8_t { kNonFinite = 1, kBackslash = 2, kControl = 4, kUnicode = 8, kDepth = 16, kComma = 32, kQuote = 64 };
   uint8_t bits = 0;
 
   void report(const RepairLosses& kinds, Losses& losses, Place place) const;
