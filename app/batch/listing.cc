@@ -31,6 +31,19 @@ fs::path common_folder(const fs::path& a, const fs::path& b) {
   return common;
 }
 
+// Editors and cmd.exe's `echo` leave blanks around a path.
+std::string_view without_stray_blanks(std::string_view path) {
+  std::error_code ignored;
+  return trim(path) == path || fs::exists(path, ignored) || !fs::exists(trim(path), ignored) ? path : trim(path);
+}
+
+// The zero bytes of wide characters pass for separators, and a path "/" or "." would take in everything below it.
+bool is_wide_text(const std::vector<std::string>& paths) {
+  const size_t single = std::ranges::count_if(paths, [](const std::string& path) { return path.size() == 1; });
+  const auto has = [&](std::string_view path) { return std::ranges::find(paths, path) != paths.end(); };
+  return single > 1 && (has("/") || (has(".") && single * 2 > paths.size()));
+}
+
 class Lister {
  public:
   Lister(const std::string& out_dir, const FormatList& formats)
@@ -132,9 +145,11 @@ std::vector<std::string> parse_path_list(std::string_view bytes) {
   std::vector<std::string> paths;
   for (LineBlock block; blocks.next(block);) {
     for (NumberedLine line; block.next(line);) {
-      if (!trim(line.text).empty()) paths.emplace_back(line.text);
+      if (!trim(line.text).empty()) paths.emplace_back(by_nul ? line.text : without_stray_blanks(line.text));
     }
   }
+  if (by_nul && is_wide_text(paths))
+    throw UsageError("--files-from: the list is UTF-32, or UTF-16 without a byte-order mark; save it as UTF-8");
   return paths;
 }
 
