@@ -1,5 +1,6 @@
 #include "app/formats/builtin.h"
 
+#include "app/formats/foreign.h"
 #include "readers/chrome_json/format.h"
 #include "readers/folded/format.h"
 #include "readers/ftrace/format.h"
@@ -37,6 +38,7 @@ FormatList builtin_formats() {
   formats.writers.push_back(folded_writer::writer_format());
   formats.writers.push_back(flamegraph_writer::writer_format());
   formats.writers.push_back(ir_writer::writer_format());
+  formats.describe_foreign = describe_foreign_format;
   return formats;
 }
 

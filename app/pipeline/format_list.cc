@@ -72,6 +72,10 @@ const ReaderFormat& FormatList::detect(const Input& input, const FormatOptions& 
     }
     if (best_match == Match::kSure) break;
   }
+  if (describe_foreign != nullptr && (best == nullptr || best->plugin.empty())) {
+    if (const std::string why = describe_foreign(input, best_match); !why.empty())
+      throw InputError(input.name(), why, error_id::kForeignFormat);
+  }
   if (best != nullptr) return *best;
   if (input.is_folder())
     throw InputError(input.name(), "it is a folder; `traceconv batch` converts the traces in one", error_id::kNotAFile);

@@ -23,6 +23,8 @@ struct OutputName {
 struct FormatList {
   std::vector<ReaderFormat> readers;
   std::vector<WriterFormat> writers;
+  // Why an input is refused although a built-in reader matches it that well; or else empty.
+  std::string (*describe_foreign)(const Input&, Match best) = nullptr;
 
   // By name or alias, in any case. They throw UsageError, listing the names.
   const ReaderFormat& reader_named(std::string_view name) const;

@@ -1,0 +1,128 @@
+// The formats that users bring and traceconv does not read. A format that gets a reader loses its row.
+#include "app/formats/foreign.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "app/formats/foreign_head.h"
+
+namespace traceconv {
+namespace {
+
+using namespace std::string_view_literals;
+using Head = const ForeignHead&;
+
+bool is_ctf(Head h) {
+  return h.starts("/* CTF 1.") || h.starts("\x57\x1d\xd1\x75") || h.starts("\x75\xd1\x1d\x57") ||
+         h.starts("\xc1\x1f\xfc\xc1") || h.starts("\xc1\xfc\x1f\xc1") || (h.starts("\x1e") && h.has("\"preamble\""));
+}
+
+// The first buffer's header, and then that of the record which describes the log.
+bool is_etl(Head h) {
+  constexpr size_t kRecord = 0x48;
+  if (h.bytes.size() < kRecord + 8) return false;
+  const auto buffer_size = load<uint32_t>(h.bytes.data());
+  const std::string_view type = h.bytes.substr(kRecord + 2, 2);
+  return buffer_size != 0 && buffer_size % 1024 == 0 && (type == "\x01\xc0" || type == "\x02\xc0") &&
+         load<uint16_t>(h.bytes.data() + kRecord + 6) == 0;
+}
+
+// A plane, whose name comes first or after its id.
+bool is_xplane(Head h) {
+  const std::string_view start = h.bytes.substr(0, 28);
+  return h.starts("\n") && start.find('\x12') != start.npos &&
+         (start.find("/host:") != start.npos || start.find("/device:") != start.npos);
+}
+
+// A resource's first attribute or, without a resource, a scope or the first item. In a Perfetto trace, each of these
+// paths meets a number. The collector's file exporter puts a size in front.
+bool is_otlp_protobuf(Head h) {
+  return std::ranges::any_of(
+      std::array{h.bytes, h.bytes.substr(h.starts("\0"sv) && h.bytes.size() > 4 ? 4 : 0)}, [](std::string_view bytes) {
+        return starts_with_fields(bytes, {1, 1, 1, 1}) || starts_with_fields(bytes, {1, 2, 1, 1}) ||
+               starts_with_fields(bytes, {1, 2, 2, 1});
+      });
+}
+
+bool is_perf_script(Head h) {
+  return (h.starts("# ========") && h.has("# captured on")) ||
+         h.has_line(R"( *\S.*\s-?[0-9]+(/-?[0-9]+)?\s+(\[[0-9]+\]\s+)?[0-9]+\.([0-9]{6}|[0-9]{9}):\s.*)") ||
+         h.has_line(
+             "\t"
+             R"( *[0-9a-f]+\s\S.* \([/[].*\))");
+}
+
+struct ForeignFormat {
+  std::string_view name;
+  std::string_view advice;
+  Match beats;  // It is believed where the built-in readers match no better than this.
+  bool (*fits)(Head);
+};
+
+constexpr ForeignFormat kForeignFormats[] = {
+    {"a V8 heap profile (.heapprofile)", "Chrome DevTools and speedscope open it", Match::kSure,
+     [](Head h) { return h.key("head") && h.has("\"selfSize\""); }},
+    {"a V8 CPU profile (.cpuprofile)", "Chrome DevTools and speedscope open it", Match::kSure,
+     [](Head h) { return (h.key("nodes") || h.key("head")) && h.has("\"functionName\""); }},
+    {"a V8 heap snapshot", "Chrome DevTools opens it", Match::kSure,
+     [](Head h) { return h.key("snapshot") && h.has("\"node_fields\""); }},
+    {"a speedscope profile",
+     "speedscope opens it, and most profilers that write it can write folded stacks or Chrome JSON", Match::kSure,
+     [](Head h) {
+       return (h.key("$schema") && h.has("speedscope")) || (h.key("shared") && h.has("\"frames\"")) ||
+              (h.key("profiles") && h.has("\"startValue\""));
+     }},
+    {"a Firefox Profiler profile, as Firefox and samply write it", "profiler.firefox.com opens it", Match::kSure,
+     [](Head h) { return (h.key("meta") && h.has("\"processType\"")) || (h.key("libs") && h.has("\"breakpadId\"")); }},
+    {"OpenTelemetry spans in OTLP JSON", "the example plugin converts them: --plugin otlp_reader.py", Match::kSure,
+     [](Head h) { return h.key("resourceSpans"); }},
+    {"OpenTelemetry spans in Tempo's OTLP JSON",
+     "with resourceSpans and scopeSpans as its keys, the example plugin otlp_reader.py converts it", Match::kSure,
+     [](Head h) { return h.key("batches") && h.has("\"spanId\""); }},
+    {"OpenTelemetry profiles in OTLP JSON", "have the profiler write pprof instead", Match::kSure,
+     [](Head h) { return h.key("resourceProfiles"); }},
+    {"a stackprof profile", "`stackprof --stackcollapse` turns one with raw samples into folded stacks", Match::kSure,
+     [](Head h) { return h.key("mode") && h.key("gc_samples"); }},
+    {"a timeline recording of Safari", "Safari's Web Inspector and speedscope open it", Match::kSure,
+     [](Head h) { return h.key("recording") && h.has("\"instrumentTypes\""); }},
+
+    {"a Java Flight Recorder (JFR) recording", "async-profiler's `jfrconv -o collapsed` turns it into folded stacks",
+     Match::kLikely, [](Head h) { return h.starts("FLR\0"sv); }},
+    {"a Common Trace Format (CTF) trace, as LTTng writes it", "babeltrace2 prints it", Match::kLikely, is_ctf},
+    {"an ETW trace (.etl)", "PerfView opens it, and saves its stacks as Chrome JSON", Match::kLikely, is_etl},
+    {"an XProf profile (xplane.pb)", "XProf opens it, and a trace.json.gz beside it is Chrome JSON", Match::kLikely,
+     is_xplane},
+    {"OpenTelemetry data in OTLP protobuf",
+     "the example plugin otlp_reader.py converts spans that are exported as JSON", Match::kLikely, is_otlp_protobuf},
+    {"a Go execution trace", "`go tool trace -pprof=TYPE` turns it into pprof", Match::kLikely,
+     [](Head h) { return h.starts("go 1.") && h.bytes.substr(0, 16).find(" trace\0"sv) != h.bytes.npos; }},
+    {"a Ninja build log", "the example plugin ninja_log.c converts it", Match::kLikely,
+     [](Head h) { return h.starts("# ninja log v"); }},
+
+    {"a callgrind profile, as Valgrind and Xdebug write it", "KCachegrind opens it", Match::kMaybe,
+     [](Head h) { return h.starts("# callgrind format") || (h.has_line("events: .*") && h.has_line("fn=.*")); }},
+    {"a deep copy from Instruments", "FlameGraph's stackcollapse-instruments.pl turns it into folded stacks",
+     Match::kMaybe, [](Head h) { return h.has_line("(Weight|Running Time|Bytes Used)\t.*\tSymbol Names?"); }},
+    {"the text of `perf script`",
+     "convert the perf.data itself, or make folded stacks with FlameGraph's stackcollapse-perf.pl", Match::kMaybe,
+     is_perf_script},
+    {"stacks from DTrace", "FlameGraph's stackcollapse.pl turns them into folded stacks", Match::kMaybe,
+     [](Head h) { return h.has_line(R"(\s+[^ `;]+`[^;]+\+0x[0-9a-f]+)") && h.has_line(R"(\s+[0-9]+)"); }},
+    {"stacks from bpftrace", "FlameGraph's stackcollapse-bpftrace.pl turns them into folded stacks", Match::kMaybe,
+     [](Head h) { return h.has_line(R"(@\w*\[.*)") && h.has_line(R"(\s+\S.*\+[0-9]+)"); }},
+};
+
+}  // namespace
+
+std::string describe_foreign_format(const Input& input, Match best) {
+  const ForeignHead head(input);
+  for (const ForeignFormat& format : kForeignFormats) {
+    if (best <= format.beats && format.fits(head))
+      return fmt::format("this is {}, which traceconv does not read; {}", format.name, format.advice);
+  }
+  return {};
+}
+
+}  // namespace traceconv

@@ -1,0 +1,84 @@
+"""Formats that traceconv does not read are refused by name."""
+
+import json
+
+import pytest
+
+from harness import TESTDATA, convert, corpus_files, info, run
+
+FAULTS = TESTDATA / "faults"
+NAMES = {
+    "foreign/a.pb": "XProf",
+    "foreign/b.pb": "OTLP protobuf",
+    "foreign/c.txt": "callgrind",
+    "foreign/d.txt": "DTrace",
+    "foreign/e.json": "stackprof",
+    "foreign/f.json": "Safari",
+    "foreign/g.txt": "Instruments",
+    "foreign/h.bin": "ETW",
+    "perf-script-periods.txt": "perf script",
+}
+STARTS = {
+    "V8 CPU profile": b'{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"',
+    "V8 heap profile": b'{"head":{"callFrame":{"functionName":"(root)"},"selfSize":0',
+    "V8 heap snapshot": b'{"snapshot":{"meta":{"node_fields":[',
+    "speedscope": '{"$schema":"https://www.speedscope.app/file-format-schema.json"}'.encode("utf-16"),
+    "Firefox": b'{"meta":{"interval":1,"processType":0},"threads":[]}',
+    "OTLP JSON": b'{"resourceSpans":[]}',
+    "JFR": b"FLR\0\0\2\0\1",
+    "CTF": b"/* CTF 1.8 */\ntrace { major = 1; };\n",
+    "Go execution trace": b"go 1.22 trace\0\0\0",
+    "Ninja": b"# ninja log v5\n0\t120\t1700000000\ta.o\t12345\n",
+    "bpftrace": b"Attaching 1 probe...\n@[\n    parse+28\n    main+64\n]: 12\n",
+}
+FOLDERS = {"jfr": "JFR", "otlp": "OTLP", "perf-script": "perf script"}
+
+
+def refusal(source, **options):
+    """The name of the format in the error."""
+    name, found, _ = run("info", source, code=1, **options).stderr.partition(", which traceconv does not read; ")
+    assert found, name
+    return name.partition(": this is ")[2]
+
+
+@pytest.mark.parametrize("file", NAMES)
+def test_a_file_is_named_by_its_content(file):
+    assert NAMES[file] in refusal("-", stdin=(FAULTS / file).read_bytes())
+
+
+@pytest.mark.parametrize("name", STARTS)
+def test_a_start_is_enough(name):
+    assert name in refusal("-", stdin=STARTS[name])
+
+
+def test_a_ctf_folder(tmp_path):
+    (tmp_path / "metadata").write_bytes(STARTS["CTF"])
+    assert "CTF" in refusal(tmp_path)
+
+
+def test_the_report_has_the_tool_and_an_id(tmp_path):
+    report = convert("-", tmp_path / "out.json", stdin=STARTS["OTLP JSON"], code=1).report
+    assert "--plugin otlp_reader.py" in report["error"]
+    assert report["error_id"] == "input.foreign_format"
+
+
+@pytest.mark.parametrize(
+    "path", [case for folder in FOLDERS for case in corpus_files(folder, "*.jfr*", "*.pb", "*-*.json*", "*.txt*")]
+)
+def test_public_files(path):
+    assert FOLDERS[path.parent.name] in refusal(path)
+
+
+@pytest.mark.parametrize("path", corpus_files("js-profiles", "*-*"))
+def test_public_profiles_of_javascript(path):
+    assert any(name in refusal(path) for name in ("V8", "speedscope", "Firefox"))
+
+
+def test_a_trace_may_hold_a_foreign_format():
+    event = {"ph": "i", "name": "a", "ts": 1, "args": {"resourceSpans": [], "functionName": "f"}}
+    for trace in ([event], {"nodes": [{"functionName": "f"}], "traceEvents": [event]}):
+        assert info("-", stdin=json.dumps(trace).encode())["events"] == 1
+
+
+def test_from_overrides_the_refusal():
+    assert info(FAULTS / "perf-script-periods.txt", "--from", "folded")["events"] == 4
