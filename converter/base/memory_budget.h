@@ -12,8 +12,10 @@ class MemoryBudget {
  public:
   static constexpr uint64_t kSmallest = uint64_t{32} << 20;
 
-  // With 0, buffers are sized as for 128 MiB, and tables may take half of the machine's memory.
-  explicit MemoryBudget(uint64_t limit = 0);
+  // For one of `shares` conversions that run at once. Without a `limit` they have default_memory_budget(), of which
+  // buffers take no more than they need to be fast.
+  explicit MemoryBudget(uint64_t limit = 0, unsigned shares = 1);
+  MemoryBudget(uint64_t limit, unsigned shares, uint64_t by_default);
 
   // Throws MachineError, naming `what`, when the tables alone exceed the budget. Safe on any thread.
   void charge(uint64_t bytes, const char* what);
@@ -24,9 +26,8 @@ class MemoryBudget {
   unsigned tasks_in_flight(unsigned threads) const;
 
  private:
-  uint64_t table_limit_;
+  uint64_t limit_;
   uint64_t buffer_limit_;
-  bool shared_;  // Whether tables and buffers come out of one limit.
   std::atomic<uint64_t> tables_ = 0;
 };
 

@@ -11,7 +11,13 @@ namespace traceconv {
 // The cores that this process may use.
 unsigned available_cores();
 
+// The machine's, or the limit of our container if that is lower.
 uint64_t machine_memory();
+// What conversions may take when the user names no budget.
+uint64_t default_memory_budget();
+
+// How many files may be open at once.
+uint64_t open_file_limit();
 
 // The free bytes on the file's disk. 0 on tmpfs, whose files are in memory.
 uint64_t free_disk_space(const File& file);

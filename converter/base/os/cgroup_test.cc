@@ -1,4 +1,4 @@
-#include "converter/base/os/cpu_quota.h"
+#include "converter/base/os/cgroup.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -11,7 +11,8 @@ namespace traceconv {
 namespace {
 
 // `files` are below /sys/fs/cgroup.
-std::optional<unsigned> quota_with(const std::string& own_groups, const std::map<std::string, std::string>& files) {
+template <typename Read>
+auto with_groups(Read read, const std::string& own_groups, const std::map<std::string, std::string>& files) {
   const std::filesystem::path root = testing::TempDir() + "cpu-quota-" + std::to_string(::getpid());
   const auto create = [](const std::filesystem::path& path, const std::string& text) {
     std::filesystem::create_directories(path.parent_path());
@@ -19,9 +20,32 @@ std::optional<unsigned> quota_with(const std::string& own_groups, const std::map
   };
   create(root / "proc/self/cgroup", own_groups);
   for (const auto& [name, text] : files) create(root / "sys/fs/cgroup" / name, text);
-  const std::optional<unsigned> quota = cpu_quota(root);
+  const auto limit = read(root);
   std::filesystem::remove_all(root);
-  return quota;
+  return limit;
+}
+
+std::optional<unsigned> quota_with(const std::string& own_groups, const std::map<std::string, std::string>& files) {
+  return with_groups(cpu_quota, own_groups, files);
+}
+
+TEST(MemoryLimit, IsTheLowestOnTheWayUpInBothVersions) {
+  const struct {
+    const char* own_groups;
+    std::map<std::string, std::string> files;
+    std::optional<uint64_t> limit;
+  } cases[] = {
+      {"0::/\n", {{"memory.max", "268435456\n"}, {"memory.high", "max\n"}}, 268435456},
+      {"0::/\n", {{"memory.max", "9000000000\n"}, {"memory.high", "8000000000\n"}}, 8000000000},
+      {"0::/pod/job\n", {{"pod/memory.max", "1000\n"}, {"pod/job/memory.max", "2000\n"}}, 1000},
+      {"0::/pod/job\n", {{"pod/other/memory.max", "1000\n"}, {"pod/job/memory.max", "max\n"}}, std::nullopt},
+      {"7:memory:/docker/1f\n0::/\n", {{"memory/memory.limit_in_bytes", "5000\n"}}, 5000},
+      {"7:memory:/slurm/job\n", {{"memory/slurm/job/memory.limit_in_bytes", "6000\n"}}, 6000},
+      {"7:memory:/\n", {{"memory/memory.limit_in_bytes", "9223372036854771712\n"}}, std::nullopt},
+      {"7:cpu:/\n", {{"memory/memory.limit_in_bytes", "5000\n"}}, std::nullopt},
+      {"0::/\n", {{"memory.max", ""}}, std::nullopt},
+  };
+  for (const auto& c : cases) EXPECT_EQ(with_groups(memory_limit, c.own_groups, c.files), c.limit) << c.own_groups;
 }
 
 TEST(CpuQuota, IsTheLowestOnTheWayUpRoundedUp) {
