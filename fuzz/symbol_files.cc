@@ -136,7 +136,8 @@ void read_perf_map(std::string_view bytes, size_t /*variant*/) {
 void read_jitdump(std::string_view bytes, size_t /*variant*/) {
   static const ScratchFile file("jit-1.dump");
   const test::Trace trace;
-  const symbols::JitDump dump = symbols::load_jitdump(trace.workspace, file.fill(bytes), "").value();
+  symbols::Finder finder(SymbolOptions{});
+  const symbols::JitDump dump = symbols::load_jitdump(trace.workspace, finder, file.fill(bytes), "").value();
   for (const symbols::JitLoad& load : dump.loads) require(load.start < load.end, "a function has no addresses");
 }
 

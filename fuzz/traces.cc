@@ -6,7 +6,7 @@
 #include "app/pipeline/convert.h"
 #include "converter/base/compression.h"
 #include "converter/base/text/text.h"
-#include "converter/base/wrappers.h"
+#include "converter/base/unpack/wrappers.h"
 #include "converter/symbols/binaries.h"
 #include "fuzz/scratch_file.h"
 

@@ -9,7 +9,8 @@ umask 022
 here=$(dirname "$(readlink -f "$0")")
 
 # Linked statically, or all in headers.
-compiled_in=(libboost-program-options-dev libiberty-dev libprotobuf-dev libutfcpp-dev libxxhash-dev robin-map-dev)
+compiled_in=(libarchive-dev libboost-program-options-dev libiberty-dev libprotobuf-dev libutfcpp-dev libxxhash-dev
+  robin-map-dev)
 
 libraries_of() { ldd "$1" | grep -o '/[^ ]*'; }
 

@@ -81,13 +81,6 @@ def test_a_cut_wrapper_keeps_the_events_before_the_cut(tmp_path):
     assert 5000 < result.report["events"] == perfetto_summary(tmp_path / "out.json")["slices"] < 20000
 
 
-def test_a_zip_of_several_files_is_refused(tmp_path):
-    with zipfile.ZipFile(tmp_path / "two.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.write(FP, "a")
-        archive.write(FP, "b")
-    assert "holds more than one file" in run("info", tmp_path / "two.zip", code=1).stderr
-
-
 def test_compressed_outputs_hold_the_plain_bytes(tmp_path):
     source = write_json(tmp_path / "in.json", [slice_event(f"s{i}", i, 1) for i in range(30000)])
     run(source, "-o", "a.json", "-o", "a.json.gz", "-o", "A.JSON.ZST", cwd=tmp_path)

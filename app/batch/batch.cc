@@ -89,7 +89,8 @@ class Batch {
  private:
   unsigned job_count(size_t files) const {
     uint64_t jobs = std::min<uint64_t>(plan_.jobs != 0 ? threads_that_fit(plan_.jobs) : available_cores(), files);
-    if (plan_.each.memory != 0) jobs = std::min(jobs, plan_.each.memory / MemoryBudget::kSmallest);
+    jobs = std::min(jobs,
+                    (plan_.each.memory != 0 ? plan_.each.memory : default_memory_budget()) / MemoryBudget::kSmallest);
     return static_cast<unsigned>(std::max<uint64_t>(jobs, 1));
   }
 
@@ -180,7 +181,7 @@ class Batch {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
     if (error) throw MachineError(fmt::format("{}: cannot create: {}", folder, error.message()));
-    request.memory /= jobs;
+    request.memory_shares = jobs;
     if (request.threads == 0)
       request.threads =
           std::max(1U, (plan_.jobs != 0 ? std::min(plan_.jobs, available_cores()) : available_cores()) / jobs);
@@ -203,7 +204,7 @@ class Batch {
 
   const Plan& plan_;
   const FormatList& formats_;
-  symbols::Binaries binaries_{plan_.each.options.symbols};
+  symbols::Binaries binaries_{plan_.each.options.symbols, plan_.each.options.temp_dir};
   std::vector<Item> items_;
   Audience audience_;
   std::optional<Journal> journal_;

@@ -9,6 +9,7 @@
 #include "app/cli/command.h"
 #include "app/cli/request_flags.h"
 #include "app/cli/run_request.h"
+#include "app/pipeline/bundle.h"
 
 namespace traceconv::cli {
 namespace {
@@ -21,7 +22,9 @@ std::string format_held_by(const std::string& path, const FormatList& formats) {
       std::filesystem::is_empty(path))
     return "";
   try {
-    const ReaderFormat& reader = formats.detect(*Input::open(path, ""), FormatOptions());
+    const std::unique_ptr<Input> input = Input::open(path, "");
+    if (input->bundle()) choose_trace(*input, formats, "", FormatOptions());
+    const ReaderFormat& reader = formats.detect(*input, FormatOptions());
     if (reader.name != kJsonFormat) return reader.name;
   } catch (const InputError&) {
     // It is no trace that we can read.

@@ -17,7 +17,7 @@ FlagGroup symbol_flags() {
   return {"Symbols",
           {
               {"symfs", "DIR", "a copy of the recording machine's file tree"},
-              {"symbol-dir", "DIR", "a folder to search for binaries by build id", 0, kRepeats},
+              {"symbol-dir", "DIR", "a folder or an archive to search for binaries by build id", 0, kRepeats},
               {"kallsyms", "FILE", "the recording machine's /proc/kallsyms", 0, !kRepeats, kIsPath},
               {"vmlinux", "FILE", "the recording machine's kernel image, with symbols", 0, !kRepeats, kIsPath},
               {"debuginfod", "URL", "fetch missing symbols from this server; none is asked otherwise", 0, kRepeats},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/pipeline/bundle.h"
 #include "app/pipeline/intake.h"
 #include "app/pipeline/merge_clocks.h"
 #include "app/pipeline/outlet.h"
@@ -29,13 +30,15 @@ void make_room_for_naming(const Catalog& catalog) {
 
 class Conversion {
  public:
-  Conversion(const Request& request, const FormatList& formats, symbols::Binaries& binaries, Losses& losses,
+  Conversion(const Request& request, const FormatList& formats, symbols::Binaries* shared_binaries, Losses& losses,
              Report& report)
       : request_(request),
         formats_(formats),
-        binaries_(binaries),
+        binaries_(shared_binaries != nullptr
+                      ? shared_binaries
+                      : &own_binaries_.emplace(request.options.symbols, request.options.temp_dir)),
         report_(report),
-        budget_(request.memory),
+        budget_(request.memory, request.memory_shares),
         pool_(request.threads != 0 ? threads_that_fit(request.threads) : available_cores()),
         workspace_{request.options, catalog_, losses, pool_, budget_},
         outlet_(workspace_, request, formats) {}
@@ -65,6 +68,7 @@ class Conversion {
     Report::File& entry = report_.inputs.emplace_back(Report::File{path});
     const std::unique_ptr<Input> input = Input::open(path, request_.options.temp_dir);
     entry.bytes = input->stored_size();
+    if (input->bundle()) open_bundle(*input);
     const ReaderFormat& format =
         request_.from.empty() ? formats_.detect(*input, request_.options) : formats_.reader_named(request_.from);
     entry.format = format.name;
@@ -73,7 +77,7 @@ class Conversion {
 
     const bool is_merge = request_.inputs.size() > 1;
     Intake intake(
-        workspace_, binaries_, formats_,
+        workspace_, *binaries_, formats_,
         {tally_, outlet_.wants_events() ? &sorter_ : nullptr, sources_.size(), outlet_.needs().first,
          [&] { show_progress(input->fraction_done()); }, is_merge ? &rundown_ : nullptr, is_merge ? &links_ : nullptr});
     intake.wants_args = outlet_.needs().args;
@@ -92,6 +96,13 @@ class Conversion {
                         catalog_.track_limit(), 0, rundown_.take(), links_.take()});
   }
 
+  void open_bundle(Input& input) {
+    choose_trace(input, formats_, request_.from, request_.options);
+    // The other files of a batch must not get names from it.
+    if (!own_binaries_) binaries_ = &own_binaries_.emplace(*binaries_);
+    binaries_->add_bundle(input.bundle());
+  }
+
   // A reader may stop at its format's end mark, but a wrapper's checksum comes after that.
   static void read_to_end_of_wrapper(Input& input) {
     constexpr size_t kStep = 64 << 10;
@@ -108,7 +119,7 @@ class Conversion {
   void name_frames() {
     if (request_.options.symbols.enabled && catalog_.frame_limit() > 1) {
       make_room_for_naming(catalog_);
-      symbols::symbolize(workspace_, binaries_, outlet_.needs().debug_info, tally_.leaves());
+      symbols::symbolize(workspace_, *binaries_, outlet_.needs().debug_info, tally_.leaves());
     }
     tally_.forget_leaves();
   }
@@ -157,7 +168,8 @@ class Conversion {
 
   const Request& request_;
   const FormatList& formats_;
-  symbols::Binaries& binaries_;
+  std::optional<symbols::Binaries> own_binaries_;
+  symbols::Binaries* binaries_;
   Report& report_;
   MemoryBudget budget_;
   Catalog catalog_{budget_};
@@ -199,12 +211,10 @@ Report convert(const Request& request, const FormatList& formats, symbols::Binar
   Losses losses;
   try {
     check_request(request, formats);
-    std::optional<symbols::Binaries> own_binaries;
-    Conversion(request, formats, binaries != nullptr ? *binaries : own_binaries.emplace(request.options.symbols),
-               losses, report)
-        .run();
+    Conversion(request, formats, binaries, losses, report).run();
   } catch (const std::exception&) {
     report.fail_with_current_exception();
+    if (binaries != nullptr && report.exit_code == ExitCode::kMachine) binaries->forget();
   }
   report.losses = losses.list();
   return report;

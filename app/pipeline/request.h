@@ -62,8 +62,9 @@ struct Request {
   bool same_machine = false;             // A pid means one process in all inputs.
   bool rebase = false;
 
-  unsigned threads = 0;  // 0: one for each core.
-  uint64_t memory = 0;   // See MemoryBudget.
+  unsigned threads = 0;        // 0: one for each core.
+  uint64_t memory = 0;         // See MemoryBudget.
+  unsigned memory_shares = 1;  // How many conversions divide it.
   bool strict = false;
   bool allow_empty = false;
   bool count_frames = true;  // Whether Report::frames is wanted; it takes a pass over every stack.

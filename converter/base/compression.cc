@@ -61,6 +61,7 @@ class ZstdDecoder final : public Decompressor {
     while (out.pos < size && error_.empty()) {
       const size_t before = from.pos + out.pos;
       const size_t result = ZSTD_decompressStream(context_.get(), &out, &from);
+      if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) throw std::bad_alloc();
       if (ZSTD_isError(result) != 0) error_ = describe(result);
       if (from.pos + out.pos == before) break;
       at_frame_end_ = result == 0;

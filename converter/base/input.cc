@@ -4,48 +4,27 @@
 
 #include <algorithm>
 
-#include "converter/base/wrappers.h"
+#include "converter/base/unpack/archive.h"
+#include "converter/base/unpack/archive_reader.h"
+#include "converter/base/unpack/wrappers.h"
 
 namespace traceconv {
 namespace {
 
-constexpr int kMaxWrappers = 3;
 constexpr size_t kCopyStep = 256 << 10;
 
-// Traces shrink about 20 times, and gzip cannot exceed 1032. Far beyond that, a file was made to exhaust us.
-constexpr uint64_t kMaxExpansion = 4096;
-constexpr uint64_t kUncheckedSize = uint64_t{256} << 20;
+}  // namespace
 
-size_t fill(ByteSource& source, char* to, size_t size) {
+size_t ByteSource::fill(char* to, size_t size) {
   size_t done = 0;
-  for (size_t got = 1; done < size && got != 0; done += got) got = source.read(to + done, size - done);
+  for (size_t got = 1; done < size && got != 0; done += got) got = read(to + done, size - done);
   return done;
 }
 
-// Refuses a wrapper that unpacks to far more than is stored.
-class ExpansionGuard final : public ByteSource {
- public:
-  ExpansionGuard(std::string_view name, std::unique_ptr<ByteSource> source, const uint64_t& stored)
-      : name_(name), source_(std::move(source)), stored_(stored) {}
-
-  size_t read(char* to, size_t size) override {
-    const size_t got = source_->read(to, size);
-    unpacked_ += got;
-    if (unpacked_ > kUncheckedSize && unpacked_ / kMaxExpansion > stored_) {
-      throw InputError(name_, fmt::format("it unpacks to more than {} times its size; unpack it first", kMaxExpansion));
-    }
-    return got;
+void ByteSource::skip_rest() {
+  for (Buffer piece; read(piece.room(kCopyStep), kCopyStep) != 0;) {
   }
-  std::string damage() const override { return source_->damage(); }
-
- private:
-  std::string_view name_;
-  std::unique_ptr<ByteSource> source_;
-  const uint64_t& stored_;
-  uint64_t unpacked_ = 0;
-};
-
-}  // namespace
+}
 
 // The stored bytes from `stored_read_` on, for a pipe or under a wrapper.
 class Input::RawSource final : public ByteSource {
@@ -68,16 +47,26 @@ Input::~Input() = default;
 
 std::unique_ptr<Input> Input::open(const std::string& path, const std::string& temp_dir) {
   std::unique_ptr<Input> input(new Input(path == "-" ? "<stdin>" : path, temp_dir));
-  input->file_ = File::open_input(path, input->name_);
-  input->is_folder_ = input->file_.is_folder();
-  if (input->is_folder_) return input;
-  if (input->file_.is_whole()) {
-    input->size_ = input->stored_size_ = input->file_.size();
-  } else {
-    input->source_ = std::make_unique<RawSource>(*input, true);
-  }
-  input->start();
+  input->open_file(path);
+  if (!input->is_folder_) input->start();
   return input;
+}
+
+std::shared_ptr<const Archive> Input::open_archive(const std::string& path, const std::string& temp_dir) {
+  Input input(path, temp_dir);
+  input.open_file(path);
+  if (!input.is_folder_) input.start(/*keep_archive=*/true);
+  return input.archive_;
+}
+
+void Input::open_file(const std::string& path) {
+  file_ = File::open_input(path, name_);
+  is_folder_ = file_.is_folder();
+  if (file_.is_whole()) {
+    size_ = stored_size_ = file_.size();
+  } else if (!is_folder_) {
+    source_ = std::make_unique<RawSource>(*this, true);
+  }
 }
 
 std::unique_ptr<Input> Input::from_bytes(std::string name, std::string bytes) {
@@ -93,28 +82,51 @@ std::unique_ptr<Input> Input::from_source(std::string name, std::unique_ptr<Byte
   std::unique_ptr<Input> input(new Input(std::move(name), temp_dir));
   input->source_ = std::move(source);
   input->head_.resize(kHeadSize);
-  input->head_.resize(fill(*input->source_, input->head_.data(), kHeadSize));
+  input->head_.resize(input->source_->fill(input->head_.data(), kHeadSize));
   return input;
 }
 
-void Input::start() {
-  for (int wrappers = 0;; ++wrappers) {
-    head_.resize(kHeadSize);
-    head_.resize(seekable() ? read_stored(0, head_.data(), kHeadSize) : fill(*source_, head_.data(), kHeadSize));
-    if (!is_wrapped(head_)) return;
-    if (wrappers == kMaxWrappers)
-      throw InputError(name_, fmt::format("it is compressed more than {} times over", kMaxWrappers));
-    if (seekable()) {
-      stored_read_ = head_.size();
-      source_ = std::make_unique<RawSource>(*this, false);
-    }
-    source_ = std::make_unique<ExpansionGuard>(name_, unwrap(name_, head_, std::move(source_)), stored_read_);
+void Input::start(bool keep_archive) {
+  head_.resize(kHeadSize);
+  head_.resize(seekable() ? read_stored(0, head_.data(), kHeadSize) : source_->fill(head_.data(), kHeadSize));
+  if (!is_wrapped(head_)) return;
+  const bool has_one_file = !keep_archive && seekable() && is_zip(head_) && ArchiveReader::zip_has_one_file(*this);
+  if (seekable()) {
+    stored_read_ = head_.size();
+    source_ = std::make_unique<RawSource>(*this, false);
   }
+  Wrapped wrapped(name_, stored_read_, std::exchange(head_, {}), std::move(source_));
+  if (has_one_file) wrapped.enter_only_file();
+  wrapped.decompress();
+  if (!wrapped.is_archive()) {
+    head_ = std::move(wrapped.head);
+    source_ = std::move(wrapped.rest);
+    return;
+  }
+  const auto archive = std::make_shared<Archive>(name_, temp_dir_);
+  wrapped.unpack_into(*archive, "");
+  archive_ = archive;
+  damage_ = archive->damage();
+  file_ = File();
+  size_ = 0;
+  if (archive->members().size() == 1) choose_member(0);
+}
+
+std::shared_ptr<const Archive> Input::bundle() const {
+  return archive_ && archive_->members().size() > 1 ? archive_ : nullptr;
+}
+
+void Input::choose_member(size_t index) {
+  const Archive::Member& member = archive_->members().at(index);
+  member_offset_ = member.offset;
+  size_ = member.size;
+  head_ = archive_->head(member, kHeadSize);
 }
 
 size_t Input::read_stored(uint64_t offset, char* to, size_t size) const {
   if (offset >= size_) return 0;
   size = std::min<uint64_t>(size, size_ - offset);
+  if (archive_) return archive_->bytes().read_at(member_offset_ + offset, to, size);
   if (!file_.is_open()) return memory_.copy(to, size, offset);
   if (file_.read_at(offset, to, size) < size) {
     throw MachineError(
@@ -127,7 +139,7 @@ size_t Input::read(char* to, size_t size) {
   size_t done = 0;
   if (position_ < head_.size()) done = head_.copy(to, size, position_);
   if (done < size) {
-    done += seekable() ? read_stored(position_ + done, to + done, size - done) : fill(*source_, to + done, size - done);
+    done += seekable() ? read_stored(position_ + done, to + done, size - done) : source_->fill(to + done, size - done);
   }
   position_ += done;
   set_progress(seekable() ? position_ : stored_read_);
@@ -157,7 +169,7 @@ void Input::make_seekable() {
     copy.write(head_);
     Buffer piece;
     char* at = piece.room(kCopyStep);
-    while (const size_t got = fill(*source_, at, kCopyStep)) {
+    while (const size_t got = source_->fill(at, kCopyStep)) {
       copy.write({at, got});
       size += got;
     }

@@ -12,6 +12,8 @@
 
 namespace traceconv {
 
+class Archive;
+
 // Bytes that can be read once, in order.
 class ByteSource {
  public:
@@ -20,9 +22,13 @@ class ByteSource {
   virtual size_t read(char* to, size_t size) = 0;
   // Why the bytes ended early, if they did.
   virtual std::string damage() const { return {}; }
+
+  // Returns fewer bytes than asked for only at the end.
+  size_t fill(char* to, size_t size);
+  void skip_rest();
 };
 
-// The bytes of one trace, with any gzip or zstd wrapper removed. Offsets count the unwrapped bytes.
+// The bytes of one trace, without its wrappers. Offsets count the unwrapped bytes.
 // A reader either reads in order, or calls make_seekable() first and then reads anywhere.
 class Input {
  public:
@@ -33,11 +39,16 @@ class Input {
   static std::unique_ptr<Input> from_bytes(std::string name, std::string bytes);
   static std::unique_ptr<Input> from_source(std::string name, std::unique_ptr<ByteSource> source,
                                             const std::string& temp_dir);
+  // Null if the file is no zip or tar archive.
+  static std::shared_ptr<const Archive> open_archive(const std::string& path, const std::string& temp_dir);
   ~Input();
 
   const std::string& name() const { return name_; }  // The path as given, or "<stdin>".
   Place place(uint64_t offset) const { return {name_, offset}; }
   bool is_folder() const { return is_folder_; }  // A folder has no bytes; its reader opens what is inside.
+  // An archive of several files has no bytes until one of them is chosen. Null for other inputs.
+  std::shared_ptr<const Archive> bundle() const;
+  void choose_member(size_t index);
   // The first kHeadSize bytes, or all of a shorter input.
   std::string_view head() const { return head_; }
 
@@ -69,7 +80,8 @@ class Input {
   class RawSource;
 
   Input(std::string name, std::string temp_dir);
-  void start();
+  void open_file(const std::string& path);
+  void start(bool keep_archive = false);
   size_t read_stored(uint64_t offset, char* to, size_t size) const;
 
   std::string name_;
@@ -79,8 +91,10 @@ class Input {
   uint64_t position_ = 0;
   std::atomic<uint64_t> done_ = 0;
 
-  // A seekable input is in `file_` or `memory_`; any other comes from `source_`.
+  // A seekable input is in `file_`, `archive_` or `memory_`; any other comes from `source_`.
   File file_;
+  std::shared_ptr<const Archive> archive_;
+  uint64_t member_offset_ = 0;
   std::string memory_;
   uint64_t size_ = 0;
   std::unique_ptr<ByteSource> source_;

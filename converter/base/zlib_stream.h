@@ -13,7 +13,7 @@ namespace traceconv {
 // One zlib inflate stream.
 class Inflater {
  public:
-  enum Framing { kRaw = -MAX_WBITS, kZlib = MAX_WBITS, kGzip = MAX_WBITS + 16 };
+  enum Framing { kZlib = MAX_WBITS, kGzip = MAX_WBITS + 16 };
 
   explicit Inflater(Framing framing) {
     if (inflateInit2(&stream_, framing) != Z_OK) throw std::bad_alloc();

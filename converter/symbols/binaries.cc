@@ -4,9 +4,16 @@
 
 namespace traceconv::symbols {
 
-Binaries::Binaries(SymbolOptions options) : finder_(std::make_unique<Finder>(std::move(options))) {}
+Binaries::Binaries(SymbolOptions options, const std::string& temp_dir)
+    : finder_(std::make_unique<Finder>(std::move(options), temp_dir)) {}
+
+Binaries::Binaries(const Binaries& other) : finder_(std::make_unique<Finder>(*other.finder_)) {}
 
 Binaries::~Binaries() = default;
+
+void Binaries::add_bundle(const std::shared_ptr<const Archive>& bundle) { finder_->add_bundle(bundle); }
+
+void Binaries::forget() { finder_->cache().clear(); }
 
 void Binaries::describe(Module& module) {
   if (!finder_->options().enabled) return;

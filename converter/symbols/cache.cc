@@ -1,10 +1,12 @@
 #include "converter/symbols/cache.h"
 
+#include "converter/symbols/elf/elf_file.h"
+
 namespace traceconv::symbols {
 namespace {
 
 constexpr size_t kMaxCachedBytes = size_t{48} << 20;
-constexpr size_t kMaxCachedEntries = 256;  // An entry may hold a file open, and 1,024 is a common limit.
+constexpr size_t kMaxCachedEntries = 256;
 
 }  // namespace
 
@@ -54,7 +56,17 @@ void Cache::account(Entry& entry, size_t bytes) {
   entry.bytes = bytes;
   bytes_ += bytes;
   if (bytes > kMaxCachedBytes) evict(by_key_.at(entry.key));
-  while (bytes_ > kMaxCachedBytes || entries_.size() > kMaxCachedEntries) evict(std::prev(entries_.end()));
+  while (bytes_ > kMaxCachedBytes || entries_.size() > kMaxCachedEntries ||
+         (!entries_.empty() && are_many_files_open()))
+    evict(std::prev(entries_.end()));
+}
+
+void Cache::clear() {
+  const std::lock_guard lock(mutex_);
+  for (const std::shared_ptr<Entry>& entry : entries_) entry->evicted = true;
+  entries_.clear();
+  by_key_.clear();
+  bytes_ = 0;
 }
 
 }  // namespace traceconv::symbols

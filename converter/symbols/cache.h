@@ -22,6 +22,7 @@ class Cache {
       return Value{made, made ? made->memory() : 0};
     }));
   }
+  void clear();
 
  private:
   struct Value {

@@ -49,10 +49,13 @@ std::vector<std::string> Debuginfod::download(Artifact artifact, std::string_vie
       artifact == Artifact::kExecutable ? "debuginfod_find_executable" : "debuginfod_find_debuginfo");
   const std::unique_ptr<void, void (*)(void*)> client(client_function<void*()>("debuginfod_begin")(),
                                                       client_function<void(void*)>("debuginfod_end"));
-  if (!client) return {};
+  if (!client) throw MachineError("--debuginfod: cannot start the client");
   char* path = nullptr;
   const int descriptor = find(client.get(), build_id.data(), static_cast<int>(build_id.size()), &path);
   if (descriptor < 0) {
+    errno = -descriptor;
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOSPC || errno == EDQUOT)
+      throw errno_error(urls_, "download");
     if (descriptor != -ENOENT && error_ == 0) error_ = -descriptor;
     timed_out_ = descriptor == -ETIME || descriptor == -ETIMEDOUT;
     return {};

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <tuple>
 #include <utility>
 
@@ -30,19 +31,24 @@ std::string build_id_path(std::string_view root, std::string_view build_id) {
   return fmt::format("{}/.build-id/{}/{}", root, hex.substr(0, 2), hex.substr(std::min<size_t>(2, hex.size())));
 }
 
-void require_path(const std::string& path, std::string_view option, bool folder) {
+// Nothing for an option that is not given.
+mode_t type_of_path(const std::string& path, std::string_view option) {
   struct stat status {};
-  if (path.empty()) return;
-  if (stat(path.c_str(), &status) != 0) throw UsageError(fmt::format("{} {}", option, errno_message(path, "open")));
-  if (!(folder ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode))) {
+  if (path.empty() || stat(path.c_str(), &status) == 0) return status.st_mode;
+  check_machine(path, "open");
+  throw UsageError(fmt::format("{} {}", option, errno_message(path, "open")));
+}
+
+void require_path(const std::string& path, std::string_view option, bool folder) {
+  const mode_t type = type_of_path(path, option);
+  if (!path.empty() && !(folder ? S_ISDIR(type) : S_ISREG(type)))
     throw UsageError(fmt::format("{} {}: not a {}", option, path, folder ? "folder" : "regular file"));
-  }
 }
 
 // Why the file at a module's own path cannot be the one that was mapped, or nothing.
 std::string_view sign_of_change(const Module& module, const Origin& origin, const File& file) {
   struct stat now {};
-  if (fstat(file.descriptor(), &now) != 0) return "it cannot be examined";
+  if (fstat(file.descriptor(), &now) != 0) throw errno_error(file.name(), "examine");
   if (module.inode != 0 && module.inode != now.st_ino) return "it has another inode than the recorded file";
   long generation = 0;
   if (module.inode_generation != 0 && ioctl(file.descriptor(), FS_IOC_GETVERSION, &generation) == 0 &&
@@ -84,14 +90,31 @@ bool is_debug_file_of(const ElfFile& binary, const ElfFile& candidate) {
 
 }  // namespace
 
-Finder::Finder(SymbolOptions options) : options_(std::move(options)), debuginfod_(options_.debuginfod_urls) {
+Finder::Finder(SymbolOptions options, const std::string& temp_dir)
+    : options_(std::move(options)), debuginfod_(options_.debuginfod_urls) {
   require_path(options_.symfs, "--symfs", true);
-  for (const std::string& folder : options_.symbol_dirs) require_path(folder, "--symbol-dir", true);
+  for (const std::string& path : options_.symbol_dirs) {
+    if (path.empty() || S_ISDIR(type_of_path(path, "--symbol-dir"))) {
+      symbol_folders_.push_back(path);
+    } else if (options_.enabled) {
+      add_symbol_archive(path, temp_dir);
+    }
+  }
   require_path(options_.kallsyms, "--kallsyms", false);
   require_path(options_.vmlinux, "--vmlinux", false);
   const char* home = std::getenv("HOME");
   perf_cache_ = (options_.symfs.empty() && home != nullptr ? std::string(home) : options_.symfs) + "/.debug";
 }
+
+Finder::Finder(const Finder& other)
+    : options_(other.options_),
+      debuginfod_(options_.debuginfod_urls),
+      perf_cache_(other.perf_cache_),
+      symbol_folders_(other.symbol_folders_),
+      symbol_archives_(other.symbol_archives_),
+      bundles_(other.bundles_),
+      archived_(other.archived_),
+      archived_binaries_(other.archived_binaries_) {}
 
 void Finder::set_origin(const std::string& recording, const Origin& origin) {
   const std::lock_guard lock(origins_mutex_);
@@ -104,7 +127,17 @@ Origin Finder::origin_of(std::string_view recording) {
   return found != origins_.end() ? found->second : Origin();
 }
 
+std::optional<File> Finder::open_file(const std::string& path) const {
+  return archived_.has(path) ? archived_.open(path) : File::open_regular(path);
+}
+
 SharedElf Finder::open(const std::string& path) {
+  if (archived_.has(path)) {
+    return cache_.get<ElfFile>("archived " + path, [&] {
+      File file = archived_.open(path);
+      return is_pe_file(file) ? nullptr : std::make_shared<ElfFile>(std::move(file), path);
+    });
+  }
   std::optional<File> file = File::open_regular(path);
   if (!file || is_pe_file(*file)) return nullptr;
   const std::string identity = identity_of(*file);
@@ -122,8 +155,19 @@ SharedElf Finder::open_if_sound(const std::string& path) {
 
 std::vector<std::string> Finder::perf_cache_entries(std::string_view build_id) const {
   std::vector<std::string> entries{build_id_path(perf_cache_, build_id)};
-  for (const std::string& folder : options_.symbol_dirs) entries.push_back(build_id_path(folder, build_id));
+  for (const std::string& folder : symbol_folders_) entries.push_back(build_id_path(folder, build_id));
   return entries;
+}
+
+std::vector<std::string> Finder::kallsyms_paths(std::string_view build_id) const {
+  std::vector<std::string> paths = perf_cache_entries(build_id);
+  for (std::string& path : paths) path += "/kallsyms";
+  // In the cache, the link's name lacks the first byte of the build id, and its target has all.
+  const std::string tail = to_hex(build_id.substr(1)) + "/kallsyms";
+  add_archived(tail, "", paths);
+  for (const std::string& bundle : bundles_)
+    std::ranges::copy(archived_.ending_with(bundle, tail), std::back_inserter(paths));
+  return paths;
 }
 
 std::vector<std::string> Finder::binary_paths(const Module& module) const {
@@ -159,7 +203,8 @@ std::vector<std::string> Finder::debug_link_paths(const Module& module, const El
   paths.push_back(fmt::format("{}/{}", folder, name));
   paths.push_back(fmt::format("{}/.debug/{}", folder, name));
   paths.push_back(fmt::format("{}{}/{}", root, folder_of(path), name));
-  for (const std::string& symbol_dir : options_.symbol_dirs) paths.push_back(fmt::format("{}/{}", symbol_dir, name));
+  for (const std::string& symbol_dir : symbol_folders_) paths.push_back(fmt::format("{}/{}", symbol_dir, name));
+  add_archived(name, module.recording, paths);
   return paths;
 }
 
@@ -201,15 +246,16 @@ Found Finder::find_binary(const Module& module) {
 
 Found Finder::find_without_build_id(const Module& module) {
   const std::vector<std::string> paths = binary_paths(module);
-  if (module.kind == ModuleKind::kKernel || paths.empty() || is_stranger(module)) return {};
+  const std::optional<std::string> bundled = bundled_copy(module);
+  if (module.kind == ModuleKind::kKernel || paths.empty() || (!bundled && is_stranger(module))) return {};
   Found found;
   try {
-    found.file = open(paths.front());
+    found.file = open(bundled.value_or(paths.front()));
   } catch (const InputError& error) {
     found.refusal = {Refusal::Kind::kDamaged, error.what()};
   }
-  found.verified = options_.symfs.empty() && module.inode != 0;
-  if (!found.file) return found;
+  found.verified = !bundled && options_.symfs.empty() && module.inode != 0;
+  if (!found.file || bundled) return found;
   const Refusal refusal = check_without_build_id(module, found.file->file);
   return refusal ? Found{.refusal = refusal} : found;
 }
@@ -226,6 +272,7 @@ Refusal Finder::check_without_build_id(const Module& module, const File& file) {
 }
 
 std::optional<File> Finder::open_at_recorded_path(const Module& module, Refusal& refusal) {
+  if (const std::optional<std::string> bundled = bundled_copy(module)) return open_file(*bundled);
   const std::vector<std::string> paths = binary_paths(module);
   std::optional<File> file = paths.empty() || is_stranger(module) ? std::nullopt : File::open_regular(paths.front());
   if (file) refusal = check_without_build_id(module, *file);
@@ -280,21 +327,22 @@ std::string_view without_deleted_mark(std::string_view path) {
 
 bool is_injected_path(std::string_view path) { return base_name(path).starts_with("jitted-"); }
 
-std::string identity_of(const File& file) {
+std::string Finder::identity_of(const File& file) const {
+  if (archived_.has(file.name())) return file.name();
   struct stat status {};
-  if (fstat(file.descriptor(), &status) != 0) throw MachineError(errno_message(file.name(), "examine"));
+  if (fstat(file.descriptor(), &status) != 0) throw errno_error(file.name(), "examine");
   return fmt::format("{}:{}:{}:{}.{}", status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
                      status.st_ctim.tv_nsec);
 }
 
-std::vector<std::string> side_file_paths(const SymbolOptions& options, std::string_view recorded_path,
-                                         std::string_view recording, bool is_of_this_host) {
+std::vector<std::string> Finder::side_file_paths(std::string_view recorded_path, std::string_view recording) {
   const std::string_view name = base_name(recorded_path);
-  std::vector<std::string> paths;
-  if (!options.symfs.empty()) paths.push_back(fmt::format("{}/{}", options.symfs, recorded_path));
+  std::vector<std::string> paths = archived_.ending_with(recording, name);
+  if (!options_.symfs.empty()) paths.push_back(fmt::format("{}/{}", options_.symfs, recorded_path));
   if (!recording.empty()) paths.push_back(fmt::format("{}/{}", folder_of(recording), name));
-  for (const std::string& folder : options.symbol_dirs) paths.push_back(fmt::format("{}/{}", folder, name));
-  if (options.symfs.empty() && is_of_this_host) paths.emplace_back(recorded_path);
+  for (const std::string& folder : symbol_folders_) paths.push_back(fmt::format("{}/{}", folder, name));
+  add_archived(name, "", paths);
+  if (options_.symfs.empty() && is_of_this_host(recording)) paths.emplace_back(recorded_path);
   return paths;
 }
 

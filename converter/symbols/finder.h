@@ -10,6 +10,7 @@
 
 #include "converter/ir/code.h"
 #include "converter/ir/options.h"
+#include "converter/symbols/archived_files.h"
 #include "converter/symbols/cache.h"
 #include "converter/symbols/debuginfod.h"
 #include "converter/symbols/elf/elf_file.h"
@@ -45,7 +46,12 @@ struct Origin {
 class Finder {
  public:
   // Throws UsageError if an option names a file or folder that does not exist.
-  explicit Finder(SymbolOptions options);
+  explicit Finder(SymbolOptions options, const std::string& temp_dir = "");
+  // It looks in the same places, and has parsed nothing yet.
+  Finder(const Finder& other);
+
+  // The archive that a recording came in, which has the recording's name. No other call may be running.
+  void add_bundle(const std::shared_ptr<const Archive>& bundle);
 
   const SymbolOptions& options() const { return options_; }
   Cache& cache() { return cache_; }
@@ -66,11 +72,25 @@ class Finder {
 
   // Null if there is no regular file, or a PE file. Throws InputError for any other that is no sound ELF file.
   SharedElf open(const std::string& path);
+  // As File::open_regular(), but also for the paths of files in archives, which these lists may hold.
+  std::optional<File> open_file(const std::string& path) const;
+  // A text that changes when the file does.
+  std::string identity_of(const File& file) const;
+  // The copies that perf made of a kernel's table.
+  std::vector<std::string> kallsyms_paths(std::string_view build_id) const;
+  // Where a file that a process wrote beside its recording may be now: in the recording's bundle, under --symfs, next
+  // to the recording, in the symbol folders, and at its own path if that is on this machine.
+  std::vector<std::string> side_file_paths(std::string_view recorded_path, std::string_view recording);
+
+ private:
+  void add_symbol_archive(const std::string& path, const std::string& temp_dir);
   // Where a build id would be in perf's cache, or in a symbol folder of that layout. Each is a folder of files, or in
   // old versions the binary itself.
   std::vector<std::string> perf_cache_entries(std::string_view build_id) const;
-
- private:
+  // Adds the paths that end with `tail` in the symbol archives, and in the recording's bundle.
+  void add_archived(std::string_view tail, std::string_view recording, std::vector<std::string>& paths) const;
+  // The file of the recording's bundle that has the module's path, or else the only one with its name.
+  std::optional<std::string> bundled_copy(const Module& module) const;
   std::vector<std::string> binary_paths(const Module& module) const;
   std::vector<std::string> paths_by_build_id(std::string_view build_id) const;
   std::vector<std::string> debug_link_paths(const Module& module, const ElfFile& binary) const;
@@ -88,11 +108,17 @@ class Finder {
   SymbolOptions options_;
   Debuginfod debuginfod_;
   std::string perf_cache_;
+  std::vector<std::string> symbol_folders_;  // The two kinds of --symbol-dir.
+  std::vector<std::string> symbol_archives_;
+  std::vector<std::string> bundles_;
+  ArchivedFiles archived_;
+  std::vector<std::string> archived_binaries_;
   Cache cache_;
   std::mutex origins_mutex_;
   std::map<std::string, Origin, std::less<>> origins_;
   std::mutex index_mutex_;
-  bool indexed_ = false;
+  bool are_folders_indexed_ = false;
+  size_t indexed_binaries_ = 0;                               // Of archived_binaries_.
   std::multimap<std::string, std::string> symbol_dir_files_;  // By build id, padded as perf does.
 };
 
@@ -100,13 +126,5 @@ std::string_view without_deleted_mark(std::string_view path);
 
 // One of the files that `perf inject --jit` makes of a jitdump, after the recording.
 bool is_injected_path(std::string_view path);
-
-// A text that changes when the file does.
-std::string identity_of(const File& file);
-
-// Where a file that a process wrote beside its recording may be now: under --symfs, next to the recording, in the
-// symbol folders, and at its own path if that is on this machine.
-std::vector<std::string> side_file_paths(const SymbolOptions& options, std::string_view recorded_path,
-                                         std::string_view recording, bool is_of_this_host);
 
 }  // namespace traceconv::symbols

@@ -3,6 +3,7 @@
 
 #include "app/testing/harness.h"
 #include "converter/symbols/cache.h"
+#include "converter/symbols/finder.h"
 #include "converter/symbols/line_reader.h"
 #include "converter/symbols/names/demangle.h"
 #include "converter/symbols/names/jitdump.h"
@@ -119,7 +120,8 @@ std::string jitdump_bytes(ByteOrder order) {
 std::string loads_in(const std::string& bytes) {
   test::Trace trace;
   const File file = memory_file("dump", bytes);
-  const JitDump dump = load_jitdump(trace.workspace, path_of(file), "").value();
+  Finder finder(SymbolOptions{});
+  const JitDump dump = load_jitdump(trace.workspace, finder, path_of(file), "").value();
   std::string text;
   for (const JitLoad& load : dump.loads) {
     text += load.name + "@" + std::to_string(load.time) + ":" + std::to_string(load.start) + " ";

@@ -217,8 +217,7 @@ std::optional<symbols::JitDump> Machine::load_jitdump(const ProcessLife& life) {
   const auto is_dump = [this](const TaskRecord* map) { return symbols::is_jitdump_path(log_.texts[map->text]); };
   const auto map = std::find_if(life.maps.begin(), life.maps.end(), is_dump);
   if (map == life.maps.end()) return std::nullopt;
-  const std::string& name = recording_.input.name();
-  return symbols::load_jitdump(trace_, log_.texts[(*map)->text], name, trace_.binaries.finder().is_of_this_host(name));
+  return symbols::load_jitdump(trace_, trace_.binaries.finder(), log_.texts[(*map)->text], recording_.input.name());
 }
 
 std::vector<RangeHistory::Change> Machine::own_code(const ProcessLife& life, int64_t namespace_pid) {

@@ -26,7 +26,7 @@ size_t transfer(const File& file, const char* action, size_t size, Step step) {
     if (moved > 0) {
       done += moved;
     } else if (errno != EINTR) {
-      throw MachineError(errno_message(file.name(), action));
+      throw errno_error(file.name(), action);
     }
   }
   return done;
@@ -39,7 +39,7 @@ void write_all(const File& file, size_t size, Step step) {
 
 struct stat status_of(const File& file) {
   struct stat status {};
-  if (::fstat(file.descriptor(), &status) != 0) throw MachineError(errno_message(file.name(), "read"));
+  if (::fstat(file.descriptor(), &status) != 0) throw errno_error(file.name(), "read");
   return status;
 }
 
@@ -60,9 +60,15 @@ File::~File() {
 std::optional<File> File::open_regular(const std::string& path) {
   // Opening a device can have effects, so look first; look again in case the path changed meanwhile.
   struct stat status {};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), path);
-  if (!file.is_open() || ::fstat(file.descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  const bool exists = ::stat(path.c_str(), &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) return std::nullopt;
+  const int descriptor = exists ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
+  if (descriptor < 0) {
+    check_machine(path, "open");
+    return std::nullopt;
+  }
+  File file(descriptor, path);
+  if (!S_ISREG(status_of(file).st_mode)) return std::nullopt;
   return file;
 }
 
@@ -70,9 +76,7 @@ File File::open_input(const std::string& path, std::string name) {
   const int descriptor =
       path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY);
   if (descriptor >= 0) return {descriptor, std::move(name)};
-  if (errno == EIO || errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ESTALE) {
-    throw MachineError(errno_message(name, "open"));
-  }
+  check_machine(name, "open");
   throw InputError(name, errno_message("", "open").substr(2));
 }
 
@@ -82,7 +86,7 @@ File File::temporary(const std::string& folder) {
   if (place.empty()) place = "/tmp";
   std::string path = place + "/traceconv-XXXXXX";
   const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
-  if (descriptor < 0) throw MachineError(errno_message(place, "create a temporary file (see --temp-dir)"));
+  if (descriptor < 0) throw errno_error(place, "create a temporary file (see --temp-dir)");
   ::unlink(path.c_str());
   return {descriptor, "a temporary file in " + place};
 }
@@ -145,8 +149,14 @@ void File::write_at(uint64_t offset, std::string_view bytes) const {
 
 void File::close() {
   if (is_open() && ::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) {
-    throw MachineError(errno_message(name_, "write"));
+    throw errno_error(name_, "write");
   }
+}
+
+void check_machine(std::string_view path, std::string_view action) {
+  constexpr std::array kOfThePath{0,      ENOENT, ENOTDIR, EISDIR, EACCES, EPERM,  ELOOP,     ENAMETOOLONG,
+                                  EINVAL, ENXIO,  ENODEV,  ESRCH,  EBADF,  EILSEQ, EOVERFLOW, ENOKEY};
+  if (std::ranges::count(kOfThePath, errno) == 0) throw errno_error(path, action);
 }
 
 std::string_view folder_of(std::string_view path) {

@@ -16,7 +16,8 @@ class File {
   File& operator=(File&& other) noexcept;
   ~File();
 
-  // For paths that a trace names: opens nothing but a regular file, so a FIFO or a device cannot block us.
+  // For paths that a trace names: opens nothing but a regular file, so a FIFO or a device cannot block us. Nothing if
+  // there is none that we may read.
   static std::optional<File> open_regular(const std::string& path);
   // A file, a folder or a pipe that the user names, or "-" for standard input. Throws InputError if that is at fault.
   static File open_input(const std::string& path, std::string name);
@@ -26,6 +27,7 @@ class File {
   bool is_open() const { return descriptor_ >= 0; }
   int descriptor() const { return descriptor_; }
   const std::string& name() const { return name_; }
+  void set_name(std::string name) { name_ = std::move(name); }
   uint64_t size() const;
   bool is_folder() const;
   // Whether it is a regular file with a size, which the files of /proc lack, and nothing of it has been read.
@@ -48,6 +50,9 @@ class File {
   int descriptor_ = -1;
   std::string name_;
 };
+
+// Throws MachineError unless errno is 0 or blames the path, as for a file that is missing or that we may not read.
+void check_machine(std::string_view path, std::string_view action);
 
 // "a/b" gives "a" and "b"; "b" gives "." and "b".
 std::string_view folder_of(std::string_view path);

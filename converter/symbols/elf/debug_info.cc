@@ -9,6 +9,7 @@
 
 #include "converter/base/hash.h"
 #include "converter/symbols/elf/dwarf_file.h"
+#include "converter/symbols/elf/elfutils_call.h"
 #include "converter/symbols/elf/unit_index.h"
 #include "converter/symbols/names/demangle.h"
 
@@ -27,21 +28,7 @@ class DebugInfo {
 
   DebugInfo(const SharedElf& file, const SharedElf& supplement) : dwarf_(file, DwarfFile::Use::kSourceLines) {
     if (supplement) dwarf_setalt(dwarf_.get(), supplement_.emplace(supplement, DwarfFile::Use::kSourceLines).get());
-    // .debug_aranges would say the same, but not every compiler writes it.
-    Dwarf_CU* unit = nullptr;
-    Dwarf_Die die;
-    uint8_t type = 0;
-    while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &type, &die, nullptr) == 0) {
-      if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
-      for_each_code_range(die, [&](uint64_t start, uint64_t end) { ranges_.push_back({start, end, units_.size()}); });
-      units_.push_back({die});
-      if (ranges_.size() > dwarf_.memory()) file->fail("its debug information is damaged (too many address ranges)");
-    }
-    if (unit == nullptr) file->fail("its debug information is damaged (no unit can be read)");
-    std::stable_sort(ranges_.begin(), ranges_.end(), [](const Range& a, const Range& b) { return a.start < b.start; });
-    // Every unit with a copy of a template claims the one that the linker kept, which is the first unit's.
-    const auto same_start = [](const Range& a, const Range& b) { return a.start == b.start; };
-    ranges_.erase(std::unique(ranges_.begin(), ranges_.end(), same_start), ranges_.end());
+    call_elfutils(file->file, [&] { list_units(*file); });
   }
 
   Unit* unit_at(uint64_t address) {
@@ -64,6 +51,24 @@ class DebugInfo {
     uint64_t end = 0;
     size_t unit = 0;
   };
+
+  // .debug_aranges would say the same, but not every compiler writes it.
+  void list_units(const ElfFile& file) {
+    Dwarf_CU* unit = nullptr;
+    Dwarf_Die die;
+    uint8_t type = 0;
+    while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &type, &die, nullptr) == 0) {
+      if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
+      for_each_code_range(die, [&](uint64_t start, uint64_t end) { ranges_.push_back({start, end, units_.size()}); });
+      units_.push_back({die});
+      if (ranges_.size() > dwarf_.memory()) file.fail("its debug information is damaged (too many address ranges)");
+    }
+    if (unit == nullptr) file.fail("its debug information is damaged (no unit can be read)");
+    std::stable_sort(ranges_.begin(), ranges_.end(), [](const Range& a, const Range& b) { return a.start < b.start; });
+    // Every unit with a copy of a template claims the one that the linker kept, which is the first unit's.
+    const auto same_start = [](const Range& a, const Range& b) { return a.start == b.start; };
+    ranges_.erase(std::unique(ranges_.begin(), ranges_.end(), same_start), ranges_.end());
+  }
 
   std::optional<DwarfFile> supplement_;
   DwarfFile dwarf_;
@@ -183,8 +188,11 @@ void add_source_lines(Naming& naming, const SharedElf& debug_file) {
     if (request.symbol == SymbolId::kNone) continue;
     if (previous != nullptr && previous->address == request.address) {
       request.symbol = previous->symbol;
-    } else if (DebugInfo::Unit* unit = info->unit_at(request.address)) {
-      request.symbol = maker.symbol_at(*unit, request.address, request.symbol);
+    } else {
+      call_elfutils(debug_file->file, [&] {
+        if (DebugInfo::Unit* unit = info->unit_at(request.address))
+          request.symbol = maker.symbol_at(*unit, request.address, request.symbol);
+      });
     }
     previous = &request;
   }

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
+
+#include "converter/symbols/elf/elfutils_call.h"
 
 namespace traceconv::symbols {
 namespace {
@@ -33,6 +36,13 @@ void hide_section(Elf_Scn* section) {
   gelf_update_shdr(section, &header);
 }
 
+// libdw would do it too, but passes over a section that fails without a sign.
+void load_section(const Section& section, Elf_Scn* contents) {
+  if (section.name.starts_with(".z")) elf_compress_gnu(contents, 0, 0);
+  if ((section.flags & SHF_COMPRESSED) != 0) elf_compress(contents, 0, 0);
+  elf_getdata(contents, nullptr);
+}
+
 // libdw looks for the end of a string without a bound.
 bool ends_inside_a_string(Elf_Scn* section) {
   const Elf_Data* data = elf_getdata(section, nullptr);
@@ -40,16 +50,27 @@ bool ends_inside_a_string(Elf_Scn* section) {
   return static_cast<const char*>(data->d_buf)[data->d_size - 1] != '\0';
 }
 
+// libdw's own handler ends the process.
+[[gnu::noreturn]] void throw_out_of_memory() { throw std::bad_alloc(); }
+
 }  // namespace
 
 DwarfFile::DwarfFile(std::shared_ptr<const ElfFile> file, Use use)
     : file_(std::move(file)), elf_(file_->open_handle()) {
   for (const Section& section : file_->sections) {
     const std::string_view part = dwarf_part(section.name);
-    if (!part.empty() && !is_needed(part, use)) hide_section(elf_getscn(elf_.get(), section.index));
+    Elf_Scn* contents = elf_getscn(elf_.get(), section.index);
+    if (is_needed(part, use)) {
+      call_elfutils(file_->file, [&] { load_section(section, contents); });
+    } else if (!part.empty()) {
+      hide_section(contents);
+    }
   }
-  dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
-  if (!dwarf_) file_->fail(fmt::format("its debug information is damaged ({})", dwarf_errmsg(-1)));
+  call_elfutils(file_->file, [&] {
+    dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
+    if (!dwarf_) file_->fail(fmt::format("its debug information is damaged ({})", dwarf_errmsg(-1)));
+  });
+  dwarf_new_oom_handler(dwarf_.get(), throw_out_of_memory);
   for (const Section& section : file_->sections) {
     const std::string_view part = dwarf_part(section.name);
     if (!is_needed(part, use)) continue;

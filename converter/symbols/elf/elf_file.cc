@@ -5,10 +5,13 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "converter/base/errors.h"
+#include "converter/base/os/machine.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/limits.h"
+#include "converter/symbols/elf/elfutils_call.h"
 
 namespace traceconv::symbols {
 namespace {
@@ -16,6 +19,8 @@ namespace {
 constexpr size_t kMaxNoteBytes = 4096;
 constexpr size_t kMaxSectionName = 64;
 constexpr size_t kMaxSegments = 256;
+
+std::atomic<uint64_t> open_elf_files = 0;
 
 std::string read_build_id(const ElfFile& elf, uint64_t offset, uint64_t size, uint64_t alignment) {
   if (offset > elf.file.size()) return {};
@@ -84,9 +89,21 @@ std::optional<uint64_t> link_address_by_size(const Segment& text, const Mapping&
 
 void EndElf::operator()(Elf* elf) const { elf_end(elf); }
 
+bool are_many_files_open() {
+  constexpr uint64_t kAlwaysOpen = 8;  // The standard streams, the input, the outputs and temporary files.
+  return 2 * open_elf_files + kAlwaysOpen > open_file_limit();
+}
+
+ElfFile::Counted::Counted() { ++open_elf_files; }
+ElfFile::Counted::~Counted() { --open_elf_files; }
+
 ElfFile::ElfFile(File opened, std::string unique_name) : file(std::move(opened)), identity(std::move(unique_name)) {
   // Files in /proc claim to be regular and empty, and reading some of them blocks.
   if (file.size() < sizeof(Elf32_Ehdr)) fail("it is not an ELF file");
+  call_elfutils(file, [this] { read_headers(); });
+}
+
+void ElfFile::read_headers() {
   const ElfHandle handle = open_handle();
   GElf_Ehdr header;
   if (gelf_getehdr(handle.get(), &header) == nullptr) fail("its ELF header is damaged");
@@ -101,7 +118,8 @@ ElfFile::ElfFile(File opened, std::string unique_name) : file(std::move(opened))
 
 ElfHandle ElfFile::open_handle() const {
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
-  ElfHandle handle(elf_begin(file.descriptor(), ELF_C_READ, nullptr));
+  ElfHandle handle;
+  call_elfutils(file, [&] { handle.reset(elf_begin(file.descriptor(), ELF_C_READ, nullptr)); });
   if (!handle || elf_kind(handle.get()) != ELF_K_ELF) fail("it is not an ELF file");
   return handle;
 }

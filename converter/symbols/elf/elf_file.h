@@ -43,6 +43,9 @@ struct EndElf {
 };
 using ElfHandle = std::unique_ptr<Elf, EndElf>;
 
+// Whether ELF files hold half of the descriptors that we may open. Who keeps files for later then lets them go.
+bool are_many_files_open();
+
 // It does not change once it is made, so threads may share it.
 struct ElfFile {
   // Throws InputError if this is no ELF file, or its headers are damaged.
@@ -76,6 +79,17 @@ struct ElfFile {
   std::string build_id;
   std::string debug_link;
   uint32_t debug_link_crc = 0;
+
+ private:
+  struct Counted {
+    Counted();
+    Counted(const Counted&) = delete;
+    ~Counted();
+  };
+
+  void read_headers();
+
+  Counted counted_;
 };
 
 // Calls `visit` with the bytes of each record of a table, which is never in memory whole. Throws InputError.

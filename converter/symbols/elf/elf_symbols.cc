@@ -5,6 +5,7 @@
 #include <lzma.h>
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include "converter/symbols/elf/go_functions.h"
@@ -145,6 +146,7 @@ SharedElf mini_debug_info(const ElfFile& binary) {
     state = lzma_code(&stream, LZMA_FINISH);
     plain.write({block.data(), block.size() - stream.avail_out});
   }
+  if (state == LZMA_MEM_ERROR) throw std::bad_alloc();
   if (state != LZMA_STREAM_END) binary.fail("its section .gnu_debugdata is damaged");
   return std::make_shared<ElfFile>(std::move(plain), "");
 }

@@ -120,12 +120,11 @@ bool is_jitdump_path(std::string_view path) {
   return name.starts_with("jit-") && name.ends_with(".dump") && name[4] >= '0' && name[4] <= '9';
 }
 
-std::optional<JitDump> load_jitdump(const Workspace& workspace, std::string_view recorded_path,
-                                    std::string_view recording, bool is_of_this_host) {
+std::optional<JitDump> load_jitdump(const Workspace& workspace, Finder& finder, std::string_view recorded_path,
+                                    std::string_view recording) {
   if (!workspace.options.symbols.enabled) return std::nullopt;
-  for (const std::string& path :
-       side_file_paths(workspace.options.symbols, recorded_path, recording, is_of_this_host)) {
-    const std::optional<File> file = File::open_regular(path);
+  for (const std::string& path : finder.side_file_paths(recorded_path, recording)) {
+    const std::optional<File> file = finder.open_file(path);
     if (!file) continue;
     JitDump dump;
     JitdumpParser parser(*file, workspace.budget, dump);

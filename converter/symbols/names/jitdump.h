@@ -11,6 +11,8 @@
 
 namespace traceconv::symbols {
 
+class Finder;
+
 // From `time` on, these addresses hold this function. A move is a load at the new address, under the same name.
 struct JitLoad {
   uint64_t time = 0;
@@ -28,10 +30,9 @@ struct JitDump {
 // Whether an executable mapping of this path announces a dump.
 bool is_jitdump_path(std::string_view path);
 
-// Looks for the dump that was at `recorded_path`: under --symfs, next to the recording, in the symbol folders and, on
-// the recording's own host, at the path itself. A dump that is missing or damaged is counted as a loss; a damaged one
+// Looks for the dump that was at `recorded_path`. A dump that is missing or damaged is counted as a loss; a damaged one
 // keeps its whole records. Gives nothing with --no-symbols. Safe on any thread.
-std::optional<JitDump> load_jitdump(const Workspace& workspace, std::string_view recorded_path,
-                                    std::string_view recording, bool is_of_this_host = true);
+std::optional<JitDump> load_jitdump(const Workspace& workspace, Finder& finder, std::string_view recorded_path,
+                                    std::string_view recording);
 
 }  // namespace traceconv::symbols

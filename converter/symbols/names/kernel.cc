@@ -53,12 +53,13 @@ bool name_module_from_kallsyms(Naming& naming, const Kallsyms& kallsyms, const s
 enum class Evidence : uint8_t { kUser, kBuildId, kRelease };
 
 bool name_from_kallsyms(Naming& naming, const std::string& path, Evidence evidence) {
-  const std::optional<File> file = File::open_regular(path);
+  const std::optional<File> file = naming.finder.open_file(path);
   if (!file) return false;
   const bool is_module = naming.module.kind == ModuleKind::kKernelModule;
   const bool running = path == kRunningKallsyms;
   const KallsymsPart part = running && !is_module ? KallsymsPart::kKernelCode : KallsymsPart::kAll;
-  const std::string key = fmt::format("kallsyms {} {}", static_cast<int>(part), running ? "" : identity_of(*file));
+  const std::string key =
+      fmt::format("kallsyms {} {}", static_cast<int>(part), running ? "" : naming.finder.identity_of(*file));
   const auto kallsyms = naming.finder.cache().get<Kallsyms>(key, [&] { return read_kallsyms(*file, part); });
   if (kallsyms->kernel.empty()) {
     return refuse(naming, path, "it shows no addresses; they may be hidden by kernel.kptr_restrict");
@@ -137,8 +138,8 @@ void name_kernel_code(Naming& naming) {
   if (is_kernel && (!options.vmlinux.empty() || !options.kallsyms.empty())) return;
   if (name_from_found_file(naming)) return;
   if (const std::string& id = kernel_id_of(naming.module); !id.empty()) {
-    for (const std::string& entry : naming.finder.perf_cache_entries(id)) {
-      if (name_from_kallsyms(naming, entry + "/kallsyms", Evidence::kBuildId)) return;
+    for (const std::string& path : naming.finder.kallsyms_paths(id)) {
+      if (name_from_kallsyms(naming, path, Evidence::kBuildId)) return;
     }
   }
   name_from_running_kernel(naming);

@@ -50,9 +50,8 @@ std::optional<File> open_perf_map(Finder& finder, const Module& module) {
   const bool is_of_this_host = finder.is_of_this_host(module.recording);
   for (const int64_t pid : {module.pid, module.namespace_pid}) {
     if (pid <= 0) continue;
-    for (const std::string& path :
-         side_file_paths(options, fmt::format("/tmp/perf-{}.map", pid), module.recording, is_of_this_host)) {
-      if (std::optional<File> file = File::open_regular(path)) return file;
+    for (const std::string& path : finder.side_file_paths(fmt::format("/tmp/perf-{}.map", pid), module.recording)) {
+      if (std::optional<File> file = finder.open_file(path)) return file;
     }
   }
   return options.symfs.empty() && is_of_this_host ? File::open_regular(perf_map_in_container(module.pid))

@@ -43,9 +43,8 @@ std::vector<PrecompiledMethod> load_r2rmap(const Workspace& workspace, Finder& f
   const std::string_view recorded = without_deleted_mark(assembly.path);
   const std::string map_path = fmt::format("{}.ni.r2rmap", recorded.substr(0, recorded.rfind('.')));
   std::string refusal;
-  for (const std::string& path :
-       side_file_paths(finder.options(), map_path, assembly.recording, finder.is_of_this_host(assembly.recording))) {
-    const std::optional<File> file = File::open_regular(path);
+  for (const std::string& path : finder.side_file_paths(map_path, assembly.recording)) {
+    const std::optional<File> file = finder.open_file(path);
     if (!file) continue;
     Refusal changed;
     const std::optional<File> binary = finder.open_at_recorded_path(assembly, changed);

@@ -8,6 +8,7 @@
 #include "converter/base/errors.h"
 #include "converter/base/spin_mutex.h"
 #include "converter/symbols/elf/dwarf_file.h"
+#include "converter/symbols/elf/elfutils_call.h"
 #include "converter/symbols/unwind/frame_limits.h"
 
 namespace traceconv::symbols {
@@ -107,24 +108,30 @@ class FrameTable {
   enum class Kind : uint8_t { kEhFrame, kDebugFrame };
 
   FrameTable(SharedElf file, Kind kind) : file_(std::move(file)) {
-    if (kind == Kind::kDebugFrame) {
-      table_ = dwarf_getcfi(dwarf_.emplace(file_, DwarfFile::Use::kCallFrames).get());
-      for (const char* name : {".debug_frame", ".zdebug_frame"})
-        limit_frame_table(dwarf_getelf(dwarf_->get()), file_->section(name));
-    } else {
-      elf_ = file_->open_handle();
-      limit_frame_table(elf_.get(), file_->section(".eh_frame"));
-      own_table_.reset(dwarf_getcfi_elf(elf_.get()));
-      table_ = own_table_.get();
-    }
+    call_elfutils(file_->file, [&] {
+      if (kind == Kind::kDebugFrame) {
+        table_ = dwarf_getcfi(dwarf_.emplace(file_, DwarfFile::Use::kCallFrames).get());
+        for (const char* name : {".debug_frame", ".zdebug_frame"})
+          limit_frame_table(dwarf_getelf(dwarf_->get()), file_->section(name));
+      } else {
+        elf_ = file_->open_handle();
+        limit_frame_table(elf_.get(), file_->section(".eh_frame"));
+        own_table_.reset(dwarf_getcfi_elf(elf_.get()));
+        table_ = own_table_.get();
+      }
+    });
   }
 
   std::optional<FrameRule> rule_at(uint64_t address) {
     const std::lock_guard lock(mutex_);
-    Dwarf_Frame* frame = nullptr;
-    if (table_ == nullptr || dwarf_cfi_addrframe(table_, address, &frame) != 0) return std::nullopt;
-    const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owned(frame, std::free);
-    return reduce(frame, (file_->machine == EM_AARCH64 ? kArmProgramCounter : kX86ProgramCounter) + 1);
+    std::optional<FrameRule> rule;
+    call_elfutils(file_->file, [&] {
+      Dwarf_Frame* frame = nullptr;
+      if (table_ == nullptr || dwarf_cfi_addrframe(table_, address, &frame) != 0) return;
+      const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owned(frame, std::free);
+      rule = reduce(frame, (file_->machine == EM_AARCH64 ? kArmProgramCounter : kX86ProgramCounter) + 1);
+    });
+    return rule;
   }
 
   // libdw keeps each entry that it has parsed.

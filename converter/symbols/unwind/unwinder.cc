@@ -192,7 +192,7 @@ class Unwinder::Rules {
 
   CallFrames* frames_of(ModuleId id) {
     if (const auto found = modules_.find(id); found != modules_.end()) return found->second.get();
-    if (modules_.size() >= kMaxOpenBinaries) modules_.clear();
+    if (modules_.size() >= kMaxOpenBinaries || are_many_files_open()) modules_.clear();
     SharedElf binary = finder_.find_binary(catalog_[id]).file;
     return (modules_[id] = binary ? std::make_unique<CallFrames>(finder_, catalog_[id], std::move(binary)) : nullptr)
         .get();

@@ -1,0 +1,68 @@
+#include "app/pipeline/bundle.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "converter/base/text/text.h"
+#include "converter/base/unpack/archive.h"
+
+namespace traceconv {
+namespace {
+
+// Their lines can look like folded stacks, and their bytes like a format without a magic number.
+bool holds_names(std::string_view path, std::string_view head) {
+  const std::string_view name = base_name(path);
+  return head.starts_with("\177ELF") || name.ends_with(".map") || name.ends_with(".r2rmap") || name == "kallsyms" ||
+         name == "probes" || name.ends_with(".dll") || (name.starts_with("jit-") && name.ends_with(".dump"));
+}
+
+}  // namespace
+
+void choose_trace(Input& input, const FormatList& formats, std::string_view from, const FormatOptions& options) {
+  const std::vector<Archive::Member>& members = input.bundle()->members();
+  std::span<const ReaderFormat> readers = formats.readers;
+  if (!from.empty()) readers = {&formats.reader_named(from), 1};
+  std::vector<size_t> traces;
+  std::vector<size_t> foreign;
+  std::vector<size_t> doubtful;
+  for (size_t index = 0; index < members.size(); ++index) {
+    input.choose_member(index);
+    if (input.head().empty() || holds_names(members[index].name, input.head())) continue;
+    Match best = Match::kNo;
+    bool is_built_in = true;
+    for (const ReaderFormat& reader : readers) {
+      if (const Match match = reader.sniff(input, options); match > best) {
+        best = match;
+        is_built_in = reader.plugin.empty();
+      }
+    }
+    if (from.empty() && is_built_in && formats.describe_foreign != nullptr &&
+        !formats.describe_foreign(input, best).empty()) {
+      foreign.push_back(index);
+    } else if (best != Match::kNo) {
+      (best == Match::kMaybe ? doubtful : traces).push_back(index);
+    }
+  }
+  if (traces.empty() && !foreign.empty()) traces = {foreign.front()};
+  if (traces.empty()) traces = doubtful;
+  if (traces.size() > 1) {
+    throw InputError(input.name(), fmt::format("the archive holds {} traces, {} \"{}\" and \"{}\"; unpack it first",
+                                               traces.size(), traces.size() > 2 ? "such as" : "namely",
+                                               printable(members[traces[0]].name), printable(members[traces[1]].name)));
+  }
+  if (traces.empty()) {
+    const std::string damage = input.wrapper_damage();
+    if (!damage.empty()) throw InputError(input.name(), damage);
+    throw InputError(input.name(),
+                     fmt::format("none of the archive's {} files is a trace that traceconv knows; an "
+                                 "archive of binaries goes with --symbol-dir",
+                                 members.size()),
+                     error_id::kUnknownFormat);
+  }
+  input.choose_member(traces.front());
+}
+
+}  // namespace traceconv
