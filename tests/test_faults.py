@@ -136,6 +136,7 @@ def test_tables_beyond_the_budget(tmp_path, old):
     source.write_text("".join(f"p;{i:0400} 1\n" for i in range(100000)))
     result = convert(source, old, "--memory", "32M", code=4)
     assert "the memory budget of 32 MiB is too small for the trace's" in result.report["error"]
+    assert result.report["error_id"] == "machine.memory"
 
 
 def test_names_put_no_control_sequence_on_a_terminal(tmp_path):

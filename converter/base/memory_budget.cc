@@ -25,7 +25,8 @@ void MemoryBudget::charge(uint64_t bytes, const char* what) {
   if (tables_.fetch_add(bytes, std::memory_order_relaxed) + bytes <= limit_) return;
   release(bytes);
   throw MachineError(fmt::format("the memory budget of {} MiB is too small for the trace's {}; raise --memory",
-                                 limit_ / kMebibyte, what));
+                                 limit_ / kMebibyte, what),
+                     error_id::kMemory);
 }
 
 uint64_t MemoryBudget::sorter_bytes() const {

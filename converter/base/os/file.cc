@@ -77,7 +77,7 @@ File File::open_input(const std::string& path, std::string name) {
       path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY);
   if (descriptor >= 0) return {descriptor, std::move(name)};
   check_machine(name, "open");
-  throw InputError(name, errno_message("", "open").substr(2));
+  throw InputError(name, errno_message("", "open").substr(2), error_id::kCannotOpen);
 }
 
 File File::temporary(const std::string& folder) {
