@@ -83,8 +83,8 @@ void convert_trace(std::string_view format, const Flags& flags, std::string_view
   if (mode == Mode::kStreamed) request.from.clear();
   if (mode == Mode::kMerged) request.inputs.push_back(input.path());
   if (mode == Mode::kSelected) {
-    request.selection.start_ns = 1'000;
-    request.selection.end_ns = 1'000'000'000;
+    request.selection.start = Moment{1'000};
+    request.selection.end = Moment{1'000'000'000};
     request.rebase = true;
   }
   const Report report = checked_convert(request);

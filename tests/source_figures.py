@@ -74,7 +74,22 @@ def of_slices(slices, end_ns):
     # clang's totals add up its other slices.
     is_clang = any(name == "Total ExecuteCompiler" for *_, name in slices)
     own = [row for row in slices if not (is_clang and row[3].startswith("Total "))]
-    return Truth("slices", self_times(own, end_ns), unit_ns=1, slices=slices)
+    truth = Truth("slices", self_times(own, end_ns), unit_ns=1, slices=slices)
+    if is_clang:
+        truth.spelling = clang_phase({name for *_, name in slices})
+    return truth
+
+
+def clang_phase(names):
+    """Profiles add a slice's detail to its name. clang 19's async headers take their time from the parser's slices."""
+    longest_first = sorted(names, key=len, reverse=True)
+
+    def phase(name):
+        if "Source" not in names and name.startswith(("Source", "Parse")):
+            return "Frontend"
+        return next((known for known in longest_first if f"{name} ".startswith(f"{known} ")), name)
+
+    return phase
 
 
 def of_samples(event, samples, unit_ns):
@@ -182,7 +197,9 @@ def pw_kernel(path):
     rows = script_of(path.name)
     spans = expected_spans(rows)
     slices = [(thread, start, length, name) for thread in spans for start, length, _, name, _ in spans[thread]]
-    return of_slices(slices, rows[-1][0])
+    truth = of_slices(slices, rows[-1][0])
+    truth.spelling = lambda name: name.partition("=")[0]  # Profiles have a span's format, and timelines its values.
+    return truth
 
 
 # Instants have no length, and the slices that stand for samples or for the scheduler are none of the source's.

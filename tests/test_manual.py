@@ -17,7 +17,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("name", ["recipes.md", "cut-split-merge.md", "add-a-format.md", "formats/ir.md"])
+@pytest.mark.parametrize("name", ["recipes.md", "cut-split-merge.md", "privacy.md", "add-a-format.md", "formats/ir.md"])
 def test_the_commands_of_a_page_run(tmp_path, name):
     page = ROOT / "docs" / name
     shutil.copy(TESTDATA / "perf/fp.data", tmp_path / "perf.data")

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/cli/quantities.h"
+#include "app/pipeline/stages/name_patterns.h"
 
 namespace traceconv::cli {
 namespace {
@@ -28,21 +29,35 @@ FlagGroup symbol_flags() {
 }
 
 FlagGroup selection_flags() {
-  return {"Selection",
-          {
-              {"pid", "N[,N]", "keep these processes", 0, kRepeats},
-              {"process", "NAME", "keep the processes with this name", 0, kRepeats},
-              {"tid", "N[,N]", "keep these threads", 0, kRepeats},
-              {"event", "NAME", "keep the events of this type or name; `off-cpu` keeps the waits", 0, kRepeats},
-              {"start", "TIME", "drop what is earlier; counts from the first event, as in 1.5s or 200ms"},
-              {"end", "TIME", "drop what is later, and clip the slices that cross either edge"},
-          }};
+  return {
+      "Selection",
+      {
+          {"pid", "N[,N]", "keep these processes", 0, kRepeats},
+          {"process", "NAME", "keep the processes with this name", 0, kRepeats},
+          {"tid", "N[,N]", "keep these threads", 0, kRepeats},
+          {"thread", "NAME", "keep the threads with this name", 0, kRepeats},
+          {"category", "NAME[,NAME]", "keep the events of these categories", 0, kRepeats},
+          {"event", "NAME", "keep the events of this type or name; `off-cpu` keeps the waits", 0, kRepeats},
+          {"exclude", "REGEX", "drop the events and functions whose name matches; what they call stays", 0, kRepeats,
+           !kIsPath,
+           [](const std::string& pattern) {
+             NamePatterns({&pattern, 1});
+           }},
+          {"min-duration", "TIME", "drop the slices that are shorter"},
+          {"during", "NAME", "keep the span of the first slice of this name, and the work that its flows lead to"},
+          {"start", "TIME", "drop what is earlier: 1.5s counts from the first event, @1.5s is on the trace's clock"},
+          {"end", "TIME", "drop what is later, and clip the slices that cross either edge"},
+          {"no-stacks", "", "leave out the stacks"},
+          {"no-args", "", "leave out args, labels and fields"},
+      }};
 }
 
 FlagGroup shaping_flags() {
   return {"Shaping",
           {
               {"weight", "WHAT", "what a sample weighs: count, period, off-cpu, or the name of a field"},
+              {"name-by", "ARG", "append this arg's value to the names of slices"},
+              {"redact", "", "leave out command lines, host and user names, folders, text args and raw bytes"},
               {"offset", "INDEX=TIME", "shift one input in time; inputs count from 0", 0, kRepeats},
               {"same-machine", "", "take a pid as one process in all inputs"},
               {"rebase", "", "start time at zero"},
@@ -103,15 +118,22 @@ FormatOptions format_options_from(const Arguments& arguments, const FormatList& 
   return options;
 }
 
-std::vector<int64_t> id_list(const Arguments& arguments, std::string_view flag) {
-  std::vector<int64_t> ids;
+std::vector<std::string> comma_list(const Arguments& arguments, std::string_view flag) {
+  std::vector<std::string> items;
   for (const std::string& list : arguments.values(flag)) {
     for (size_t start = 0; start <= list.size();) {
       const size_t comma = std::min(list.find(',', start), list.size());
-      ids.push_back(parse_integer(flag, std::string_view(list).substr(start, comma - start), INT64_MIN, INT64_MAX));
+      items.push_back(list.substr(start, comma - start));
       start = comma + 1;
     }
   }
+  return items;
+}
+
+std::vector<int64_t> id_list(const Arguments& arguments, std::string_view flag) {
+  std::vector<int64_t> ids;
+  for (const std::string& id : comma_list(arguments, flag))
+    ids.push_back(parse_integer(flag, id, INT64_MIN, INT64_MAX));
   return ids;
 }
 
@@ -121,6 +143,28 @@ std::optional<int64_t> time_at_least(const Arguments& arguments, std::string_vie
   if (time_ns < least_ns)
     throw UsageError(fmt::format("--{} must be {}", flag, least_ns == 0 ? "0 or more" : "more than 0"));
   return time_ns;
+}
+
+std::optional<Moment> moment_from(const Arguments& arguments, std::string_view flag, int64_t least_ns) {
+  const std::string text = arguments.value(flag);
+  if (text.starts_with('@')) return Moment{parse_time_ns(flag, text.substr(1)), true};
+  const std::optional<int64_t> time_ns = time_at_least(arguments, flag, least_ns);
+  return time_ns ? std::optional(Moment{*time_ns}) : std::nullopt;
+}
+
+Selection selection_from(const Arguments& arguments) {
+  return {.pids = id_list(arguments, "pid"),
+          .processes = arguments.values("process"),
+          .tids = id_list(arguments, "tid"),
+          .threads = arguments.values("thread"),
+          .categories = comma_list(arguments, "category"),
+          .excluded = arguments.values("exclude"),
+          .min_duration_ns = time_at_least(arguments, "min-duration", 0).value_or(0),
+          .during = arguments.value("during"),
+          .start = moment_from(arguments, "start", 0),
+          .end = moment_from(arguments, "end", 1),
+          .no_stacks = arguments.has("no-stacks"),
+          .no_args = arguments.has("no-args")};
 }
 
 std::map<size_t, int64_t> offsets_from(const Arguments& arguments) {
@@ -153,8 +197,9 @@ Request request_from(const Arguments& arguments, const FormatList& formats) {
     throw UsageError("choose one of --inlines and --no-inlines");
   if (arguments.has("inlines") || arguments.has("no-inlines")) request.inlines = arguments.has("inlines");
   request.flag_files = arguments.paths();
-  request.selection = {id_list(arguments, "pid"), arguments.values("process"), id_list(arguments, "tid"),
-                       time_at_least(arguments, "start", 0), time_at_least(arguments, "end", 1)};
+  request.selection = selection_from(arguments);
+  request.name_by = arguments.value("name-by");
+  request.redact = arguments.has("redact");
   request.split.every_ns = time_at_least(arguments, "split-every", 1).value_or(0);
   if (arguments.has("split-size")) request.split.size = parse_size("split-size", arguments.value("split-size"));
   request.offsets_ns = offsets_from(arguments);

@@ -22,6 +22,7 @@ Report run_flags(const std::vector<std::string>& flags, std::function<bool(const
   request.inputs = arguments.operands();
   request.outputs = arguments.values("output");
   request.count_frames = true;
+  request.survey = request.outputs.empty();
   request.on_progress = std::move(on_progress);
   return cli::with_report_file(request, arguments, [&] { return convert(request, formats); });
 }

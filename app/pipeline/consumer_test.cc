@@ -71,7 +71,7 @@ TEST(Consumer, AddsUpAProfileWithoutAFile) {
                           [&](const Workspace& workspace) { return std::make_unique<StackSums>(workspace, sums); }};
   EXPECT_TRUE(consume(consumer).outputs.empty());
   EXPECT_EQ(std::exchange(sums, {}), (ByStack{{"/pid 9/main/draw", 10'000}, {"/pid 9/main/parse", 20'000}}));
-  EXPECT_EQ(consume(consumer, {.tids = {2}, .end_ns = 300}).filtered, 29'900U);
+  EXPECT_EQ(consume(consumer, {.tids = {2}, .end = Moment{300}}).filtered, 29'900U);
   EXPECT_EQ(sums, (ByStack{{"/pid 9/main/draw", 100}}));
 }
 

@@ -80,6 +80,7 @@ class Conversion {
         workspace_, *binaries_, formats_,
         {tally_, outlet_.wants_events() ? &sorter_ : nullptr, sources_.size(), outlet_.needs().first,
          [&] { show_progress(input->fraction_done()); }, is_merge ? &rundown_ : nullptr, is_merge ? &links_ : nullptr});
+    intake.survey = outlet_.survey_in_any_order();
     intake.wants_args = outlet_.needs().args;
     if (!sources_.empty()) catalog_.info = TraceInfo();
     try {
@@ -200,7 +201,8 @@ void check_request(const Request& request, const FormatList& formats) {
                                  request.offsets_ns.rbegin()->first, request.inputs.size() - 1));
   }
   const Selection& selection = request.selection;
-  if (selection.end_ns && *selection.end_ns <= selection.start_ns.value_or(0))
+  if (selection.start && selection.end && selection.start->is_on_clock == selection.end->is_on_clock &&
+      selection.end->ns <= selection.start->ns)
     throw UsageError("--end must be after --start");
   if (request.split.every_ns != 0 && request.split.size != 0)
     throw UsageError("choose one of --split-every and --split-size");

@@ -31,6 +31,7 @@ void Intake::accept(std::shared_ptr<Chunk> chunk) {
   const TimeSpan span = route_.tally.add(*chunk);
   span_.include(span);
   if (!contents_are_settled_) note_contents(*chunk);
+  if (survey != nullptr) survey->add(*chunk);
   if (route_.rundown != nullptr) route_.rundown->add(*chunk);
   if (route_.links != nullptr) route_.links->add(*chunk);
   if (span.first_ns < released_ns_) move_late_events(*chunk);

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "app/pipeline/contents/survey.h"
 #include "app/pipeline/format_list.h"
 #include "app/pipeline/merge_links.h"
 #include "app/pipeline/merge_rundown.h"
@@ -35,6 +36,8 @@ class Intake final : public TraceBuilder {
   void finish();
 
   const TimeSpan& span() const { return span_; }
+
+  Survey* survey = nullptr;  // Gets the events as they come.
 
  private:
   void accept(std::shared_ptr<Chunk> chunk) override;

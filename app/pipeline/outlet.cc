@@ -6,9 +6,14 @@
 
 #include "app/pipeline/merge_parts.h"
 #include "app/pipeline/stages/batcher.h"
+#include "app/pipeline/stages/dropper.h"
+#include "app/pipeline/stages/during.h"
+#include "app/pipeline/stages/exclude_functions.h"
+#include "app/pipeline/stages/name_by.h"
+#include "app/pipeline/stages/omit.h"
 #include "app/pipeline/stages/rebase.h"
+#include "app/pipeline/stages/redact.h"
 #include "app/pipeline/stages/splitter.h"
-#include "app/pipeline/stages/window.h"
 
 namespace traceconv {
 namespace {
@@ -31,6 +36,10 @@ Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatL
   for (const OutputName& name : names_) include(needs_of(*name.format, request));
   for (const Consumer& consumer : request.consumers) include(consumer.needs);
   if (!request.offsets_ns.empty()) include(kNeedsCatalog);
+  if (request.survey) {
+    survey_.emplace(workspace.catalog);
+    include(kNeedsArgs);
+  }
 
   if (request.split.any()) {
     splitter_ = make_splitter(workspace, request, names_, finished_);
@@ -58,15 +67,37 @@ T& Outlet::prepend_stage(Arguments&&... arguments) {
   return added;
 }
 
+// Prepended, so events pass them from the bottom up. Slices are judged before a window clips them. A selection does not
+// hide the slice of --during, and it sees the trace as --redact has left it.
 void Outlet::add_stages() {
   const Selection& selection = request_.selection;
   if (request_.rebase) prepend_stage<Rebase>(workspace_.catalog);
-  if (selection.start_ns || selection.end_ns) {
-    prepend_stage<Window>(selection.start_ns.value_or(0), selection.end_ns, origin_ns_, workspace_, filtered_);
-  }
+  if (selection.no_stacks || selection.no_args) prepend_stage<Omit>(workspace_.catalog, selection, filtered_);
+  if (!request_.name_by.empty()) prepend_stage<NameBy>(workspace_, request_.name_by);
+  if (selection.start || selection.end) prepend_stage<Window>([this] { return edges(); }, workspace_, filtered_);
+  if (!selection.during.empty()) prepend_stage<Window>([this] { return during_; }, workspace_, filtered_);
+  if (!selection.excluded.empty()) prepend_stage<ExcludeFunctions>(workspace_.catalog, selection.excluded, filtered_);
+  if (!selection.excluded.empty() || selection.min_duration_ns != 0)
+    prepend_stage<Dropper>(workspace_, request_, filtered_);
   if (Selector::is_needed(request_)) selector_ = &prepend_stage<Selector>(workspace_, selection, filtered_);
+  if (!selection.during.empty()) prepend_stage<During>(workspace_, request_, during_, filtered_);
+  if (request_.redact) prepend_stage<Redact>(workspace_.catalog);
   if (request_.inputs.size() > 1)
     merge_ = &prepend_stage<ProcessMerge>(std::ranges::any_of(request_.inputs, is_named_like_a_part));
+}
+
+Window::Edges Outlet::edges() const {
+  const auto time_of = [this](const Moment& moment) {
+    return moment.is_on_clock ? moment.ns : saturating_add(origin_ns_.value_or(0), moment.ns);
+  };
+  const Selection& selection = request_.selection;
+  const Window::Edges edges{selection.start ? time_of(*selection.start) : kInt64Min,
+                            selection.end ? time_of(*selection.end) : kInt64Max};
+  if (edges.end_ns <= edges.start_ns && edges.end_ns != kInt64Max) {
+    throw UsageError(fmt::format("--end must be after --start, but they are {} and {}", show_moment(edges.end_ns),
+                                 show_moment(edges.start_ns)));
+  }
+  return edges;
 }
 
 void Outlet::merge(std::span<Source> sources) {
@@ -84,6 +115,7 @@ void Outlet::write(const ChunkPtr& batch) {
 }
 
 void Outlet::deliver(const ChunkPtr& batch) {
+  if (survey_) survey_->add(*batch);
   if (splitter_ != nullptr) splitter_->add(batch);
   for (const std::unique_ptr<Destination>& destination : destinations_) destination->write(batch);
   for (const std::unique_ptr<Writer>& consumer : consumers()) consumer->write(batch);
@@ -109,6 +141,12 @@ void Outlet::finish(const Report& counts) {
     old_parts_.emplace(names_, finished_, request_, workspace_.losses);
 }
 
+std::string Outlet::why_empty(const Report& counts) const {
+  const auto first = std::find_if(stages_.rbegin(), stages_.rend(), [](const auto& s) { return !s->has_passed_any(); });
+  const std::string cause = origin_ns_ && first != stages_.rend() ? (*first)->why_empty(counts) : "";
+  return cause.empty() ? cause : "the selection leaves none: " + cause;
+}
+
 void Outlet::fail_empty(const Report& counts, std::string_view format) const {
   constexpr size_t kTypesShown = 12;
   std::string types;
@@ -118,7 +156,9 @@ void Outlet::fail_empty(const Report& counts, std::string_view format) const {
   }
   if (shown < counts.by_type.size()) types += ", ...";
   std::string reason = "the trace has none";
-  if (filtered_ != 0) {
+  if (const std::string cause = why_empty(counts); !cause.empty()) {
+    reason = cause;
+  } else if (filtered_ != 0) {
     reason =
         fmt::format("the selection leaves none that {} can carry, of {} ({}); `traceconv info` lists what there is",
                     format, counts.events, types);
@@ -133,6 +173,7 @@ void Outlet::fail_empty(const Report& counts, std::string_view format) const {
 }
 
 void Outlet::commit(Report& report) {
+  if (survey_) report.contents.emplace(survey_->contents()).why_empty = why_empty(report);
   for (FinishedOutput& output : finished_) {
     output.file->commit();
     report.outputs.push_back(output.entry);

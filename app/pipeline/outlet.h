@@ -4,11 +4,13 @@
 #include <span>
 #include <vector>
 
+#include "app/pipeline/contents/survey.h"
 #include "app/pipeline/destination.h"
 #include "app/pipeline/old_parts.h"
 #include "app/pipeline/request.h"
 #include "app/pipeline/stages/merge_processes.h"
 #include "app/pipeline/stages/selector.h"
+#include "app/pipeline/stages/window.h"
 
 namespace traceconv {
 
@@ -22,7 +24,11 @@ class Outlet {
   // Of all writers and stages together.
   const WriterNeeds& needs() const { return needs_; }
   // False when the inputs are only counted.
-  bool wants_events() const { return !request_.outputs.empty() || !request_.consumers.empty() || !stages_.empty(); }
+  bool wants_events() const {
+    return !request_.outputs.empty() || !request_.consumers.empty() || !stages_.empty() || !request_.offsets_ns.empty();
+  }
+  // Null unless there is a survey, and nothing else for which the events would be sorted.
+  Survey* survey_in_any_order() { return survey_ && !wants_events() ? &*survey_ : nullptr; }
 
   void merge(std::span<Source> sources);  // Before the first write(), if there are several.
   void hide_unselected();                 // Once the catalog is complete and counted.
@@ -36,6 +42,8 @@ class Outlet {
  private:
   void include(const WriterNeeds& more);
   void add_stages();
+  Window::Edges edges() const;
+  std::string why_empty(const Report& counts) const;  // Empty if the stages have passed on an event, or got none.
   template <typename T, typename... Arguments>
   T& prepend_stage(Arguments&&... arguments);
   void deliver(const ChunkPtr& batch);
@@ -47,7 +55,9 @@ class Outlet {
   const std::vector<OutputName> names_;
   WriterNeeds needs_ = kNeedsNothing;
   std::optional<int64_t> origin_ns_;
+  Window::Edges during_;
   uint64_t filtered_ = 0;
+  std::optional<Survey> survey_;
   std::vector<FinishedOutput> finished_;
   std::optional<OldParts> old_parts_;
   std::vector<std::unique_ptr<Destination>> destinations_;

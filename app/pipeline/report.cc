@@ -89,6 +89,7 @@ std::string to_json(const Report& report, bool with_outputs) {
   add_counts(json, "by_type", report.by_type);
   json.member("filtered", report.filtered).member("start_ns", report.start_ns).member("end_ns", report.end_ns);
   json.key("frames").begin_object().member("total", report.frames).member("named", report.named_frames).end_object();
+  if (report.contents) add_members(*report.contents, json);
   if (with_outputs) add_files(json, "outputs", report.outputs);
   json.key("losses").begin_array();
   for (const Loss& loss : report.losses) add_loss(json, loss);

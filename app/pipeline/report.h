@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "app/pipeline/contents/contents.h"
 #include "converter/ir/losses.h"
 
 namespace traceconv {
@@ -20,11 +21,6 @@ struct Report {
     uint64_t bytes = 0;
     std::string event{};  // Of an output that weighs stacks: what its viewer shows first.
     std::string unit{};   //
-  };
-  struct Process {
-    int64_t pid = 0;
-    std::string name;
-    uint64_t events = 0;
   };
 
   ExitCode exit_code = ExitCode::kOk;
@@ -42,7 +38,7 @@ struct Report {
   std::optional<int64_t> end_ns;
   uint64_t frames = 0;  // Over all stacks.
   uint64_t named_frames = 0;
-  std::vector<Process> processes;  // Those with events, the busiest first. Not in the JSON.
+  std::optional<Contents> contents;  // Of the selection.
   std::vector<Loss> losses;
 
   bool failed() const { return exit_code != ExitCode::kOk && exit_code != ExitCode::kSalvaged; }

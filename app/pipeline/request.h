@@ -13,13 +13,25 @@
 
 namespace traceconv {
 
+struct Moment {
+  int64_t ns = 0;
+  bool is_on_clock = false;  // The trace's own. Otherwise it counts from the first event.
+};
+
 // An event is kept if it passes each test that is given. Events are chosen by FormatOptions::events.
 struct Selection {
   std::vector<int64_t> pids{};           // A process is kept if either `pids` or `processes` has it.
   std::vector<std::string> processes{};  //
-  std::vector<int64_t> tids{};
-  std::optional<int64_t> start_ns{};  // From the first event.
-  std::optional<int64_t> end_ns{};    // Exclusive.
+  std::vector<int64_t> tids{};           // Likewise.
+  std::vector<std::string> threads{};    //
+  std::vector<std::string> categories{};
+  std::vector<std::string> excluded{};  // Regular expressions.
+  int64_t min_duration_ns = 0;
+  std::string during{};  // The name of a slice.
+  std::optional<Moment> start{};
+  std::optional<Moment> end{};  // Exclusive.
+  bool no_stacks = false;
+  bool no_args = false;
 };
 
 // At most one is set.
@@ -61,12 +73,15 @@ struct Request {
   std::map<size_t, int64_t> offsets_ns;  // By the index of the input.
   bool same_machine = false;             // A pid means one process in all inputs.
   bool rebase = false;
+  std::string name_by;  // The key of an arg.
+  bool redact = false;
 
   unsigned threads = 0;        // 0: one for each core.
   uint64_t memory = 0;         // See MemoryBudget.
   unsigned memory_shares = 1;  // How many conversions divide it.
   bool strict = false;
   bool allow_empty = false;
+  bool survey = false;       // Whether Report::contents is wanted.
   bool count_frames = true;  // Whether Report::frames is wanted; it takes a pass over every stack.
 
   // Called often, on the thread that converts. Returning false cancels.

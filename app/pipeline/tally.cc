@@ -1,28 +1,8 @@
 #include "app/pipeline/tally.h"
 
-#include <algorithm>
-
 #include "converter/base/text/text.h"
 
 namespace traceconv {
-namespace {
-
-std::vector<Report::Process> busiest_processes(const Catalog& catalog, const IdMap<TrackId, uint64_t>& by_track) {
-  std::map<std::pair<int64_t, std::string_view>, uint64_t> events;
-  for (uint32_t i = 1; i < by_track.size(); ++i) {
-    const ProcessId process = catalog[TrackId{i}].process;
-    const uint64_t count = *by_track.find(TrackId{i});
-    if (process != ProcessId::kNone && count != 0) events[{catalog[process].pid, catalog[process].name}] += count;
-  }
-  std::vector<Report::Process> processes;
-  processes.reserve(events.size());
-  for (const auto& [key, count] : events) processes.push_back({key.first, std::string(key.second), count});
-  std::stable_sort(processes.begin(), processes.end(),
-                   [](const auto& a, const auto& b) { return a.events > b.events; });
-  return processes;
-}
-
-}  // namespace
 
 TimeSpan Tally::add(const Chunk& chunk) {
   TimeSpan span;
@@ -40,7 +20,6 @@ TimeSpan Tally::add(const Chunk& chunk) {
       if (event.kind != Kind::kSample) continue;
     } else {
       ++by_type_[event.type];
-      ++by_track_[event.track];
     }
     if (event.depth == 0) continue;
     leaves_.add(event.stack().front());
@@ -70,7 +49,6 @@ void Tally::fill(const Catalog& catalog, Report& report) const {
     report.frames += count;
     if (catalog[FrameId{i}].symbol() != SymbolId::kNone) report.named_frames += count;
   }
-  report.processes = busiest_processes(catalog, by_track_);
 }
 
 }  // namespace traceconv

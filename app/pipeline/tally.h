@@ -45,7 +45,6 @@ class Tally {
   bool count_frames_;
   uint64_t rows_ = 0;
   IdMap<TypeId, uint64_t> by_type_;
-  IdMap<TrackId, uint64_t> by_track_;
   std::map<std::string, uint64_t, std::less<>> without_row_;
   FrameCounts leaves_;
   FrameCounts frames_;

@@ -44,6 +44,8 @@ class Catalog {
   TrackId add(Track track);
   Process& edit(ProcessId id) { return processes_[index_of(id)]; }
   Track& edit(TrackId id) { return tracks_[index_of(id)]; }
+  // Only once frames have their names, and while no other thread uses the catalog. intern() goes by the old entry.
+  Module& edit(ModuleId id) { return modules_[index_of(id)]; }
 
   std::string_view operator[](StringId id) const { return strings_[index_of(id)]; }
   const RecordType& operator[](TypeId id) const { return types_[index_of(id)]; }

@@ -43,6 +43,13 @@ inline std::optional<Value> find_property(std::string_view attributes, std::stri
   return find_attribute(attributes, AttributeKind::kProperty, key);
 }
 
+// Processes whose slices a profile adds up by another name than their own have one of these properties.
+constexpr std::string_view kIsClang = "clang_time_trace";         // The arg kDetailArg says what a slice works on.
+constexpr std::string_view kHasNameFormats = "has_name_formats";  // Slices may have the property kNameFormat.
+constexpr std::string_view kDetailArg = "detail";                 // Readers keep it even if no args are wanted.
+constexpr std::string_view kClangHeaders = "Source";     // The category of the async slices in which clang reads one.
+constexpr std::string_view kNameFormat = "name_format";  // The printf format that the name was made from.
+
 // A derived switch with this property only says that a wait goes on at the edge of a cut. No thread changes its CPU.
 constexpr std::string_view kWaitAtEdge = "wait_at_edge";
 inline bool is_wait_at_edge(const Event& event) {

@@ -19,6 +19,12 @@ constexpr std::string_view kOutsideManagedCode = "[outside managed code]";
 // What --event calls the samples in managed code.
 constexpr std::string_view kManagedSamples = "managed";
 
+// Viewers know the fields of these records by themselves.
+inline bool is_of_dotnet_runtime(const RecordType& type) {
+  return type.provider.starts_with("Microsoft-Windows-DotNETRuntime") ||
+         type.provider.starts_with("Microsoft-DotNETCore-");
+}
+
 // Whether the records only say what code and processes there are, and so nothing of what the program did.
 inline bool only_names_code(const RecordType& type) {
   if (type.provider == "Microsoft-Windows-DotNETRuntimeRundown") return true;

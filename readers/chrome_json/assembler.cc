@@ -26,6 +26,7 @@ void Assembler::add(Window& window) {
     row.track = tracks_[index_of(row.track)];
     row.time_ns = saturating_add(row.time_ns, base_ns_);
     rows_ += row.has(Event::kDerived) ? 0 : 1;
+    is_clang_ |= row.has(Event::kSummary);
     if (row.kind == Kind::kEnd) late_rows_.note_end(row);
   }
   has_events_ |= !window.rows->events.empty() || !window.rowless.empty();
@@ -108,6 +109,7 @@ void Assembler::read_clock(std::string_view key, const Value& value) {
     std::erase_if(info.clocks, [clock](const TraceInfo::ClockOffset& known) { return known.clock == clock; });
     info.clocks.push_back({clock, clock == Clock::kRealtime ? saturating_sub(*offset_ns, base_ns_) : *offset_ns});
   };
+  is_clang_ |= key == "beginningOfTime";
   if (key == "beginningOfTime") set(Clock::kRealtime, json::time_of(value));
   if (key == "baseTimeNanoseconds") set(Clock::kRealtime, json::integer_of(value));
   if (key == "metadata" && json::string_of(json::member(value, "clock-domain")) == "LINUX_CLOCK_MONOTONIC")
@@ -124,6 +126,8 @@ void Assembler::add_fault(const json::TextFault& fault, uint64_t count) {
 void Assembler::finish() {
   if (!has_events_ && !first_fault_.empty()) throw InputError(file_, first_fault_);
   late_rows_.finish();
+  for (uint32_t i = first_process_; is_clang_ && i < trace_.catalog.process_limit(); ++i)
+    set_property(trace_.catalog.edit(ProcessId{i}).attributes, kIsClang, Value{});
   profiles_.finish();
   if (!metadata_events_.empty()) {
     add_attribute(file_keys_, AttributeKind::kProperty, chrome_json_schema::kRowCount).unsigned_integer(rows_);

@@ -46,6 +46,8 @@ class Assembler {
   Buffer metadata_events_;
   Buffer file_keys_;
   bool has_events_ = false;
+  bool is_clang_ = false;
+  uint32_t first_process_ = trace_.catalog.process_limit();
   std::string first_fault_;
 };
 

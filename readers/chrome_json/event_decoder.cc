@@ -114,7 +114,7 @@ void EventDecoder::add_complete(Event& row) {
     return add_on_thread(row, Kind::kBegin);
   }
   row.value = static_cast<uint64_t>(*event_.keys.duration_ns);
-  if (row.time_ns == 0 && is_clang_total(event_)) row.flags |= Event::kSummary;
+  if (is_clang_total(event_)) row.flags |= Event::kSummary;
   add_on_thread(row, Kind::kComplete);
 }
 

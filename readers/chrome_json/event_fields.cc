@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 #include "readers/common/json/values.h"
 #include "schemas/chrome_json.h"
 
@@ -141,8 +142,13 @@ void FieldReader::read_thread_number(json::Tokens& in, ThreadNumber& id, Buffer&
   }
 }
 
+// Profiles name clang's slices by that arg. The text is padded, so the bytes of a key can always be read.
+static bool starts_with_detail(const json::Tokens& in) {
+  return in.peek() == '{' && std::string_view(in.base() + in.mark()[1] + 1, kDetailArg.size()) == kDetailArg;
+}
+
 void FieldReader::read_args(json::Tokens& in, Buffer& attributes) {
-  if (!wants_args_ || in.peek() == 'n') return in.skip_value();
+  if (in.peek() == 'n' || (!wants_args_ && !starts_with_detail(in))) return in.skip_value();
   if (in.peek() != '{') {  // Chrome writes "__stripped__".
     add_arg(attributes, "args");
     return in.copy_value(attributes);

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 #include "converter/ir/limits.h"
 #include "schemas/ir_stream.h"
 
@@ -132,6 +134,7 @@ class FieldChecker {
 }  // namespace
 
 void decode_attributes(const Wire& message, int field, bool with_args, Buffer& to) {
+  bool is_first_arg = true;
   message.for_each_message(field, [&](const Wire& attribute) {
     const AttributeKind kind =
         attribute.up_to(ir::Attribute::kKindFieldNumber, kLastAttributeKind, "an attribute's kind");
@@ -139,8 +142,11 @@ void decode_attributes(const Wire& message, int field, bool with_args, Buffer& t
     if (!suits(kind, value))
       attribute.fail(fmt::format("an attribute of kind {} has a value of the wrong type", static_cast<int>(kind)));
     const size_t before = to.size();
-    decode_value(value, add_attribute(to, kind, attribute.text(ir::Attribute::kKeyFieldNumber, "a key")), 0);
-    if (!with_args && kind == AttributeKind::kArg) to.truncate(before);
+    const std::string_view key = attribute.text(ir::Attribute::kKeyFieldNumber, "a key");
+    decode_value(value, add_attribute(to, kind, key), 0);
+    if (kind != AttributeKind::kArg) return;
+    const bool is_detail = std::exchange(is_first_arg, false) && key == kDetailArg;
+    if (!with_args && !is_detail) to.truncate(before);
   });
 }
 

@@ -17,6 +17,7 @@ enum class Fit : uint8_t {
 struct Message {
   std::string text;  // Valid UTF-8.
   Fit fit = Fit::kExact;
+  std::string_view format{};  // Set by Tokens, which owns it.
 };
 
 // `word_size` is the size of the target's long and pointer: 4 or 8.

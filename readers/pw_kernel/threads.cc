@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "converter/ir/attribute_edits.h"
+#include "converter/ir/conventions.h"
 #include "readers/pw_kernel/loss_kinds.h"
 
 namespace traceconv::pw_kernel {
@@ -38,7 +40,9 @@ int64_t Threads::pid_of(uint64_t process_id, const std::string& name) {
   const auto [entry, is_new] = pids_.try_emplace(process_id, pids_.size() + 1);
   if (is_new) {
     const std::string invented = process_id == kKernelId ? "kernel" : fmt::format("process {:#010x}", process_id);
-    trace_.catalog.edit(trace_.threads.process(entry->second)).name = name.empty() ? invented : name;
+    Process& process = trace_.catalog.edit(trace_.threads.process(entry->second));
+    process.name = name.empty() ? invented : name;
+    set_property(process.attributes, kHasNameFormats, Value{});
   }
   return entry->second;
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "converter/base/text/text.h"
+#include "converter/ir/conventions.h"
 #include "readers/pw_kernel/loss_kinds.h"
 #include "readers/pw_kernel/threads.h"
 
@@ -113,10 +115,15 @@ class Timeline {
     if (running_ == 0) trace_.losses.add(kNoThread, place_of(record));
     const TrackId track = threads_.track(running_, place_of(record));
     if (record.kind() == RecordKind::kSpanEnd) return trace_.add({time_ns_, 0, end_type_, track, 0, Kind::kEnd});
-    trace_.add({time_ns_, 0, begin_type_, track, 0, Kind::kBegin}, {.name = span_name(record)});
+    const Message message = span_name(record);
+    Buffer attributes;
+    if (!message.format.empty() && message.format != message.text)
+      add_attribute(attributes, AttributeKind::kProperty, kNameFormat).string(repair_utf8(message.format));
+    trace_.add({time_ns_, 0, begin_type_, track, 0, Kind::kBegin},
+               {.name = message.text, .attributes = attributes.view()});
   }
 
-  std::string span_name(const Record& record) {
+  Message span_name(const Record& record) {
     const uint32_t token = record.words[0];
     const std::string_view arguments = bytes_of(std::span<const uint32_t>(record.words).subspan(1));
     const std::optional<Message> message = firmware_.tokens.format(token, arguments, firmware_.word_size);
@@ -124,11 +131,11 @@ class Timeline {
     if (!message) {
       const std::string number = fmt::format("{:#010x}", token);
       trace_.losses.add_named(kUnknownToken, number, 1, place_of(record));
-      return "unknown token " + number;
+      return {"unknown token " + number};
     }
     if (message->fit != Fit::kExact)
       trace_.losses.add(message->fit == Fit::kCut ? kCutArguments : kExtraArguments, place_of(record));
-    return message->text;
+    return *message;
   }
 
   // No build id ties a ring to its ELF.

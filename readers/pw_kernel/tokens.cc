@@ -57,6 +57,7 @@ std::optional<Message> Tokens::format(uint32_t token, std::string_view arguments
   std::optional<Message> best;
   for (const std::string& text : found->second) {
     Message message = format_message(text, arguments, word_size);
+    message.format = text;
     if (!best || message.fit < best->fit) best = std::move(message);
   }
   return best;

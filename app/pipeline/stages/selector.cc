@@ -1,5 +1,7 @@
 #include "app/pipeline/stages/selector.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -26,11 +28,16 @@ bool has_number(const std::vector<int64_t>& numbers, int64_t number, std::string
   return has_item(numbers, number) || (was && was->kind == ValueKind::kInt && has_item(numbers, was->as_int()));
 }
 
-// Linux keeps 15 bytes of a name.
-bool is_process_called(const Process& process, std::string_view name) {
+bool chooses_tracks(const Selection& s) {
+  return !s.pids.empty() || !s.processes.empty() || !s.tids.empty() || !s.threads.empty();
+}
+
+// Linux keeps 15 bytes of a name, and PyTorch ends some with a space.
+bool is_called_one_of(std::string_view known, const std::vector<std::string>& names) {
   constexpr size_t kCommSize = 15;
-  return process.name == name || base_name(process.name) == name ||
-         (process.name.size() == kCommSize && name.starts_with(process.name));
+  return std::ranges::any_of(names, [known](std::string_view name) {
+    return trim(known) == trim(name) || (known.size() == kCommSize && name.starts_with(known));
+  });
 }
 
 // "cycles" also selects "cycles:u", but "sched" does not select "sched:sched_switch".
@@ -44,7 +51,7 @@ bool is_type_called(const RecordType& type, std::string_view name) {
 
 bool Selector::is_needed(const Request& request) {
   const Selection& s = request.selection;
-  return !s.pids.empty() || !s.processes.empty() || !s.tids.empty() || !request.options.events.empty();
+  return chooses_tracks(s) || !s.categories.empty() || !request.options.events.empty();
 }
 
 void Selector::filter(std::span<const Event> events, Chunk& out) {
@@ -122,7 +129,7 @@ void Selector::add_without_others(Event event, Chunk& out) {
 }
 
 void Selector::hide_others() {
-  if (selection_.pids.empty() && selection_.processes.empty() && selection_.tids.empty()) return;
+  if (!chooses_tracks(selection_)) return;
   IdMap<ProcessId, uint8_t> is_chosen;
   std::set<std::pair<int64_t, std::optional<int64_t>>> chosen;  // A pid, without and with each tid.
   for (uint32_t i = 1; i < catalog_.track_limit(); ++i) {
@@ -148,20 +155,86 @@ void Selector::hide_others() {
 
 bool Selector::keeps_track(TrackId id) {
   std::optional<bool>& kept = tracks_[id];
-  if (kept) return *kept;
-  const Track& track = catalog_[id];
-  const Process& process = catalog_[track.process];
-  const auto is_called = [&](const std::string& name) { return is_process_called(process, name); };
-  const bool process_chosen = track.process != ProcessId::kNone &&
-                              (has_number(selection_.pids, process.pid, process.attributes, kOriginalPid) ||
-                               std::any_of(selection_.processes.begin(), selection_.processes.end(), is_called));
-  const bool thread_chosen = track.tid && has_number(selection_.tids, *track.tid, track.attributes, kOriginalTid);
-  kept = (process_chosen || (selection_.pids.empty() && selection_.processes.empty())) &&
-         (thread_chosen || selection_.tids.empty());
+  if (!kept) kept = keeps_process(catalog_[id].process) && keeps_thread(catalog_[id]);
   return *kept;
 }
 
+bool Selector::keeps_process(ProcessId id) const {
+  if (selection_.pids.empty() && selection_.processes.empty()) return true;
+  const Process& process = catalog_[id];
+  return id != ProcessId::kNone && (has_number(selection_.pids, process.pid, process.attributes, kOriginalPid) ||
+                                    is_called_one_of(process.name, selection_.processes) ||
+                                    is_called_one_of(base_name(process.name), selection_.processes));
+}
+
+bool Selector::keeps_thread(const Track& track) {
+  if (track.tid && has_number(selection_.tids, *track.tid, track.attributes, kOriginalTid)) return true;
+  if (selection_.threads.empty()) return selection_.tids.empty();
+  if (track.kind != TrackKind::kCounter && is_called_one_of(track.name, selection_.threads)) return true;
+  if (track.kind == TrackKind::kThread || !track.tid) return false;
+  // A lane or a counter goes with its thread.
+  for (; tracks_known_ < catalog_.track_limit(); ++tracks_known_) {
+    const Track& other = catalog_[TrackId{tracks_known_}];
+    if (other.kind == TrackKind::kThread && other.tid) threads_[{other.process, *other.tid}] = TrackId{tracks_known_};
+  }
+  const auto thread = threads_.find({track.process, *track.tid});
+  return thread != threads_.end() && is_called_one_of(catalog_[thread->second].name, selection_.threads);
+}
+
+bool Selector::keeps_category(TypeId type) {
+  if (selection_.categories.empty()) return true;
+  std::optional<bool>& kept = categories_[type];
+  if (!kept) {
+    kept = std::ranges::any_of(categories_of(catalog_[type]),
+                               [this](std::string_view one) { return has_item(selection_.categories, one); });
+  }
+  return *kept;
+}
+
+void Selector::drop(const Event& event) {
+  filtered_ += event.has(Event::kDerived) ? 0 : 1;
+  if (has_passed_any()) return;
+  const Test failed = keeps_track(event.track) ? (keeps_category(event.type) ? Test::kEvent : Test::kCategory)
+                      : keeps_process(catalog_[event.track].process) ? Test::kThread
+                                                                     : Test::kProcess;
+  if (failed < last_test_) return;
+  if (!candidates_ || failed > last_test_) candidates_.emplace(catalog_);
+  last_test_ = failed;
+  candidates_->add(event);
+}
+
+std::string Selector::why_empty(const Report& /*counts*/) const {
+  const Contents there = candidates_ ? candidates_->contents() : Contents();
+  const auto flags = [](bool by_number, const char* number_flag, bool by_name, const char* name_flag) {
+    if (by_number && by_name) return fmt::format("{} and {} match", number_flag, name_flag);
+    return fmt::format("{} matches", by_number ? number_flag : name_flag);
+  };
+  std::vector<std::string> choices;
+  switch (last_test_) {
+    case Test::kProcess:
+      for (const Contents::Process& process : there.processes)
+        choices.emplace_back(trim(fmt::format("{} (pid {})", process.name, process.pid)));
+      return fmt::format("{} no process; the processes are: {}",
+                         flags(!selection_.pids.empty(), "--pid", !selection_.processes.empty(), "--process"),
+                         show_choices(choices));
+    case Test::kThread:
+      for (const Contents::Thread& thread : there.threads)
+        choices.emplace_back(
+            trim(thread.tid ? fmt::format("{} (tid {})", trim(thread.name), *thread.tid) : thread.name));
+      return fmt::format("{} no thread; the threads are: {}",
+                         flags(!selection_.tids.empty(), "--tid", !selection_.threads.empty(), "--thread"),
+                         show_choices(choices));
+    case Test::kCategory:
+      return "--category matches no event; the categories are: " + show_choices(there.categories);
+    case Test::kEvent:
+      break;
+  }
+  return "--event matches no event; the types are: " + show_choices(there.types) +
+         (there.slice_names.empty() ? "" : "; the slices are: " + show_choices(there.slice_names));
+}
+
 bool Selector::keeps_name(const Event& event) {
+  if (!keeps_category(event.type)) return false;
   if (names_.empty()) return true;
   std::optional<bool>& kept = types_[event.type];
   if (!kept) {

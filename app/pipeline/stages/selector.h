@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+
+#include "app/pipeline/contents/census.h"
 #include "app/pipeline/request.h"
 #include "app/pipeline/stages/stage.h"
 #include "converter/analysis/slices/slice_table.h"
@@ -7,7 +10,7 @@
 
 namespace traceconv {
 
-// Keeps the events of the chosen processes, threads and names. An end goes the way of its begin.
+// Keeps the events of the chosen processes, threads, categories and names. An end goes the way of its begin.
 class Selector final : public Filter {
  public:
   static bool is_needed(const Request& request);
@@ -24,15 +27,21 @@ class Selector final : public Filter {
   // Marks the processes and tracks that are not chosen, and removes what the trace's info says of them. Call it once
   // the catalog is complete and counted.
   void hide_others();
+  std::string why_empty(const Report& counts) const override;
 
  private:
+  enum class Test : uint8_t { kProcess, kThread, kCategory, kEvent };
+
   void filter(std::span<const Event> events, Chunk& out) override;
   bool keeps(const Event& event, TrackId& track);
   bool keeps_track(TrackId track);
+  bool keeps_process(ProcessId id) const;
+  bool keeps_thread(const Track& track);
+  bool keeps_category(TypeId type);
   bool keeps_name(const Event& event);
   void add_scheduling(Event event, Chunk& out);
   void add_without_others(Event event, Chunk& out);
-  void drop(const Event& event) { filtered_ += event.has(Event::kDerived) ? 0 : 1; }
+  void drop(const Event& event);
 
   Catalog& catalog_;
   const std::vector<std::string>& names_;
@@ -42,6 +51,12 @@ class Selector final : public Filter {
   IdMap<TypeId, std::optional<bool>> types_;
   IdMap<TypeId, TypeId> without_fields_;
   SliceTable<TrackId> open_;  // The track of each begin that is kept.
+  IdMap<TypeId, std::optional<bool>> categories_;
+  std::map<std::pair<ProcessId, int64_t>, TrackId> threads_;  // By tid, among the tracks below `tracks_known_`.
+  uint32_t tracks_known_ = 1;
+  // Until an event is kept: the last test that any has reached, and the events that failed it.
+  Test last_test_ = Test::kProcess;
+  std::optional<Census> candidates_;
 };
 
 }  // namespace traceconv

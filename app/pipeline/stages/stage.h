@@ -1,13 +1,16 @@
 #pragma once
 
 #include <span>
+#include <string>
 
+#include "app/pipeline/report.h"
 #include "converter/ir/writer.h"
 
 namespace traceconv {
 
 constexpr WriterNeeds kNeedsNothing{.first = WriterNeeds::First::kNothing, .debug_info = false, .args = false};
 constexpr WriterNeeds kNeedsCatalog{.first = WriterNeeds::First::kWholeCatalog, .debug_info = false, .args = false};
+constexpr WriterNeeds kNeedsArgs{.first = WriterNeeds::First::kNothing, .debug_info = false, .args = true};
 
 // A step between the sorter and the writers. A conversion with no option that needs a stage has none.
 class Stage {
@@ -18,6 +21,13 @@ class Stage {
   // Events come in time order, in batches of any size but none.
   virtual void add(const ChunkPtr& batch) = 0;
   virtual void finish() = 0;
+
+  // For a stage that has been given events and has passed on none: the flag at fault, and what it could have chosen.
+  virtual std::string why_empty(const Report& /*counts*/) const { return {}; }
+  bool has_passed_any() const { return has_passed_any_; }
+
+ protected:
+  bool has_passed_any_ = false;
 };
 
 // A stage that drops, changes or adds events, and passes the result on in time order.
@@ -29,13 +39,13 @@ class Filter : public Stage {
     const std::shared_ptr<Chunk> out = Chunk::create();
     out->borrow(batch);
     filter(batch->events, *out);
-    if (!out->events.empty()) next_.add(out);
+    pass_on(out);
   }
 
   void finish() final {
     const std::shared_ptr<Chunk> out = Chunk::create();
     flush(*out);
-    if (!out->events.empty()) next_.add(out);
+    pass_on(out);
     next_.finish();
   }
 
@@ -50,6 +60,12 @@ class Filter : public Stage {
   }
 
  private:
+  void pass_on(const ChunkPtr& batch) {
+    if (batch->events.empty()) return;
+    has_passed_any_ = true;
+    next_.add(batch);
+  }
+
   Stage& next_;
 };
 

@@ -1,12 +1,21 @@
 #include "app/pipeline/stages/window.h"
 
+#include <fmt/format.h>
+
 namespace traceconv {
 
 void Window::filter(std::span<const Event> events, Chunk& out) {
-  if (position_ == Position::kBefore && !clipper_) clipper_.emplace(time_at(start_ns_), workspace_);
+  if (position_ == Position::kBefore && !clipper_) {
+    edges_ = ask_for_edges_();
+    clipper_.emplace(edges_.start_ns, workspace_);
+  }
   for (const Event& event : events) {
-    if (position_ == Position::kBefore && event.time_ns >= time_at(start_ns_)) enter(false, out);
-    if (position_ == Position::kInside && end_ns_ && event.time_ns >= time_at(*end_ns_)) leave(out);
+    if (position_ == Position::kBefore && event.time_ns >= edges_.start_ns) enter(false, out);
+    if (position_ == Position::kInside && event.time_ns >= edges_.end_ns && edges_.end_ns != kInt64Max) leave(out);
+    if (event.has(kKeepWhole)) [[unlikely]] {
+      out.events.emplace_back(event).flags &= ~kKeepWhole;
+      continue;
+    }
     if (position_ == Position::kInside) {
       clipper_->follow(event, out, true);
       continue;
@@ -23,7 +32,7 @@ void Window::filter(std::span<const Event> events, Chunk& out) {
 // If the trace `ends_here`, before the window, only slices that are known to reach into it are kept.
 void Window::enter(bool ends_here, Chunk& out) {
   const Clipper::Cut cut = clipper_->cut();
-  clipper_.emplace(end_ns_ ? time_at(*end_ns_) : kInt64Max, workspace_);
+  clipper_.emplace(edges_.end_ns, workspace_);
   position_ = Position::kInside;
   for (const ChunkPtr& going_on : {cut.waits, cut.carried}) {
     for (const Event& event : going_on->events) {
@@ -48,6 +57,17 @@ void Window::end_wait(TrackId thread, Chunk& out) {
 
 void Window::flush(Chunk& out) {
   if (position_ == Position::kBefore && clipper_) enter(true, out);
+}
+
+std::string Window::why_empty(const Report& counts) const {
+  const int64_t first_ns = counts.start_ns.value_or(0);
+  const int64_t last_ns = counts.end_ns.value_or(0);
+  const bool is_after = edges_.start_ns >= last_ns || edges_.end_ns == kInt64Max;
+  return fmt::format("{}; the trace lasts {}, from {} to {}",
+                     is_after                      ? "--start is after the last event"
+                     : edges_.start_ns <= first_ns ? "--end is before the first event"
+                                                   : "no event is between --start and --end",
+                     show_seconds(saturating_sub(last_ns, first_ns)), show_moment(first_ns), show_moment(last_ns));
 }
 
 }  // namespace traceconv

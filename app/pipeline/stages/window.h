@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "app/pipeline/stages/clipper.h"
@@ -10,15 +11,19 @@ namespace traceconv {
 // Keeps the events in a window of time, with the parts of slices and waits that reach into it.
 class Window final : public Filter {
  public:
-  // The times count from the first event. Adds the source events that it drops to `filtered`.
-  Window(int64_t start_ns, std::optional<int64_t> end_ns, const std::optional<int64_t>& origin_ns,
-         const Workspace& workspace, uint64_t& filtered, Stage& next)
-      : Filter(next),
-        start_ns_(start_ns),
-        end_ns_(end_ns),
-        origin_ns_(origin_ns),
-        workspace_(workspace),
-        filtered_(filtered) {}
+  // A flag of the events that pass wherever they are, and unclipped.
+  static constexpr uint8_t kKeepWhole = 0x40;
+
+  struct Edges {
+    int64_t start_ns = kInt64Min;
+    int64_t end_ns = kInt64Max;  // Exclusive, unless it is the last time that there is.
+  };
+
+  // Asks for the edges when the first event comes. Adds the source events that it drops to `filtered`.
+  Window(std::function<Edges()> edges, const Workspace& workspace, uint64_t& filtered, Stage& next)
+      : Filter(next), ask_for_edges_(std::move(edges)), workspace_(workspace), filtered_(filtered) {}
+
+  std::string why_empty(const Report& counts) const override;
 
  private:
   enum class Position : uint8_t { kBefore, kInside, kAfter };
@@ -28,11 +33,9 @@ class Window final : public Filter {
   void enter(bool ends_here, Chunk& out);
   void leave(Chunk& out);
   void end_wait(TrackId thread, Chunk& out);
-  int64_t time_at(int64_t offset_ns) const { return saturating_add(origin_ns_.value_or(0), offset_ns); }
 
-  int64_t start_ns_;
-  std::optional<int64_t> end_ns_;
-  const std::optional<int64_t>& origin_ns_;  // Set before the first add().
+  std::function<Edges()> ask_for_edges_;
+  Edges edges_;
   Workspace workspace_;
   uint64_t& filtered_;
   Position position_ = Position::kBefore;

@@ -9,9 +9,9 @@ namespace {
 
 // The trace starts at 100.
 test::Lines in_window(test::StageTrace& trace, int64_t start_ns, std::optional<int64_t> end_ns, uint64_t dropped) {
-  const std::optional<int64_t> origin_ns = 100;
+  const Window::Edges edges{100 + start_ns, end_ns ? 100 + *end_ns : kInt64Max};
   uint64_t filtered = 0;
-  Window window(start_ns, end_ns, origin_ns, trace.workspace, filtered, trace);
+  Window window([&] { return edges; }, trace.workspace, filtered, trace);
   const test::Lines lines = trace.through(window);
   EXPECT_EQ(filtered, dropped);
   return lines;

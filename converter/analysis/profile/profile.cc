@@ -51,6 +51,10 @@ Profile::Profile(const Workspace& workspace, std::string_view format, bool keeps
 }
 
 void Profile::add(const ChunkPtr& batch) {
+  named_slices_.add(batch, [this](const ChunkPtr& named) { add_named(named); });
+}
+
+void Profile::add_named(const ChunkPtr& batch) {
   if (!start_ns_) start_ns_ = batch->events.front().time_ns;
   end_ns_ = std::max(end_ns_, batch->events.back().time_ns);
   slices_->add(batch);
@@ -80,6 +84,7 @@ void Profile::add(const ChunkPtr& batch) {
 }
 
 void Profile::finish() {
+  named_slices_.finish([this](const ChunkPtr& named) { add_named(named); });
   add_slices();
   const int64_t scale = field_ ? field_->scale() : 1;
   totals_.finish(scale);

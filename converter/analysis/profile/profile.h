@@ -8,6 +8,7 @@
 #include "converter/analysis/profile/series.h"
 #include "converter/analysis/profile/stack_totals.h"
 #include "converter/analysis/sched/off_cpu.h"
+#include "converter/analysis/slices/profile_slices.h"
 #include "converter/analysis/slices/slice_totals.h"
 #include "converter/ir/writer.h"
 
@@ -46,6 +47,7 @@ class Profile {
   int64_t duration_ns() const { return start_ns_ ? saturating_sub(end_ns_, *start_ns_) : 0; }
 
  private:
+  void add_named(const ChunkPtr& batch);
   void add_event(const Event& event);
   void add_by_stack(const Event& event, const Series& series, const Totals& totals);
   void add_thread_sample(const Event& event, uint32_t context, Totals totals);
@@ -81,6 +83,7 @@ class Profile {
   Buffer context_key_;
 
   OffCpuTracker off_cpu_;
+  ProfileSlices named_slices_{workspace_.catalog};
   std::optional<SliceTotals> slices_;  // Until finish().
   StackTotals totals_;
 };
