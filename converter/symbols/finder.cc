@@ -51,7 +51,8 @@ std::string_view sign_of_change(const Module& module, const Origin& origin, cons
   if (fstat(file.descriptor(), &now) != 0) throw errno_error(file.name(), "examine");
   if (module.inode != 0 && module.inode != now.st_ino) return "it has another inode than the recorded file";
   long generation = 0;
-  if (module.inode_generation != 0 && ioctl(file.descriptor(), FS_IOC_GETVERSION, &generation) == 0 &&
+  if (module.inode != 0 && module.inode_generation != 0 &&
+      ioctl(file.descriptor(), FS_IOC_GETVERSION, &generation) == 0 &&
       static_cast<uint32_t>(generation) != static_cast<uint32_t>(module.inode_generation)) {
     return "it has another inode than the recorded file";
   }

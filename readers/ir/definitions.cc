@@ -147,7 +147,7 @@ TypeId Definitions::add_type(const Wire& body) {
 ModuleId Definitions::add_module(const Wire& body) {
   using M = ir::Module;
   const ModuleKind kind = body.up_to(M::kKindFieldNumber, ModuleKind::kOther, "a module's kind");
-  return catalog_.intern(Module{
+  Module module{
       .path = std::string(body.bytes(M::kPathFieldNumber)),
       .build_id = std::string(body.bytes(M::kBuildIdFieldNumber)),
       .kind = kind,
@@ -156,8 +156,16 @@ ModuleId Definitions::add_module(const Wire& body) {
       .debug_link = std::string(body.bytes(M::kDebugLinkFieldNumber)),
       .symbol_metadata = std::string(body.bytes(M::kSymbolMetadataFieldNumber)),
       .look_up = kind == ModuleKind::kUser && body.flag(M::kLookUpFieldNumber),
-      .pid = modules_.limit(),  // Keeps apart the modules that look alike, such as two processes' JIT code.
-  });
+      .pid = body.signed_number(M::kPidFieldNumber),
+      .namespace_pid = body.signed_number(M::kNamespacePidFieldNumber),
+      .inode_generation =
+          modules_.limit(),  // Keeps apart the modules that look alike. Without an inode it is not used.
+      .reference_symbol = std::string(body.bytes(M::kReferenceSymbolFieldNumber)),
+      .reference_address = body.number(M::kReferenceAddressFieldNumber),
+      .kernel_build_id = std::string(body.bytes(M::kKernelBuildIdFieldNumber)),
+  };
+  if (late_names) late_names->prepare(module);
+  return catalog_.intern(module);
 }
 
 MappingId Definitions::add_mapping(const Wire& body) {
@@ -185,6 +193,7 @@ FrameId Definitions::add_frame(const Wire& body) {
   const MappingId mapping = mappings_.named_by(body, F::kMappingFieldNumber);
   const SymbolId symbol = symbols_.named_by(body, F::kSymbolFieldNumber);
   const bool is_return = body.flag(F::kIsReturnFieldNumber);
+  if (late_names && symbol == SymbolId::kNone) late_names->note_unnamed(mapping);
   // Writers intern the names of slices as frames, and must find those that are only a name.
   if (address == 0) return catalog_.intern_frame(mapping, address, is_return, symbol);
   return catalog_.add_frame({address, mapping, index_of(symbol), is_return ? 1U : 0U});

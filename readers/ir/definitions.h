@@ -2,9 +2,11 @@
 
 #include <atomic>
 #include <map>
+#include <optional>
 
 #include "converter/base/stable_vector.h"
 #include "converter/ir/workspace.h"
+#include "readers/ir/late_names.h"
 #include "readers/ir/wire.h"
 
 namespace traceconv::ir_reader {
@@ -59,6 +61,7 @@ class Definitions {
   Defined<TypeId> types{"type"};
   Defined<TrackId> tracks{"track"};
   Defined<FrameId> frames{"frame"};
+  std::optional<LateNames> late_names;
 
  private:
   ProcessId add_process(const Wire& body);

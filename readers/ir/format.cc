@@ -43,6 +43,8 @@ class StreamReader {
 
   void read() {
     constexpr size_t kJobSize = 192 << 10;
+    if (!from_plugin() && LateNames::are_asked_for(trace_.options.symbols))
+      definitions_.late_names.emplace(trace_, input_.name());
     bool more = true;
     while (more) {
       EventJob& job = jobs_.next();

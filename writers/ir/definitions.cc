@@ -139,6 +139,11 @@ void Definitions::define(const Module& module, uint32_t id) {
     out_.nonzero(M::kTextOffsetFieldNumber, module.text_offset);
     out_.text(M::kDebugLinkFieldNumber, module.debug_link);
     out_.text(M::kSymbolMetadataFieldNumber, module.symbol_metadata);
+    if (module.pid != 0) out_.signed_number(M::kPidFieldNumber, module.pid);
+    if (module.namespace_pid != 0) out_.signed_number(M::kNamespacePidFieldNumber, module.namespace_pid);
+    out_.text(M::kReferenceSymbolFieldNumber, module.reference_symbol);
+    out_.nonzero(M::kReferenceAddressFieldNumber, module.reference_address);
+    out_.text(M::kKernelBuildIdFieldNumber, module.kernel_build_id);
   });
 }
 
