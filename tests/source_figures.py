@@ -234,11 +234,19 @@ def leaves_in(rows):
     return values
 
 
+def count_v8_samples(path):
+    """In a Perfetto trace of Chrome's. The older trace processor skips them."""
+    query = "select count(*) as n from cpu_profile_stack_sample"
+    return oracles.perfetto_sql(path, query, engine="v55")[0]["n"] if "chromium" in path.name else 0
+
+
 def trace_processor(path, engine="v47"):
     queries = (THREAD_SLICES, SAMPLE_LEAVES.format(""), HEAP_LEAVES, LAST_TIME)
     slices, samples, heap, (bounds,) = oracles.perfetto_queries(path, *queries, engine=engine)
     if samples:
         return Truth("samples", None, leaves_in(samples), slices=slices_in(slices))
+    if count := count_v8_samples(path):
+        return Truth("samples", None, {OTHERS: count}, slices=slices_in(slices))
     if heap:
         return Truth("heap", leaves_in(heap), slices=slices_in(slices))
     return of_slices(slices_in(slices), bounds["end_ts"])

@@ -6,7 +6,7 @@ import pytest
 
 from harness import PERF_SYMBOLS, TESTDATA, convert, corpus_files, expected, run
 from oracles import nettrace_summary, perfetto_queries, perfetto_summary, pprof_raw
-from source_figures import demangled
+from source_figures import count_v8_samples, demangled
 
 OWN = [pytest.param(path, id=path.name) for path in sorted((TESTDATA / "perfetto").glob("*.pftrace*"))]
 QUICK = ("android-12-startup-compact-sched.pftrace",)
@@ -64,8 +64,11 @@ def test_outputs_match_the_original(trace, tmp_path):
     queries = (THREAD_SLICES, THREAD_PLACES, SCHED, COUNTERS, STACKS, HEAP, FRAMES)
     original = perfetto_queries(trace, *queries)
     *ours, summary = perfetto_queries(perfetto, *queries, "--summary")
+    v8_samples = 0 if original[4] else count_v8_samples(trace)
     for query, our_rows, original_rows in zip(queries, ours, original, strict=True):
-        if query == STACKS:
+        if query == STACKS and v8_samples:
+            our_rows, original_rows = sum(row["n"] for row in our_rows), v8_samples
+        elif query == STACKS:
             our_rows, original_rows = readable_stacks(our_rows), readable_stacks(original_rows)
         assert our_rows == original_rows, query
     oracle = expected(trace)["oracle"]
@@ -78,7 +81,7 @@ def test_outputs_match_the_original(trace, tmp_path):
     in_json = {row["name"]: row for row in perfetto_queries(json, THREAD_SLICES)[0]}
     for row in original[0]:
         assert in_json.pop(row["name"]) == row | {"dur": pytest.approx(row["dur"], abs=row["n"])}
-    assert not in_json or oracle["sched_slices"] or original[4] or original[5]
+    assert not in_json or oracle["sched_slices"] or original[4] or original[5] or v8_samples
 
 
 @pytest.mark.parametrize("trace", TRACES)
@@ -118,7 +121,11 @@ def test_perf_corpus_loads_as_perfetto(recording, tmp_path):
     summary = perfetto_summary(output)
     assert set(summary["problems"]) <= {"symbolization_tmp_build_id_not_found"}
     if not summary["sched_slices"]:  # A switch may be a sample, and then also an instant.
-        assert summary["perf_samples"] + summary["slices"] == expected(recording)["samples"]
+        # The instant that holds a sample's fields is no further event.
+        ((records,),) = perfetto_queries(
+            output, "select count(*) as n from slice where ts not in (select ts from perf_sample)"
+        )
+        assert summary["perf_samples"] + records["n"] == expected(recording)["samples"]
     assert summary["perf_samples"] + summary["slices"] + summary["sched_slices"] >= expected(recording)["samples"]
 
 

@@ -17,7 +17,7 @@ constexpr size_t kMaxKeptBytes = size_t{8} << 20;
 }  // namespace
 
 Assembler::Assembler(TraceBuilder& trace, std::string_view file)
-    : trace_(trace), file_(file), places_(trace), late_rows_(trace), profiles_(trace, places_) {}
+    : trace_(trace), file_(file), places_(trace), late_rows_(trace), profiles_(trace, kUnknownFrame, kBadProfile) {}
 
 void Assembler::add(Window& window) {
   tracks_.clear();
@@ -43,7 +43,7 @@ void Assembler::add_notices(std::string_view notices) {
         add_metadata(in);
         break;
       case Notice::kProfile:
-        profiles_.add(in, base_ns_);
+        add_profile(in);
         break;
       case Notice::kThreadName: {
         std::string& name = trace_.catalog.edit(tracks_[in.value().bits]).name;
@@ -121,6 +121,15 @@ void Assembler::add_fault(const json::TextFault& fault, uint64_t count) {
   if (first_fault_.empty()) first_fault_ = cause;
   trace_.losses.add(fault.kind == json::TextFault::kCutShort ? kCutShort : kDamaged, {file_, fault.position.offset},
                     count, cause);
+}
+
+void Assembler::add_profile(ValueReader& notice) {
+  const Value pid = notice.value();
+  const TrackId thread = places_.thread(pid, notice.value());
+  const std::string_view name = notice.value().bytes;
+  const std::string profile = std::to_string(places_.number(pid)) + " " + std::string(notice.value().bytes);
+  const int64_t time_ns = saturating_add(notice.value().as_int(), base_ns_);
+  profiles_.add(name, profile, thread, time_ns, json::member(notice.value(), "data"));
 }
 
 void Assembler::finish() {

@@ -7,8 +7,8 @@
 
 #include "readers/chrome_json/late_rows.h"
 #include "readers/chrome_json/places.h"
-#include "readers/chrome_json/v8_profiles.h"
 #include "readers/chrome_json/window.h"
+#include "readers/common/stacks/v8_events.h"
 
 namespace traceconv::chrome_json {
 
@@ -32,13 +32,14 @@ class Assembler {
  private:
   void add_notices(std::string_view notices);
   void add_metadata(ValueReader& notice);
+  void add_profile(ValueReader& notice);
   void read_clock(std::string_view key, const Value& value);
 
   TraceBuilder& trace_;
   const std::string_view file_;
   Places places_;
   LateRows late_rows_;
-  V8Profiles profiles_;
+  V8Events profiles_;
 
   std::vector<TrackId> tracks_;  // Of the present window.
   int64_t base_ns_ = 0;          // What our writer took from the times of the present document.

@@ -45,6 +45,7 @@ class Reader {
     ftrace_.finish();
     stacks_.apply_symbols();
     context_.clocks.describe(trace_.catalog.info);
+    track_events_.finish();
     tracks_.name_from_main_threads();
   }
 

@@ -26,6 +26,11 @@ std::optional<Kind> keyed_kind(char phase) {
   return std::nullopt;
 }
 
+uint64_t legacy_id(const Message& legacy) {
+  if (legacy.has(LegacyEvent::kLocalId)) return legacy[LegacyEvent::kLocalId];
+  return legacy[legacy.has(LegacyEvent::kGlobalId) ? LegacyEvent::kGlobalId : LegacyEvent::kUnscopedId];
+}
+
 }  // namespace
 
 void TrackEvents::read_legacy(Draft& draft, TrackEntry* track) {
@@ -73,6 +78,8 @@ void TrackEvents::read_legacy(Draft& draft, TrackEntry* track) {
       return add_on_track(draft, Kind::kInstant, track);
     case 'C':
       return add_legacy_counters(draft);
+    case 'P':
+      return add_v8_event(legacy, draft);
     case 'M':
       return apply_legacy_metadata(draft);
     default:
@@ -103,10 +110,8 @@ uint64_t TrackEvents::legacy_key(const Message& legacy, const Draft& draft) {
   // Of the older async events and of flows, those of different names are unrelated.
   const char phase = phase_of(legacy, draft.type);
   if (phase != 'b' && phase != 'e' && phase != 'n') key = hash_pair(key, hash_bytes(draft.name));
-  if (legacy.has(LegacyEvent::kLocalId)) {
-    return hash_pair(hash_pair(key, catalog[catalog[draft.row.track].process].pid), legacy[LegacyEvent::kLocalId]);
-  }
-  return hash_pair(key, legacy[legacy.has(LegacyEvent::kGlobalId) ? LegacyEvent::kGlobalId : LegacyEvent::kUnscopedId]);
+  if (legacy.has(LegacyEvent::kLocalId)) key = hash_pair(key, catalog[catalog[draft.row.track].process].pid);
+  return hash_pair(key, legacy_id(legacy));
 }
 
 void TrackEvents::add_legacy_flow_attribute(const Message& legacy) {
@@ -147,5 +152,17 @@ void TrackEvents::apply_legacy_metadata(const Draft& draft) {
     context_.lose(kBookkeeping, "legacy metadata");
   }
 }
+
+void TrackEvents::add_v8_event(const Message& legacy, const Draft& draft) {
+  const std::optional<Value> data = find_attribute(attributes_.view(), AttributeKind::kArg, "data");
+  if ((draft.name != "Profile" && draft.name != "ProfileChunk") || !data || data->kind != ValueKind::kObject)
+    return context_.lose(kUnknownEvent, "legacy phase P");
+  trace_.count("track_event", 1);
+  const int64_t pid = trace_.catalog[trace_.catalog[draft.row.track].process].pid;
+  const std::string profile = std::to_string(pid) + " " + std::to_string(legacy_id(legacy));
+  v8_events_.add(draft.name, profile, draft.row.track, draft.row.time_ns, *data);
+}
+
+void TrackEvents::finish() { v8_events_.finish(trace_.catalog.info.offset_to(Clock::kMonotonic).value_or(0)); }
 
 }  // namespace traceconv::perfetto

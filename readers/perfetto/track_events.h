@@ -1,6 +1,7 @@
 // Slices, instants, counters and flows, as Chrome and Perfetto's SDK write them.
 #pragma once
 
+#include "readers/common/stacks/v8_events.h"
 #include "readers/perfetto/event_args.h"
 #include "readers/perfetto/outlines.h"
 #include "readers/perfetto/stacks.h"
@@ -17,6 +18,8 @@ class TrackEvents {
   void read(const Outline& outline, std::string_view rest, int64_t packet_time_ns, Sequence& sequence);
   // Adds Chrome's facts about the recording to the trace's attributes.
   void read_metadata(const Message& entry);
+  // Once the trace's clocks are described.
+  void finish();
 
  private:
   struct Draft {
@@ -68,6 +71,7 @@ class TrackEvents {
   void add_legacy_flow_attribute(const Message& legacy);
   void add_legacy_counters(const Draft& draft);
   void apply_legacy_metadata(const Draft& draft);
+  void add_v8_event(const Message& legacy, const Draft& draft);
 
   Context& context_;
   TraceBuilder& trace_;
@@ -75,6 +79,7 @@ class TrackEvents {
   Stacks& stacks_;
   Buffer attributes_;
   EventArgs args_;
+  V8Events v8_events_{trace_, kMissingDefinition, kNoClock};
 
   // Of the current event.
   Sequence* sequence_ = nullptr;
