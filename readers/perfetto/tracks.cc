@@ -51,8 +51,7 @@ std::string_view name_in(const Message& descriptor) {
 }  // namespace
 
 Tracks::Tracks(Context& context)
-    : context_(context),
-      first_track_(context.trace.catalog.track_limit()),
+    : first_track_(context.trace.catalog.track_limit()),
       catalog_(context.trace.catalog),
       threads_(context.trace.threads),
       later_descriptors_(context.input, pftrace::TracePacket::kTrackDescriptor),

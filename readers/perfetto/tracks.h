@@ -72,7 +72,6 @@ class Tracks {
   void name_process(ProcessId process, const Message& descriptor);
   void set_command_line(ProcessId process, const Message& message, uint32_t field);
 
-  Context& context_;
   uint32_t first_track_;  // Those before it belong to other inputs.
   Catalog& catalog_;
   ThreadTable& threads_;
