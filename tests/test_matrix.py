@@ -45,6 +45,13 @@ class Row(NamedTuple):
     has_stack: bool
     type: str  # The text of its definition.
     track: str
+    has_details: bool  # A sample with these is an instant too.
+
+
+def has_details(event, record_type):
+    blank = r'  fields: "(\\000){8}(!\\000\\010\\005(\\\d{3}){4})?"'  # No data address, from no data source.
+    has_fields = "\n  fields: " in event and not re.search(blank, event) and "SampleProfiler" not in record_type
+    return has_fields or bool(re.search(r"\n  attributes \{\n(?!    kind: PROPERTY)", event))
 
 
 def rows_in(text):
@@ -56,9 +63,8 @@ def rows_in(text):
         r"^event \{\n(?:  kind: (\w+)\n)?(?:  time_ns: .*\n)?  type: (\d+)\n  track: (\d+)((?:\n .*)*)", text, re.M
     ):
         kind, type_id, track_id, rest = event.groups()
-        rows[
-            Row(kind or "SAMPLE", "\n  derived: " in rest, "\n  stack: " in rest, types[type_id], tracks[track_id])
-        ] += 1
+        flags = "\n  derived: " in rest, "\n  stack: " in rest
+        rows[Row(kind or "SAMPLE", *flags, types[type_id], tracks[track_id], has_details(rest, types[type_id]))] += 1
     return rows
 
 
@@ -158,7 +164,10 @@ def test_trace_processor_on_perfetto(trace):
     if trace.is_profile:
         assert summary["slices"] + summary["heap_allocation_rows"] > 0 or trace.count("SAMPLE") == 0
         return
-    assert summary["slices"] == trace.count(SHOWN_AS_SLICES) + trace.count("SWITCH WAKEUP", lambda row: row.has_stack)
+    instants = trace.count("SWITCH WAKEUP", lambda row: row.has_stack) + trace.count(
+        "SAMPLE", lambda row: row.has_details
+    )
+    assert summary["slices"] == trace.count(SHOWN_AS_SLICES) + instants
     assert summary["perf_samples"] == trace.count("SAMPLE", lambda row: not is_total(row))
     assert (summary["heap_allocation_rows"] > 0) == (trace.count("SAMPLE", is_total) > 0)
     assert skipped["value"] <= trace.text.count("only_enters: true")
@@ -175,6 +184,8 @@ def test_trace_processor_on_json(trace):
     instants = 0 if trace.is_profile else trace.count("SAMPLE", lambda row: is_total(row) or is_in_bytes(row))
     assert (slices.pop("sample", 0) > 0) == (trace.count("SAMPLE") > instants)
     assert (slices.pop("schedule", 0) > 0) == (trace.count("SWITCH WAKEUP") > 0)
+    if not trace.is_profile:
+        instants += trace.count("SAMPLE", lambda row: row.has_details and not is_total(row) and not is_in_bytes(row))
     # Objects and profile chunks get their phases back, which the trace processor ignores.
     ignored = re.findall(rb'^\{"name":.*?,"ph":"[NODP]","pid"', trace.outputs["chrome-json"].read_bytes(), re.M)
     assert slices.total() + len(ignored) == trace.count(SHOWN_AS_SLICES) + instants

@@ -108,7 +108,7 @@ def test_this_machines_kallsyms_serves_only_this_kernel(tmp_path):
         recording = Recording(release=release).map_kernel(CORE, address["_text"] + shift, 1 << 26, build_id)
         recording.sample(address["schedule"] + shift, mode=KERNEL)
         stacks, result = stacks_of(recording.save(tmp_path / "in.data"))
-        assert ("schedule" in stacks) != ("symbols.mismatch" in result.losses)
+        assert ("schedule" in stacks) != (("symbols.mismatch" if shift else "symbols.missing") in result.losses)
         return "schedule" in stacks
 
     release = os.uname().release

@@ -39,6 +39,10 @@ struct Losses::State {
       found = by_id.emplace(kind.id, Loss{std::string(kind.id), std::string(kind.message), kind.severity}).first;
     }
     Loss& loss = found->second;
+    if (kind.severity > loss.severity) {  // An id is as grave as its gravest case.
+      loss.severity = kind.severity;
+      loss.message = kind.message;
+    }
     if (__builtin_add_overflow(loss.count, count, &loss.count)) loss.count = UINT64_MAX;
     return loss;
   }

@@ -13,8 +13,8 @@ namespace {
 
 constexpr LossKind kDownloadFailed{"symbols.download_failed", "could not download from a debuginfod server"};
 constexpr LossKind kUnnamedSamples{"symbols.unnamed", "samples end in code without a name", Severity::kNote};
-constexpr LossKind kUnnamedModule{"symbols.missing", "found no names for a module (see --symfs and --symbol-dir)",
-                                  Severity::kNote};
+constexpr LossKind kUnnamedModule{
+    "symbols.missing", "found no names for a module (see --symfs, --symbol-dir and --kallsyms)", Severity::kNote};
 
 // Modules that get their names from the same files: the anonymous mappings of one process, or a single module.
 struct ModuleGroup {

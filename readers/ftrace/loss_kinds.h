@@ -22,12 +22,11 @@ inline constexpr LossKind kLostIndex{"ftrace.lost_index",
                                      "the list of CPUs is missing, so they are numbered in the order of their data",
                                      Severity::kDamage};
 
-inline constexpr LossKind kOverwritten{"ftrace.overwritten", "the ring buffer overwrote events before the trace starts",
-                                       Severity::kNote};
+inline constexpr LossKind kOverwritten{"ftrace.overwritten",
+                                       "the ring buffer overwrote events before the trace starts"};
 inline constexpr LossKind kIncompleteSched{"ftrace.incomplete_sched",
                                            "kept scheduler lines that lack a field as plain records", Severity::kNote};
-inline constexpr LossKind kTrailingBytes{"ftrace.trailing_bytes", "ignored bytes after the end of the compressed text",
-                                         Severity::kNote};
+inline constexpr LossKind kTrailingBytes{"ftrace.trailing_bytes", "ignored bytes after the end of the compressed text"};
 inline constexpr LossKind kNoLineEnd{"ftrace.no_line_end", "the last event has no line end, and may be incomplete",
                                      Severity::kNote};
 inline constexpr LossKind kClockTicks{"ftrace.clock_ticks", "the trace clock counts ticks, each shown as a nanosecond",

@@ -16,8 +16,7 @@ constexpr LossKind kUnknownPayload{"perfetto.unknown_payload", "skipped data of 
 constexpr LossKind kUnknownEvent{"perfetto.unknown_event", "skipped events of kinds that are not decoded"};
 constexpr LossKind kUnknownField{"perfetto.unknown_field", "skipped fields that are not decoded"};
 constexpr LossKind kSampleSkipped{"perfetto.sample_skipped", "samples for which the recorder took no stack"};
-constexpr LossKind kUnwindError{"perfetto.unwind_error", "stacks that the recorder could not unwind to the root",
-                                Severity::kNote};
+constexpr LossKind kUnwindError{"perfetto.unwind_error", "stacks that the recorder could not unwind to the root"};
 constexpr LossKind kBookkeeping{"perfetto.bookkeeping", "skipped packets about the recording itself", Severity::kNote};
 
 }  // namespace traceconv::perfetto

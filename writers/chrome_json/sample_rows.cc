@@ -9,8 +9,8 @@
 namespace traceconv::chrome_json_writer {
 namespace {
 
-constexpr LossKind kSamplesAsSlices{"chrome_json.samples_as_slices",
-                                    "samples were merged into slices, without their fields", Severity::kNote};
+constexpr LossKind kSamplesAsSlices{"chrome_json.samples_as_slices", "samples were merged into slices",
+                                    Severity::kNote};
 constexpr LossKind kInventedTimeline{"chrome_json.invented_timeline",
                                      "the timeline is invented: samples without a time were laid out by weight",
                                      Severity::kNote};

@@ -1,4 +1,6 @@
 // The Chrome JSON writer: sends each kind of event to the part that draws it.
+
+#include "converter/analysis/profile/sample_details.h"
 #include "converter/analysis/slices/flow_ids.h"
 #include "converter/analysis/slices/slice_folder.h"
 #include "converter/ir/attributes.h"
@@ -17,7 +19,9 @@ namespace {
 constexpr LossKind kTooLargeForViewers{
     "chrome_json.large_output", "megabytes of JSON are more than a browser's viewers load; try a .pftrace output",
     Severity::kNote};
-constexpr LossKind kFlowWithoutStart{"chrome_json.flow_without_start", "dropped ends of flows that never started"};
+constexpr LossKind kFlowWithoutStart{"chrome_json.flow_without_start",
+                                     "flows end without a start, so they have no arrow", Severity::kNote};
+constexpr LossKind kSampleDetails{"chrome_json.sample_details", "dropped the fields and labels of a profile's samples"};
 constexpr uint64_t kViewerLimitBytes = 500'000'000;
 constexpr const char* kNoLanesFlag = "no-lanes";
 
@@ -103,6 +107,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     append_file_keys(catalog_, pages_.base_ns(), drew_derived_samples_, text);
     output_.write(text.view());
 
+    losses_.add(kSampleDetails, without_details_);
     losses_.add(kFlowWithoutStart, flows_without_start_);
     if (pages_.bytes_written() > kViewerLimitBytes)
       losses_.add(kTooLargeForViewers, pages_.bytes_written() / 1'000'000);
@@ -152,6 +157,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
       drew_derived_samples_ = true;
     }
     samples_.add(sample);
+    if (has_details(type, sample)) catalog_.info.is_profile ? void(++without_details_) : folder_.add(sample);
   }
 
   // A slice has room for one flow only, so each becomes an event of its own, which binds to the slice.
@@ -240,6 +246,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   int64_t last_ns_ = 0;
   uint64_t source_rows_ = 0;
   uint64_t flows_without_start_ = 0;
+  uint64_t without_details_ = 0;
   bool drew_derived_samples_ = false;
 };
 

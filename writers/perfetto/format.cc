@@ -1,5 +1,6 @@
 #include "writers/perfetto/format.h"
 
+#include "converter/analysis/profile/sample_details.h"
 #include "converter/analysis/slices/flow_ids.h"
 #include "converter/analysis/slices/slice_folder.h"
 #include "converter/ir/conventions.h"
@@ -18,6 +19,7 @@ using Form = Step::Form;
 
 constexpr LossKind kShifted{"perfetto.shifted", "all times were moved up, because the format has none below zero",
                             Severity::kNote};
+constexpr LossKind kSampleDetails{"perfetto.sample_details", "dropped the fields and labels of a profile's samples"};
 constexpr const char* kCompressFlag = "compress-packets";
 
 // A batch makes one page, unless held slices or a profile's stacks take it beyond these.
@@ -142,8 +144,13 @@ void PerfettoWriter::place(const Event& event) {
 }
 
 void PerfettoWriter::place_sample(const Event& sample, int64_t time_ns) {
-  if (heap_.add(sample, time_ns)) return;
-  workspace_.catalog.info.is_profile ? profile_.add(sample) : samples_.add(sample, time_ns);
+  const bool is_heap = heap_.add(sample, time_ns);
+  const bool is_profile = workspace_.catalog.info.is_profile;
+  if (!is_heap) is_profile ? profile_.add(sample) : samples_.add(sample, time_ns);
+  if (!has_details(workspace_.catalog[sample.type], sample)) return;
+  if (is_profile) return workspace_.losses.add(kSampleDetails);
+  descriptors_.seat(sample.track);
+  folder_.add(sample);
 }
 
 Step PerfettoWriter::step_of(const FoldedSlice& slice, Form form, int64_t time_ns) {

@@ -9,16 +9,26 @@ namespace {
 using pftrace::PerfSample;
 using pftrace::TracePacket;
 
-constexpr LossKind kSampleDetails{"perfetto.sample_details", "dropped the fields and labels of samples"};
 constexpr LossKind kNegativeWeight{"perfetto.negative_weight", "samples lost a weight that is below zero"};
 constexpr LossKind kUnevenWeights{
     "perfetto.uneven_weights",
     "the viewer's flame graph counts samples, whose weights give other shares; a .pprof or .html output has those"};
+constexpr LossKind kCountedSamples{
+    "perfetto.counted_samples",
+    "the viewer's flame graph counts samples; their weights are kept, and a .pprof or .html output shows those",
+    Severity::kNote};
 
 // Beyond either, interning starts afresh.
 constexpr size_t kMaxInternedEntries = 200'000;
 constexpr size_t kMaxInternedBytes = 12 << 20;
 constexpr size_t kBytesPerEntry = 40;
+
+// Taken at even steps of time or of allocated bytes, so that their number measures the same thing as their weights.
+bool is_taken_evenly(const RecordType& type) {
+  const Metric& metric = type.metric;
+  return !type.is_off_cpu &&
+         (metric.kind == MetricKind::kDuration || metric.kind == MetricKind::kBytes || metric.interval_ns > 0);
+}
 
 bool is_in_kernel(const Catalog& catalog, FrameId leaf) {
   const ModuleKind kind = catalog[catalog[catalog[leaf].mapping].module].kind;
@@ -41,8 +51,7 @@ void Samples::add(const Event& sample, int64_t time_ns) {
 
   const bool has_weight = sample.has(Event::kHasValue) && sample.signed_value() >= 0;
   negative_ += sample.has(Event::kHasValue) && !has_weight ? 1 : 0;
-  spread_.add(sample);
-  with_details_ += (sample.fields_size != 0 && &sequence != thread_samples_) || !sample.attributes().empty() ? 1 : 0;
+  (is_taken_evenly(workspace_.catalog[sample.type]) ? jitter_ : spread_).add(sample);
   ProtoWriter out(sink_.packets());
   write_packet(out, sequence.id, [&] {
     out.number(TracePacket::kTimestamp, time_ns);
@@ -109,9 +118,10 @@ void Samples::forget_stacks() {
 }
 
 void Samples::finish() {
-  workspace_.losses.add(kSampleDetails, with_details_);
-  if (weight_choice(workspace_.options) != WeightChoice::kCount)
+  if (weight_choice(workspace_.options) != WeightChoice::kCount) {
     workspace_.losses.add(kUnevenWeights, spread_.uneven_samples());
+    workspace_.losses.add(kCountedSamples, jitter_.uneven_samples());
+  }
   workspace_.losses.add(kNegativeWeight, negative_);
 }
 

@@ -49,7 +49,7 @@ class Samples {
   size_t entries_ = 0;  // Both count what all sequences have interned in this generation.
   size_t interned_bytes_ = 0;
   WeightSpread spread_;
-  uint64_t with_details_ = 0;
+  WeightSpread jitter_;  // Of the samples that were taken at even steps.
   uint64_t negative_ = 0;
 };
 

@@ -15,7 +15,7 @@ using pftrace::TracePacket;
 using pftrace::TrackEvent;
 
 constexpr LossKind kRoundedCpuTime{"perfetto.rounded_cpu_time",
-                                   "the CPU times of slices were cut to whole microseconds", Severity::kNote};
+                                   "the CPU times of slices were cut to whole microseconds"};
 
 constexpr size_t kPrefetchDistance = 8;
 constexpr size_t kDefinitionsSize = 64 << 10;
@@ -166,11 +166,12 @@ StepEncoder::ThreadTimes StepEncoder::write_details(const Event& event, const Ev
     append_merged_attributes(catalog_, event, end, merged_);
     write_attributes(merged_.view(), true, false);
   }
-  if (event.kind == Kind::kInstant && event.has(Event::kHasValue)) {
+  const bool is_record = event.kind == Kind::kInstant || event.kind == Kind::kSample;
+  if (is_record && event.has(Event::kHasValue)) {
     const std::string& metric = catalog_[event.type].metric.name;
     write_arg(metric.empty() ? std::string_view("value") : metric, {ValueKind::kInt, event.value});
   }
-  if (event.kind == Kind::kInstant && event.cpu != Event::kNoCpu) write_arg("on_cpu", {ValueKind::kUint, event.cpu});
+  if (is_record && event.cpu != Event::kNoCpu) write_arg("on_cpu", {ValueKind::kUint, event.cpu});
   if (event.depth != 0) write_stack(event);
   return write_attributes(event.attributes(), !merges, true);
 }

@@ -139,8 +139,7 @@ uint32_t NamedStacks::add_name(std::string_view name) {
   std::replace_if(safe.begin(), safe.end(), breaks_folded_line, ' ');
   const StringIndex::Entry entry = names_.add(safe);
   const std::string id = format_ + ".altered_name";
-  workspace_.losses.add({id, "names had ';' replaced by ':', or a control character by a space", Severity::kNote},
-                        entry.is_new ? 1 : 0);
+  workspace_.losses.add({id, "names had ';' replaced by ':', or a control character by a space"}, entry.is_new ? 1 : 0);
   return entry.index;
 }
 

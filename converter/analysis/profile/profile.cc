@@ -235,8 +235,7 @@ uint32_t Profile::add_series(Series series) {
                          series.role <= Series::Role::kRecords;
   if (found == series_.end() && may_share && series_.size() >= kMaxSeries) {
     const std::string id = format_ + ".shared_column";
-    workspace_.losses.add_named({id, "kinds of event are counted together as other_events", Severity::kNote},
-                                series.name);
+    workspace_.losses.add_named({id, "kinds of event are counted together as other_events"}, series.name);
     series = {.name = std::string(kOtherRecords)};
     found = std::find(series_.begin(), series_.end(), series);
   }

@@ -10,6 +10,7 @@
 #include "converter/analysis/slices/open_slices.h"
 #include "converter/analysis/slices/slice_names.h"
 #include "converter/analysis/slices/slice_nesting.h"
+#include "converter/analysis/slices/stray_ends.h"
 
 namespace traceconv {
 
@@ -42,7 +43,7 @@ class SelfTime::State {
     take_steps();
     end_unfinished();
     nesting.settle();
-    losses_.add({format_ + ".unmatched_end", "skipped ends of slices that have no begin"}, unmatched_ends_);
+    unmatched_ends_.report(losses_, format_ + ".unmatched_end");
     losses_.add({format_ + ".summary_slice", "skipped slices that only add up others, or overlap them without a length",
                  Severity::kNote},
                 summaries_);
@@ -115,7 +116,7 @@ class SelfTime::State {
     const uint32_t lane = event.kind == Kind::kEnd ? track_lane(event.track) : async_lane(event.value);
     const std::optional<uint32_t> slice = lanes_[lane].end_slice(name);
     if (!slice) {
-      ++unmatched_ends_;
+      unmatched_ends_.add(catalog_, event);
     } else if (nesting.is_started(*slice)) {
       nesting.end(*slice, now_ns_);
     } else {
@@ -209,7 +210,7 @@ class SelfTime::State {
   std::priority_queue<KnownEnd> known_ends_;
 
   uint64_t completes_ = 0;
-  uint64_t unmatched_ends_ = 0;
+  StrayEnds unmatched_ends_;
   uint64_t summaries_ = 0;
 };
 

@@ -7,7 +7,6 @@
 namespace traceconv {
 namespace {
 
-constexpr LossKind kStrayEnd{"slices.stray_end", "dropped ends of slices that never began"};
 constexpr LossKind kNeverEnded{"slices.never_ended", "slices never ended, and are written as unfinished",
                                Severity::kNote};
 constexpr LossKind kTooManyOpen{"slices.too_many_open",
@@ -103,10 +102,7 @@ void SliceFolder::end_batch() {
 
 void SliceFolder::close(TrackState& track, const Event& end) {
   Node* node = track.open.end_slice(end.name()).value_or(nullptr);
-  if (node == nullptr) {
-    ++stray_ends_;
-    return;
-  }
+  if (node == nullptr) return stray_ends_.add(catalog_, end);
   node->slice.end = &end;
   node->slice.end_ns = end.time_ns;
   node->is_open = false;
@@ -296,7 +292,7 @@ void SliceFolder::finish() {
     TrackState& track = tracks_[id];
     give_up(track, track.open.entries().size());
   }
-  losses_.add(kStrayEnd, std::exchange(stray_ends_, 0));
+  std::exchange(stray_ends_, {}).report(losses_, "slices.stray_end");
   losses_.add(kMovedToLane, std::exchange(moved_, 0));
   losses_.add(kSwappedFlow, ties_.swapped());
   losses_.add(kOutOfLanes, std::exchange(overlapping_, 0));

@@ -7,6 +7,7 @@
 
 #include "converter/analysis/slices/flow_ties.h"
 #include "converter/analysis/slices/open_slices.h"
+#include "converter/analysis/slices/stray_ends.h"
 #include "converter/ir/chunk.h"
 #include "converter/ir/workspace.h"
 
@@ -108,7 +109,7 @@ class SliceFolder {
   std::vector<Node*> borrowers_;  // The nodes that may point into the present batch.
   std::vector<Ranked> ranked_;
 
-  uint64_t stray_ends_ = 0;
+  StrayEnds stray_ends_;
   uint64_t moved_ = 0;
   uint64_t overlapping_ = 0;
 };

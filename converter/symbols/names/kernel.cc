@@ -76,18 +76,6 @@ bool name_from_kallsyms(Naming& naming, const std::string& path, Evidence eviden
   return true;
 }
 
-bool name_from_running_kernel(Naming& naming) {
-  const Module& module = naming.module;
-  if (is_running_kernel(module)) {
-    return name_from_kallsyms(naming, kRunningKallsyms,
-                              kernel_id_of(module).empty() ? Evidence::kRelease : Evidence::kBuildId);
-  }
-  const bool known = !kernel_id_of(module).empty() || !module.kernel_release.empty();
-  return refuse(naming, kRunningKallsyms,
-                known ? "this machine runs another kernel; pass --kallsyms or --vmlinux"
-                      : "the recording does not say which kernel ran; pass --kallsyms or --vmlinux");
-}
-
 bool name_from_vmlinux(Naming& naming, const SharedElf& vmlinux) {
   const Module& module = naming.module;
   const std::string& id = kernel_id_of(module);
@@ -142,7 +130,9 @@ void name_kernel_code(Naming& naming) {
       if (name_from_kallsyms(naming, path, Evidence::kBuildId)) return;
     }
   }
-  name_from_running_kernel(naming);
+  if (!is_running_kernel(naming.module)) return;
+  name_from_kallsyms(naming, kRunningKallsyms,
+                     kernel_id_of(naming.module).empty() ? Evidence::kRelease : Evidence::kBuildId);
 }
 
 }  // namespace traceconv::symbols
