@@ -46,9 +46,6 @@ spec:
             - --shard=$(JOB_COMPLETION_INDEX)/16
             - --report=/data/out/report-$(JOB_COMPLETION_INDEX).jsonl
             - --resume
-            # A pod sees all of its node's cores and memory, so repeat the limits.
-            - --jobs=4
-            - --memory=3G
           resources:
             limits: {cpu: "4", memory: 4Gi}
           securityContext:

@@ -54,7 +54,7 @@ class AsyncLanes {
  private:
   static constexpr LossKind kCrossed{
       "slices.crossed_async",
-      "async slices end before ones that began inside them, which a viewer may leave unfinished", Severity::kNote};
+      "async slices end before ones that began inside them, which a viewer may leave unfinished"};
   static constexpr size_t kMaxWaitingBytes = 2 << 20;
   static constexpr size_t kBytesPerBegin = 128;
 
