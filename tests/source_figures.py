@@ -53,7 +53,10 @@ def unnamed(module):
 
 
 def self_times(slices, end_ns=None):
-    """{name: the time when none of its children ran}. Unfinished slices run to `end_ns`, or are left out."""
+    """{name: the time when none of its children ran}. Unfinished slices run to `end_ns`, or are left out.
+
+    One that outlasts a slice around it has lost its end, and that slice has its time.
+    """
     tracks, times = defaultdict(list), Counter()
     for track, start, duration, name in slices:
         if duration >= 0 or end_ns is not None:
@@ -62,6 +65,8 @@ def self_times(slices, end_ns=None):
         around = []  # [end, name, the end of its latest child, whether it is unfinished]
         for start, end, name, is_open in sorted(spans, key=lambda span: (span[0], -span[1], not span[3])):
             around = [outer for outer in around if outer[0] > start]
+            if is_open and any(outer[0] < end for outer in around):
+                continue
             if parent := next((outer for outer in reversed(around) if (outer[0], outer[3]) >= (end, is_open)), None):
                 times[parent[1]] -= max(0, end - max(start, parent[2]))
                 parent[2] = max(end, parent[2])
