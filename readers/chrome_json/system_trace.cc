@@ -111,6 +111,7 @@ class FuchsiaEvents {
     const std::optional<int64_t> time_ns = json::time_of(json::member(event, "ts"));
     const int64_t cpu = number(event, "cpu");
     if (!time_ns || cpu < 0 || cpu >= Event::kNoCpu) return false;
+    trace_.catalog.info.cpu_count = std::max(trace_.catalog.info.cpu_count, static_cast<uint32_t>(cpu + 1));
     if (type_ == TypeId::kNone) type_ = trace_.catalog.intern(RecordType{.name = "context_switch", .source_name = "k"});
     const Value out = json::member(event, "out");
     const TrackId prev = thread_of(out);

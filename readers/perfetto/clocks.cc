@@ -14,6 +14,16 @@ using pftrace::ClockSnapshot;
 constexpr size_t kMaxClocksInSnapshot = 32;
 constexpr size_t kMaxGlobalClocks = 64;
 constexpr size_t kMaxLinks = 4096;  // For each pair of clocks; beyond it, every second one is forgotten.
+constexpr int64_t kMaxRoundTripNs = 30'000'000'000;  // The machines exchange messages in pairs, this far apart.
+
+// 0 if the snapshot has none.
+int64_t reading_of(std::string_view snapshot, uint32_t clock) {
+  int64_t time_ns = 0;
+  Message(snapshot).each_message(ClockSnapshot::kClocks, [&](const Message& reading) {
+    if (reading[ClockReading::kClockId] == clock) time_ns = reading.as_int(ClockReading::kTimestamp);
+  });
+  return time_ns;
+}
 
 }  // namespace
 
@@ -54,6 +64,31 @@ void Clocks::add_snapshot(std::string_view bytes, SequenceClocks& own) {
     for (const Reading& to : readings) link(from, to);
   }
   anchor(readings, own);
+}
+
+// Two exchanges are a round trip from each side. A message is taken to need as long on its way back as on its way out.
+bool Clocks::synchronize(std::string_view sync) {
+  using pftrace::ClockExchange;
+  __int128_t sum_ns = 0;
+  int64_t trips = 0;
+  int64_t last_own_ns = 0;
+  int64_t last_host_ns = 0;
+  Message(sync).each_message(pftrace::ClockSync::kExchanges, [&](const Message& exchange) {
+    SequenceClocks unused;
+    add_snapshot(exchange.bytes(ClockExchange::kOwn), unused);
+    const int64_t own_ns = reading_of(exchange.bytes(ClockExchange::kOwn), trace_clock_);
+    const int64_t host_ns = reading_of(exchange.bytes(ClockExchange::kHost), trace_clock_);
+    if (std::min({own_ns, host_ns, last_own_ns, last_host_ns}) > 0 && own_ns >= last_own_ns &&
+        own_ns - last_own_ns < kMaxRoundTripNs) {
+      sum_ns += last_host_ns - (last_own_ns + (own_ns - last_own_ns) / 2);
+      sum_ns += last_host_ns + (host_ns - last_host_ns) / 2 - own_ns;
+      trips += 2;
+    }
+    last_own_ns = own_ns;
+    last_host_ns = host_ns;
+  });
+  if (trips != 0) to_host_ns_ = static_cast<int64_t>(sum_ns / trips);
+  return trips != 0;
 }
 
 void Clocks::link(const Reading& from, const Reading& to) {
@@ -127,7 +162,7 @@ int64_t Clocks::follow_links(uint32_t clock, int64_t time, int64_t unit_ns) {
     const std::vector<Link>& links = at->links[at->next_hop];
     const auto after = std::ranges::upper_bound(links, time_ns, {}, &Link::from_ns);
     time_ns = saturating_add(time_ns, (after == links.begin() ? after : after - 1)->offset_ns);
-    if (at->next_hop == trace_clock_) return time_ns;
+    if (at->next_hop == trace_clock_) return saturating_add(time_ns, to_host_ns_);
   }
 }
 

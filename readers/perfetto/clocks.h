@@ -34,6 +34,15 @@ class Clocks {
 
   void add_snapshot(std::string_view snapshot, SequenceClocks& own);
 
+  // For another machine than the host, before any other call. Its clock of the same id stands for the host's.
+  void follow_host(uint32_t trace_clock) {
+    trace_clock_ = trace_clock;
+    in_use_ = true;
+  }
+  // Takes a ClockSync, which says how far that clock is from the host's. False if it does not.
+  bool synchronize(std::string_view sync);
+  uint32_t trace_clock() const { return trace_clock_; }
+
   // A packet's timestamp as trace time. Clock 0 is the trace's. It advances an incremental clock.
   int64_t resolve(uint32_t clock, uint64_t timestamp, SequenceClocks& own) {
     const auto time = static_cast<int64_t>(timestamp);
@@ -50,7 +59,7 @@ class Clocks {
   // For a built-in clock that the format implies: without a snapshot, it is taken for the trace's.
   int64_t implied(uint32_t clock, int64_t time_ns) {
     const int64_t converted_ns = convert(clock, time_ns);
-    return converted_ns != kNoTime ? converted_ns : time_ns;
+    return converted_ns != kNoTime ? converted_ns : saturating_add(time_ns, to_host_ns_);
   }
 
   void describe(TraceInfo& info);
@@ -70,7 +79,7 @@ class Clocks {
   // A `unit_ns` of 0 stands for the clock's own.
   int64_t convert(uint32_t clock, int64_t time, int64_t unit_ns = 0) {
     in_use_ = true;
-    if (clock == trace_clock_ || clock == 0) return time;
+    if (clock == trace_clock_ || clock == 0) return saturating_add(time, to_host_ns_);
     return follow_links(clock, time, unit_ns);
   }
   int64_t follow_links(uint32_t clock, int64_t time, int64_t unit_ns);
@@ -79,6 +88,7 @@ class Clocks {
   void anchor(const std::vector<Reading>& readings, SequenceClocks& own);
 
   uint32_t trace_clock_;
+  int64_t to_host_ns_ = 0;
   bool in_use_ = false;  // Times have been handed out, so the trace's clock is fixed.
   bool routes_stale_ = false;
   std::map<uint32_t, GlobalClock> clocks_;

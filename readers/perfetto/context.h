@@ -11,9 +11,16 @@
 
 namespace traceconv::perfetto {
 
-// What the decoders of all payloads share.
+// Keeps the flows and async operations of two machines apart. The host's keys stay as they are.
+inline uint64_t key_of_machine(uint64_t key, uint32_t machine) { return machine == 0 ? key : hash_pair(key, machine); }
+
+// What the decoders of all payloads of one machine share.
 struct Context {
-  Context(const Input& source, TraceBuilder& builder) : input(source), trace(builder), clocks(builder.budget) {}
+  Context(const Input& source, TraceBuilder& builder, uint32_t machine_id)
+      : input(source), trace(builder), machine(machine_id), clocks(builder.budget) {}
+
+  Lookahead look_ahead(uint32_t payload) const { return {input, payload, 0, machine}; }
+  uint64_t flow_key(uint64_t id) const { return key_of_machine(id, machine); }
 
   Place place() const { return input.place(packet_offset); }
 
@@ -38,6 +45,7 @@ struct Context {
 
   const Input& input;
   TraceBuilder& trace;
+  const uint32_t machine;      // 0 is the host.
   uint64_t packet_offset = 0;  // Of the current packet, or of the compressed one around it.
   Clocks clocks;
 };

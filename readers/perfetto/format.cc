@@ -5,6 +5,7 @@
 
 #include "readers/perfetto/android.h"
 #include "readers/perfetto/ftrace.h"
+#include "readers/perfetto/machines.h"
 #include "readers/perfetto/payload_names.h"
 #include "readers/perfetto/polled_counters.h"
 #include "readers/perfetto/profiles.h"
@@ -17,8 +18,8 @@ namespace {
 using pftrace::TracePacket;
 
 struct Packet {
-  uint64_t sequence_id = 0;  // Both have 32 bits.
-  uint64_t machine_id = 0;
+  uint32_t sequence_id = 0;
+  uint32_t machine_id = 0;
   uint64_t flags = 0;
   bool follows_loss = false;
   bool has_definitions = false;  // Interned data or defaults.
@@ -35,11 +36,14 @@ struct Run {
   Outlines outlines;
 };
 
+// Reads the packets of one machine. The host's reader comes first, and reports the damage of the file.
 class Reader {
  public:
-  Reader(Input& input, TraceBuilder& trace) : input_(input), trace_(trace), context_(input, trace) {}
+  Reader(Input& input, TraceBuilder& trace, Machines& machines, uint32_t machine)
+      : input_(input), trace_(trace), machines_(machines), context_(input, trace, machine) {}
 
   void read() {
+    if (!is_host()) machines_.set_clocks(context_);
     read_runs();
     for (Sequence& sequence : sequences_) guarded([&] { profiles_.finish_heap_profile(sequence); });
     ftrace_.finish();
@@ -47,9 +51,13 @@ class Reader {
     context_.clocks.describe(trace_.catalog.info);
     track_events_.finish();
     tracks_.name_from_main_threads();
+    if (is_host() && !sequences_.empty()) machines_.set_host_clock(context_.clocks.trace_clock());
   }
 
  private:
+  bool is_host() const { return context_.machine == 0; }
+  Losses& file_losses() { return is_host() ? trace_.losses : counted_before_; }
+
   template <typename Step>
   void guarded(Step step) {
     try {
@@ -66,6 +74,7 @@ class Reader {
   void parse(std::string_view bytes, Packet& packet);
   void parse_rare_field(const WireField& field, Packet& packet);
   void read_packet(std::string_view bytes);
+  bool parse_if_own(std::string_view bytes, Packet& packet);
   Sequence& sequence_of(uint64_t id);
   void update_state(const Packet& packet, Sequence& sequence);
   void add_definitions(std::string_view packet, Sequence& sequence);
@@ -78,8 +87,10 @@ class Reader {
 
   Input& input_;
   TraceBuilder& trace_;
+  Machines& machines_;
   Context context_;
-  UnpackedPackets unpacked_{trace_.losses};
+  Losses counted_before_;
+  UnpackedPackets unpacked_{file_losses()};
   Tracks tracks_{context_};
   Stacks stacks_{context_};
   TrackEvents track_events_{context_, tracks_, stacks_};
@@ -103,7 +114,7 @@ void Reader::read_runs() {
   };
   OrderedJobs<Run> jobs(
       trace_.pool, trace_.budget, outline, [this](const Run& run) { read_run(run); }, Pace::kAhead);
-  PacketStream packets(input_, trace_.losses);
+  PacketStream packets(input_, file_losses());
   for (std::string_view bytes; !(bytes = packets.next_run()).empty();) {
     if (bytes.size() > PacketStream::kMaxRunSize) {
       jobs.drain();
@@ -120,7 +131,7 @@ void Reader::read_runs() {
 }
 
 void Reader::read_run(const Run& run) {
-  input_.set_progress(run.offset);
+  if (is_host()) input_.set_progress(run.offset);
   const char* rest = run.outlines.rest.data();
   const std::vector<Outline>& outlines = run.outlines.packets;
   for (size_t i = 0; i < outlines.size(); ++i) {
@@ -131,6 +142,7 @@ void Reader::read_run(const Run& run) {
       read_framed(run.bytes.view().substr(outline.packet_start), run.offset + outline.packet_start);
       continue;
     }
+    if (!is_host()) continue;  // A packet that names a machine has no outline.
     context_.packet_offset = run.offset + outline.packet_start;
     guarded([&] { read_outlined(outline, {rest, outline.rest_size}); });
     rest += outline.rest_size;
@@ -201,17 +213,38 @@ void Reader::read_framed(std::string_view framed, uint64_t offset) {
     case TracePacket::kFirstOnSequence:
       return;
     default:
-      if (field.type != WireType::kSized) return context_.lose_numbered(kUnknownField, "TracePacket", field.number);
-      if (packet.payload_number != 0) skip_payload(packet.payload_number);
+      if (field.type != WireType::kSized) {
+        if (is_host()) context_.lose_numbered(kUnknownField, "TracePacket", field.number);
+        return;
+      }
+      if (packet.payload_number != 0 && is_host()) skip_payload(packet.payload_number);
       packet.payload_number = field.number;
       packet.payload = field.bytes;
   }
 }
 
+// Compressed packets may hold any machine's, and symbols are for all.
+bool Reader::parse_if_own(std::string_view bytes, Packet& packet) {
+  try {
+    parse(bytes, packet);
+    if (packet.machine_id == context_.machine) return true;
+    if (is_host()) machines_.meet(packet.machine_id, context_);
+    const uint32_t payload = packet.payload_number;
+    if (payload == TracePacket::kModuleSymbols) stacks_.add_symbols(packet.payload);
+    if (payload == TracePacket::kZlibPackets || payload == TracePacket::kZstdPackets) {
+      unpacked_.unpack(payload == TracePacket::kZlibPackets ? Codec::kZlib : Codec::kZstd, packet.payload,
+                       context_.place());
+    }
+  } catch (const MalformedMessage&) {
+    if (is_host()) throw;
+  }
+  return false;
+}
+
 void Reader::read_packet(std::string_view bytes) {
   Packet packet;
-  parse(bytes, packet);
-  Sequence& sequence = sequence_of(packet.machine_id << 32 | packet.sequence_id);
+  if (!parse_if_own(bytes, packet)) return;
+  Sequence& sequence = sequence_of(packet.sequence_id);
   update_state(packet, sequence);
   if ((packet.flags & TracePacket::NEEDS_STATE) != 0 && !sequence.has_state) return context_.lose(kNoState);
   if (packet.has_definitions) add_definitions(bytes, sequence);
@@ -307,6 +340,7 @@ void Reader::read_payload(const WireField& payload, int64_t time_ns, Sequence& s
     case TracePacket::kProcessStats:
       return time_ns != kNoTime ? read_timed_payload(payload, time_ns, sequence) : context_.lose(kNoClock);
     case TracePacket::kExtensionDescriptor:  // TypedArgs fetches these when it needs them.
+    case TracePacket::kClockSync:            // And Machines these.
     case 0:
       return;
     default:
@@ -332,7 +366,9 @@ void Reader::set_thread(Sequence& sequence, TrackId thread, const Message& descr
 
 void Reader::read_system_info(const Message& info) {
   using pftrace::SystemInfo;
-  trace_.catalog.info.cpu_count = std::min<uint64_t>(info[SystemInfo::kCpuCount], Event::kNoCpu);
+  uint32_t& cpu_count = trace_.catalog.info.cpu_count;
+  cpu_count =
+      std::clamp<uint64_t>(info[SystemInfo::kCpuCount], cpu_count, std::max<uint32_t>(cpu_count, Event::kNoCpu));
 }
 
 void Reader::read_chrome_events(const Message& events) {
@@ -369,7 +405,8 @@ ReaderFormat reader_format() {
           .sniff = sniff,
           .read = [](Input& input, TraceBuilder& trace) {
             input.make_seekable();  // For Lookahead.
-            Reader(input, trace).read();
+            Machines machines(trace);
+            machines.read_each([&](TraceBuilder& own, uint32_t id) { Reader(input, own, machines, id).read(); });
           }};
 }
 

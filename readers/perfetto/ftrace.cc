@@ -55,12 +55,12 @@ Ftrace::Ftrace(Context& context, Tracks& tracks)
 // Events give a tid alone, and a state whose meaning depends on the kernel. The rest may be anywhere in the input.
 void Ftrace::prepare() {
   std::string release = "4.4";  // As the trace processor assumes.
-  Lookahead(context_.input, pftrace::TracePacket::kSystemInfo).advance([&](std::string_view info) {
+  context_.look_ahead(pftrace::TracePacket::kSystemInfo).advance([&](std::string_view info) {
     const Message kernel(Message(info).bytes(pftrace::SystemInfo::kKernel));
     if (kernel.has(pftrace::Kernel::kRelease)) release = kernel.bytes(pftrace::Kernel::kRelease);
   });
   states_ = TaskStates::from_kernel_release(release);
-  Lookahead trees(context_.input, pftrace::TracePacket::kProcessTree);
+  Lookahead trees = context_.look_ahead(pftrace::TracePacket::kProcessTree);
   while (trees.advance([&](std::string_view tree) { tracks_.add_process_tree(tree); })) continue;
 }
 

@@ -288,7 +288,8 @@ void Ftrace::add_binder_row(Event row, Kind kind, std::string_view name, Attribu
   if (kind == Kind::kEnd) {
     name = {};
   } else {
-    add_attribute(attributes_, flow).unsigned_integer(hash_pair(transaction, FtraceEvent::kBinderTransaction));
+    add_attribute(attributes_, flow)
+        .unsigned_integer(context_.flow_key(hash_pair(transaction, FtraceEvent::kBinderTransaction)));
   }
   trace_.add(row, {.name = name, .fields = fields_.view(), .attributes = attributes_.view()});
 }

@@ -118,7 +118,7 @@ void TrackEvents::add_legacy_flow_attribute(const Message& legacy) {
   const uint64_t flow = legacy[LegacyEvent::kFlow];
   if (flow == 0 || !legacy.has(LegacyEvent::kBindId)) return;
   add_attribute(attributes_, flow == LegacyEvent::IN ? AttributeKind::kFlowEnd : AttributeKind::kFlow)
-      .unsigned_integer(legacy[LegacyEvent::kBindId]);
+      .unsigned_integer(context_.flow_key(legacy[LegacyEvent::kBindId]));
 }
 
 // Each numeric argument is a series.

@@ -178,7 +178,12 @@ std::optional<std::string_view> Lookahead::search(std::string_view packet) {
   try {
     for (WireReader in(packet); in.more();) {
       const WireField field = in.next();
-      if (field.number == payload_) return field.bytes;
+      if (field.number == payload_) {
+        uint32_t machine = 0;
+        each_field(packet, TracePacket::kMachineId,
+                   [&](const WireField& id) { machine = static_cast<uint32_t>(id.value); });
+        return machine_.value_or(machine) == machine ? std::optional(field.bytes) : std::nullopt;
+      }
       if (field.number == TracePacket::kTrackEvent) break;  // A packet has one payload.
       const bool is_zlib = field.number == TracePacket::kZlibPackets;
       if (is_zlib || field.number == TracePacket::kZstdPackets) {

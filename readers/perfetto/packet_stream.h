@@ -97,9 +97,9 @@ class UnpackedPackets {
 // It only moves forward, so all searches together cost at most one pass.
 class Lookahead {
  public:
-  // Finds payloads of that field number, in packets of at least `min_size` bytes.
-  Lookahead(const Input& input, uint32_t payload, size_t min_size = 0)
-      : packets_(input, ignored_), payload_(payload), min_size_(min_size) {}
+  // Finds payloads of that field number, in packets of at least `min_size` bytes, of one machine or of any.
+  Lookahead(const Input& input, uint32_t payload, size_t min_size = 0, std::optional<uint32_t> machine = {})
+      : packets_(input, ignored_), payload_(payload), min_size_(min_size), machine_(machine) {}
 
   // Calls `use` with the next such payload. False at the end of the input. Damage is left to the main pass to report.
   template <typename Use>
@@ -122,6 +122,7 @@ class Lookahead {
   UnpackedPackets unpacked_{ignored_};
   uint32_t payload_;
   size_t min_size_;
+  std::optional<uint32_t> machine_;
 };
 
 }  // namespace traceconv::perfetto

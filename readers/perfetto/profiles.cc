@@ -83,6 +83,8 @@ void Profiles::read_perf_sample(std::string_view bytes, int64_t time_ns, Sequenc
 
   Event row{.time_ns = time_ns, .kind = Kind::kSample};
   if (sample.has(PerfSample::kCpu)) row.cpu = std::min<uint64_t>(sample[PerfSample::kCpu], Event::kNoCpu);
+  uint32_t& cpu_count = trace_.catalog.info.cpu_count;
+  if (row.cpu != Event::kNoCpu) cpu_count = std::max(cpu_count, row.cpu + 1U);
   if (sample.has(PerfSample::kTimebaseCount)) {
     const uint64_t total = sample[PerfSample::kTimebaseCount];
     uint64_t& earlier = sequence.timebase_totals[row.cpu];

@@ -126,7 +126,8 @@ void TrackEvents::read(const Outline& outline, std::string_view rest, int64_t pa
     case TrackEvent::kFlowIds:
     case TrackEvent::kEndingFlowIds: {
       const auto kind = field.number == TrackEvent::kFlowIds ? AttributeKind::kFlow : AttributeKind::kFlowEnd;
-      return field.each_fixed<uint64_t>([&](uint64_t id) { add_attribute(attributes_, kind).unsigned_integer(id); });
+      return field.each_fixed<uint64_t>(
+          [&](uint64_t id) { add_attribute(attributes_, kind).unsigned_integer(context_.flow_key(id)); });
     }
     case TrackEvent::kName:
       draft.name = as_utf8(field.bytes, repaired_name_);
@@ -150,7 +151,8 @@ void TrackEvents::read(const Outline& outline, std::string_view rest, int64_t pa
     case TrackEvent::kOldFlowIds:
     case TrackEvent::kOldEndingFlowIds: {
       const auto kind = field.number == TrackEvent::kOldFlowIds ? AttributeKind::kFlow : AttributeKind::kFlowEnd;
-      return field.each_varint([&](uint64_t id) { add_attribute(attributes_, kind).unsigned_integer(id); });
+      return field.each_varint(
+          [&](uint64_t id) { add_attribute(attributes_, kind).unsigned_integer(context_.flow_key(id)); });
     }
     case TrackEvent::kTimeDeltaUs:
       if (sequence_->time_us) sequence_->time_us = saturating_add(*sequence_->time_us, field.as_int());

@@ -54,7 +54,7 @@ Tracks::Tracks(Context& context)
     : first_track_(context.trace.catalog.track_limit()),
       catalog_(context.trace.catalog),
       threads_(context.trace.threads),
-      later_descriptors_(context.input, pftrace::TracePacket::kTrackDescriptor),
+      later_descriptors_(context.look_ahead(pftrace::TracePacket::kTrackDescriptor)),
       charge_(context.trace.budget, "tracks") {}
 
 TrackEntry& Tracks::entry_of(uint64_t uuid) {

@@ -8,13 +8,10 @@
 #include "app/pipeline/stages/merge_keys.h"
 #include "app/pipeline/stages/merge_seams.h"
 #include "app/pipeline/stages/stage.h"
+#include "converter/ir/machine_numbers.h"
 #include "converter/ir/workspace.h"
 
 namespace traceconv {
-
-// The args that keep the number of a process or thread that had to be renumbered.
-constexpr std::string_view kOriginalPid = "original_pid";
-constexpr std::string_view kOriginalTid = "original_tid";
 
 int64_t recorded_pid(const Process& process);
 
