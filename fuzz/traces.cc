@@ -86,6 +86,12 @@ void convert_trace(std::string_view format, const Flags& flags, std::string_view
     request.selection.start = Moment{1'000};
     request.selection.end = Moment{1'000'000'000};
     request.rebase = true;
+    if (bytes.size() % 2 != 0) {
+      request.selection.min_duration_ns = 2'000;
+      request.selection.excluded = {"^a"};
+      request.name_by = "name";
+      request.redact = true;
+    }
   }
   const Report report = checked_convert(request);
   if (reads_back && !report.failed() && report.outputs.front().bytes != 0) read_back(request.to, output.path(), report);

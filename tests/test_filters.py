@@ -211,6 +211,12 @@ def test_during_finds_its_slice_outside_the_selection(steps):
     assert folded_of(steps, "--during", "step", "--tid", "4") == {"pid 1;next": 5000, "pid 1;of bound": 5000}
 
 
+def test_during_closes_a_pair_that_ends_long_after(tmp_path):
+    events = [event("B", "run", 0), slice_event("step", 10, 5), slice_event("other", 20, 1, tid=2), event("E", "", 90)]
+    convert(write_json(tmp_path / "in.json", events), tmp_path / "out.json", "--during", "step", "--tid", "1")
+    assert spans(tmp_path / "out.json") == {"run": (10, 5), "step": (10, 5)}
+
+
 @pytest.mark.parametrize(("name", "kept"), [("paint", "frame paint blit fetch"), ("ping", "frame fetch ping")])
 def test_during_a_pair(tmp_path, app, name, kept):
     convert(app, tmp_path / "out.json", "--during", name)

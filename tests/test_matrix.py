@@ -194,8 +194,9 @@ def test_trace_processor_on_json(trace):
 def test_pprof(trace):
     profile = pprof_raw(trace.outputs["pprof"])
     totals = Counter(dict(zip(profile.sample_types, profile.totals)))
-    assert totals["slices/count"] + trace.losses["pprof.summary_slice"] == trace.count("BEGIN COMPLETE")
-    assert totals["async_slices/count"] == trace.count("ASYNC_BEGIN")
+    headers = trace.count("ASYNC_BEGIN", lambda row: 'category: "Source"' in row.type)  # clang's, on their thread.
+    assert totals["slices/count"] + trace.losses["pprof.summary_slice"] == trace.count("BEGIN COMPLETE") + headers
+    assert totals["async_slices/count"] == trace.count("ASYNC_BEGIN") - headers
     assert trace.losses["pprof.not_carried"] == trace.count("COUNTER FLOW_START FLOW_STEP FLOW_END")
     if trace.is_profile:
         assert sum(profile.totals) == sum(map(int, re.findall(r"^  value: (-?\d+)$", trace.text, re.M)))

@@ -242,6 +242,13 @@ def test_the_library_example_inspects_and_converts(installed, tmp_path):
     run_program(summarise, installed.build / ".ninja_log", tmp_path / "build.json", *installed.ninja)
 
 
+def test_the_library_filters_and_redacts(installed, tmp_path):
+    output = tmp_path / "out.json"
+    run_program(installed.build / "summarise", FP, output, "--thread", "alpha worker", "--redact", "--no-stacks")
+    assert [thread["name"] for thread in info(output)["threads"]] == ["alpha worker"]
+    assert "hostname" not in output.read_text()
+
+
 def test_a_program_written_against_release_1_builds_and_runs(installed, tmp_path):
     """Its C half declares the plugin ABI by itself, as a binary built with the first header has it."""
     library = next(installed.prefix.rglob("libtraceconv.so"))

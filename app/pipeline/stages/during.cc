@@ -28,7 +28,7 @@ void During::add(const ChunkPtr& batch) {
     hold(event);
     has_switches_ |= event.kind == Kind::kSwitch;  // The window must see whether a wait ever ends.
     is_over_ = named_ && !has_switches_ && event.time_ns > std::max(named_->end_ns, last_work_ns_) && flows_.empty() &&
-               open_work_.empty() && !binder_.has_points();
+               open_slices_ == 0 && !binder_.has_points();
   }
   constexpr size_t kBytesPerEntry = 64;
   charge_.set((flows_.size() + open_work_.size() + work_count_) * kBytesPerEntry + points_.size() * sizeof(uint64_t));
@@ -37,6 +37,7 @@ void During::add(const ChunkPtr& batch) {
 void During::follow(const Event& event) {
   const std::optional<FlowBinder::Slice> ended = binder_.add(event, held());
   if (ended) on_end(*ended);
+  open_slices_ += begins_slice(event.kind) ? 1 : 0;
   FlowBinder::Slice slice{held(), event.time_ns, event.time_ns};
   if (event.kind == Kind::kComplete) slice.end_ns = std::min(event.end_ns(), kInt64Max - 1);
   if (begins_slice(event.kind)) slice.end_ns = kInt64Max;
@@ -54,6 +55,7 @@ bool During::has_name(const Event& event) {
 }
 
 void During::on_end(const FlowBinder::Slice& slice) {
+  --open_slices_;
   if (named_ && named_->tag == slice.tag) named_ = slice;
   const auto open = open_work_.find(slice.tag);
   if (open == open_work_.end()) return;

@@ -69,6 +69,7 @@ class During final : public HoldingStage {
   tsl::robin_map<uint64_t, Place, NumberHash> open_work_;  // By tag.
   std::vector<uint64_t> points_;                           // The numbers of those that are tied to work.
   size_t work_count_ = 0;
+  uint64_t open_slices_ = 0;  // Later stages need their ends.
   int64_t last_work_ns_ = kInt64Min;
   bool has_switches_ = false;
   bool is_over_ = false;  // Nothing that follows can be kept.
