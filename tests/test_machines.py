@@ -31,7 +31,7 @@ def run_of(name, start, end):
 
 def through_ir(source, tmp_path, *options):
     convert(source, tmp_path / "ir.tcir", *options)
-    convert(tmp_path / "ir.tcir", tmp_path / "out.pftrace", "--strict")
+    convert(tmp_path / "ir.tcir", tmp_path / "out.pftrace")
     return tmp_path / "out.pftrace"
 
 

@@ -1,8 +1,12 @@
 #include "readers/perfetto/android.h"
 
+#include <fmt/format.h>
+
+#include "converter/base/text/text.h"
 #include "converter/ir/conventions.h"
 #include "readers/perfetto/typed_args.h"
 #include "schemas/perfetto_numbers.h"
+#include "schemas/perfetto_properties.h"
 
 namespace traceconv::perfetto {
 namespace {
@@ -26,7 +30,12 @@ constexpr std::string_view kJankNames[] = {"None",
                                            "Buffer Stuffing",
                                            "Unknown Jank",
                                            "SurfaceFlinger Stuffing",
-                                           "Dropped Frame"};
+                                           "Dropped Frame",
+                                           "Non Animating",
+                                           "App Resynced Jitter",
+                                           "Display not ON",
+                                           "ModeChange in progress",
+                                           "PowerModeChange in progress"};
 constexpr std::string_view kPresentNames[] = {"unspecified", "on time", "late", "early", "dropped", "unknown"};
 
 constexpr std::pair<uint32_t, std::string_view> kBatteryCounters[] = {
@@ -42,6 +51,23 @@ std::string jank_names(uint32_t bits) {
     names.append(bit < std::size(kJankNames) ? std::string(kJankNames[bit]) : "bit " + std::to_string(bit));
   }
   return names;
+}
+
+// An entry of the event log has named values. The trace processor shows them in the same way.
+std::string log_text(const Message& entry) {
+  using pftrace::LogValue;
+  std::string text(entry.bytes(pftrace::LogEntry::kMessage));
+  entry.each_message(pftrace::LogEntry::kValues, [&](const Message& value) {
+    text.append(text.empty() ? "" : " ").append(value.bytes(LogValue::kName)).append("=");
+    if (value.has(LogValue::kStringValue)) {
+      text.append("\"").append(value.bytes(LogValue::kStringValue)).append("\"");
+    } else if (value.has(LogValue::kIntValue)) {
+      text.append(std::to_string(value.as_int(LogValue::kIntValue)));
+    } else if (value.has(LogValue::kFloatValue)) {
+      text.append(fmt::format("{:f}", std::bit_cast<float>(static_cast<uint32_t>(value[LogValue::kFloatValue]))));
+    }
+  });
+  return text;
 }
 
 }  // namespace
@@ -88,6 +114,27 @@ void Android::begin_frame(const WireField& start, Event row) {
   if (open_frames_.size() == kMaxOpenFrames) open_frames_.clear();
   open_frames_[row.value] = row.track;
   trace_.add(row, {.name = std::to_string(frame.as_int(DisplayFrame::kToken)), .attributes = attributes_.view()});
+}
+
+void Android::read_log(std::string_view android_log, Sequence& sequence) {
+  namespace key = perfetto_property;
+  using pftrace::LogEntry;
+  const Message log(android_log);
+  const uint64_t failed = Message(log.bytes(pftrace::AndroidLog::kTotals))[pftrace::LogTotals::kFailed];
+  if (failed != 0) context_.lose(kRecorderLost, "log entries", std::min<uint64_t>(failed, UINT32_MAX));
+  Event row{.type = type_named(key::kLogEvent)};
+  log.each_message(pftrace::AndroidLog::kEntries, [&](const Message& entry) {
+    row.time_ns =
+        context_.clocks.resolve(pftrace::ClockSnapshot::REALTIME, entry[LogEntry::kTimestamp], sequence.clocks);
+    if (row.time_ns == kNoTime) return context_.lose(kNoClock);
+    row.track = tracks_.thread(entry.as_int32(LogEntry::kPid), entry.as_int32(LogEntry::kTid));
+    attributes_.clear();
+    write_text(add_arg(attributes_, key::kLogMessage), log_text(entry));
+    add_arg(attributes_, key::kLogPriority).integer(entry.as_int32(LogEntry::kPriority));
+    add_arg(attributes_, key::kLogBuffer).integer(entry.as_int32(LogEntry::kBuffer));
+    add_arg(attributes_, key::kUid).integer(entry.as_int32(LogEntry::kUid));
+    trace_.add(row, {.name = repair_utf8(entry.bytes(LogEntry::kTag)), .attributes = attributes_.view()});
+  });
 }
 
 void Android::read_battery(std::string_view bytes, int64_t time_ns) {

@@ -1,4 +1,4 @@
-// Android's own payloads: the frame timeline, the battery and the power rails.
+// Android's own payloads: the frame timeline, the log, the battery and the power rails.
 #pragma once
 
 #include "readers/perfetto/tracks.h"
@@ -10,6 +10,7 @@ class Android {
   Android(Context& context, Tracks& tracks) : context_(context), trace_(context.trace), tracks_(tracks) {}
 
   void read_frame(std::string_view frame_timeline_event, int64_t time_ns);
+  void read_log(std::string_view android_log, Sequence& sequence);
   void read_battery(std::string_view battery, int64_t time_ns);
   void read_power_rails(std::string_view power_rails, int64_t time_ns);
 

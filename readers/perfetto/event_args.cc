@@ -1,6 +1,7 @@
 #include "readers/perfetto/event_args.h"
 
 #include "schemas/perfetto_numbers.h"
+#include "schemas/perfetto_properties.h"
 
 namespace traceconv::perfetto {
 namespace {
@@ -20,6 +21,7 @@ void EventArgs::add(const WireField& field, Sequence& sequence) {
       break;
     case TrackEvent::kSourceLocation:
     case TrackEvent::kSourceLocationIid:
+      mark_as_typed(attributes_, "source");
       add_arg(attributes_, "source");
       write_location(field.type == WireType::kSized ? field.bytes : interned(Table::kSourceLocations, field.value));
       break;
@@ -32,16 +34,16 @@ void EventArgs::add(const WireField& field, Sequence& sequence) {
   check_size(attributes_);
 }
 
-// Under the keys that Chrome's own JSON has.
 void EventArgs::add_posting_place(std::string_view task) {
   const Message location(interned(Table::kSourceLocations, Message(task)[pftrace::TaskExecution::kPostedFromIid]));
   const auto add_text = [&](std::string_view key, uint32_t field) {
     if (location.has(field)) write_text(add_arg(attributes_, key), location.bytes(field));
   };
-  add_text("src_file", SourceLocation::kFile);
-  add_text("src_func", SourceLocation::kFunction);
+  mark_as_typed(attributes_, perfetto_property::kTaskFile);
+  add_text(perfetto_property::kTaskFile, SourceLocation::kFile);
+  add_text(perfetto_property::kTaskFunction, SourceLocation::kFunction);
   if (location.has(SourceLocation::kLine)) {
-    add_arg(attributes_, "src_line").unsigned_integer(location[SourceLocation::kLine]);
+    add_arg(attributes_, perfetto_property::kTaskLine).unsigned_integer(location[SourceLocation::kLine]);
   }
 }
 

@@ -5,7 +5,9 @@
 
 #include "readers/perfetto/android.h"
 #include "readers/perfetto/ftrace.h"
+#include "readers/perfetto/gpu_counters.h"
 #include "readers/perfetto/machines.h"
+#include "readers/perfetto/packages.h"
 #include "readers/perfetto/payload_names.h"
 #include "readers/perfetto/polled_counters.h"
 #include "readers/perfetto/profiles.h"
@@ -50,7 +52,9 @@ class Reader {
     stacks_.apply_symbols();
     context_.clocks.describe(trace_.catalog.info);
     track_events_.finish();
+    gpu_counters_.finish();
     tracks_.name_from_main_threads();
+    packages_.finish();
     if (is_host() && !sequences_.empty()) machines_.set_host_clock(context_.clocks.trace_clock());
   }
 
@@ -97,7 +101,9 @@ class Reader {
   Ftrace ftrace_{context_, tracks_};
   Profiles profiles_{context_, tracks_, stacks_};
   PolledCounters counters_{context_, tracks_};
+  GpuCounters gpu_counters_{context_, tracks_};
   Android android_{context_, tracks_};
+  Packages packages_{context_, tracks_};
 
   std::deque<Sequence> sequences_;
   NumberMap<Sequence*> sequences_by_id_;
@@ -333,6 +339,12 @@ void Reader::read_payload(const WireField& payload, int64_t time_ns, Sequence& s
       return read_chrome_events(Message(payload.bytes));
     case TracePacket::kPowerRails:
       return android_.read_power_rails(payload.bytes, time_ns);
+    case TracePacket::kAndroidLog:
+      return android_.read_log(payload.bytes, sequence);
+    case TracePacket::kPackageList:
+      return packages_.read_list(payload.bytes);
+    case TracePacket::kGpuCounters:
+      return gpu_counters_.read(payload.bytes, time_ns, sequence);
     case TracePacket::kFrameTimeline:
     case TracePacket::kBattery:
     case TracePacket::kPerfSample:
@@ -366,6 +378,7 @@ void Reader::set_thread(Sequence& sequence, TrackId thread, const Message& descr
 
 void Reader::read_system_info(const Message& info) {
   using pftrace::SystemInfo;
+  if (info[SystemInfo::kPageSize] != 0) counters_.set_page_size(static_cast<uint32_t>(info[SystemInfo::kPageSize]));
   uint32_t& cpu_count = trace_.catalog.info.cpu_count;
   cpu_count =
       std::clamp<uint64_t>(info[SystemInfo::kCpuCount], cpu_count, std::max<uint32_t>(cpu_count, Event::kNoCpu));

@@ -86,6 +86,7 @@ void Ftrace::read_bundle(std::string_view bytes, Sequence& sequence) {
   });
   read_compact_wakings(compact, names);
   read_compact_switches(compact, names);
+  bundle.each(FtraceEventBundle::kSchemas, [&](const WireField& schema) { described_.describe(schema.bytes); });
   bundle.each(FtraceEventBundle::kEvents, [&](const WireField& event) { read_event(event.bytes); });
 }
 
@@ -138,7 +139,10 @@ void Ftrace::read_event(std::string_view bytes) {
   }
   const KnownType type = type_of(payload.number);
   if (type.kind == nullptr && payload.number != FtraceEvent::kGeneric) {
-    return context_.lose_numbered(kUnknownEvent, "ftrace event", payload.number);
+    const TypeId described = described_.pack(payload, fields_);
+    if (described == TypeId::kNone) return context_.lose_numbered(kUnknownEvent, "ftrace event", payload.number);
+    start_row(timestamp, described, thread(tid));
+    return add_record(Kind::kInstant);
   }
   const Message event(payload.bytes);
   start_row(timestamp, type.id, thread(tid));

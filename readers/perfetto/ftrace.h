@@ -4,6 +4,7 @@
 #include "converter/ir/attributes.h"
 #include "readers/common/linux/markers.h"
 #include "readers/common/linux/sched.h"
+#include "readers/perfetto/described_events.h"
 #include "readers/perfetto/ftrace_kinds.h"
 #include "readers/perfetto/tracks.h"
 
@@ -63,6 +64,7 @@ class Ftrace {
   TraceBuilder& trace_;
   Tracks& tracks_;
   MarkerTracks marker_tracks_;
+  DescribedEvents described_{context_};
   std::optional<TaskStates> states_;  // Set by prepare().
   std::vector<Running> running_;      // By CPU.
   NumberMap<KnownType> types_;        // By field number.

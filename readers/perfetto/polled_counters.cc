@@ -1,5 +1,7 @@
 #include "readers/perfetto/polled_counters.h"
 
+#include <fmt/format.h>
+
 #include "converter/ir/conventions.h"
 #include "readers/perfetto/vmstat_names.h"
 #include "schemas/perfetto_numbers.h"
@@ -18,6 +20,10 @@ constexpr std::string_view kMeminfoNames[] = {
     "Slab",         "SReclaimable", "SUnreclaim",     "KernelStack",  "PageTables",     "CommitLimit", "Committed_AS",
     "VmallocTotal", "VmallocUsed",  "VmallocChunk",   "CmaTotal",     "CmaFree",        "Gpu",         "Zram",
     "Misc",         "ION_heap",     "ION_heap_pool"};
+
+// The files of /proc/pressure, by key from 1.
+constexpr std::string_view kPressureNames[] = {"psi.cpu.some", "psi.cpu.full", "psi.io.some",
+                                               "psi.io.full",  "psi.mem.some", "psi.mem.full"};
 
 // The fields of CpuTimes, from number 2.
 constexpr std::string_view kCpuTimeNames[] = {
@@ -66,16 +72,28 @@ void PolledCounters::add(const NamedTrack& track, int64_t value) {
   context_.trace.add(row_);
 }
 
-void PolledCounters::read_system(std::string_view sys_stats, int64_t time_ns) {
-  start("sys_stats", time_ns);
-  uint32_t next_cpu = 0;
-  for (WireReader in(sys_stats); in.more();) read_system_field(in.next(), next_cpu);
+void PolledCounters::add_real(const NamedTrack& track, double value) {
+  context_.trace.add({row_.time_ns, std::bit_cast<uint64_t>(value), row_.type, tracks_.named(track), Event::kNoCpu,
+                      Kind::kCounter, Event::kValueIsDouble});
 }
 
-void PolledCounters::read_system_field(const WireField& field, uint32_t& next_cpu) {
+void PolledCounters::read_system(std::string_view sys_stats, int64_t time_ns) {
+  start("sys_stats", time_ns);
+  next_cpu_ = next_gpu_ = 0;
+  for (WireReader in(sys_stats); in.more();) read_system_field(in.next());
+}
+
+void PolledCounters::read_system_field(const WireField& field) {
   if (field.number == SysStats::kCpuFrequenciesKhz) {
     return field.each_varint([&](uint64_t khz) {
-      add({.name = kCpuFrequencyTrack, .unit = "kHz", .cpu = next_cpu++}, static_cast<int64_t>(khz));
+      add({.name = kCpuFrequencyTrack, .unit = "kHz", .cpu = next_cpu_++}, static_cast<int64_t>(khz));
+    });
+  }
+  if (field.number == SysStats::kGpuFrequenciesMhz) {
+    return field.each_varint([&](uint64_t mhz) {
+      const uint32_t gpu = next_gpu_++;
+      add({.name = gpu == 0 ? "gpufreq" : fmt::format("gpufreq {}", gpu), .unit = "kHz"},
+          saturating_mul(static_cast<int64_t>(mhz), 1000));
     });
   }
   const Message entry(field.bytes);
@@ -101,6 +119,28 @@ void PolledCounters::read_system_field(const WireField& field, uint32_t& next_cp
         if (entry.has(number)) add({.name = kCpuTimeNames[i], .unit = "ns", .cpu = cpu}, entry.as_int(number));
       }
       return;
+    case SysStats::kFreeBlocks:
+      return read_free_blocks(entry);
+    case SysStats::kDisks:
+      return read_disk(entry);
+    case SysStats::kPressureNs:
+      if (key - 1 >= std::size(kPressureNames)) return add_numbered("psi ");
+      return add({.name = kPressureNames[key - 1], .unit = "ns"}, value);
+    case SysStats::kThermalZones:
+      return add({.name = entry.bytes(pftrace::ThermalZone::kType), .unit = "C"},
+                 entry.as_int(pftrace::ThermalZone::kCelsius));
+    case SysStats::kIdleTimes:
+      return entry.each_message(pftrace::IdleTimes::kStatesUs, [&](const Message& state) {
+        add({.name =
+                 fmt::format("cpuidle{}.{}", entry[pftrace::IdleTimes::kCpu], state.bytes(pftrace::NamedCount::kName)),
+             .unit = "us"},
+            state.as_int(pftrace::NamedCount::kValue));
+      });
+    case SysStats::kSlabs:
+      return add(
+          {.name = fmt::format("mem.slab.{}", entry.bytes(pftrace::Slab::kName)), .unit = "bytes"},
+          saturating_mul(saturating_mul(entry.as_int(pftrace::Slab::kPagesEach), entry.as_int(pftrace::Slab::kCount)),
+                         page_size_));
     case SysStats::kForks:
       return add({.name = "num_forks"}, field.as_int());
     case SysStats::kIrqTotal:
@@ -112,6 +152,44 @@ void PolledCounters::read_system_field(const WireField& field, uint32_t& next_cp
     default:
       return context_.lose_numbered(kUnknownField, "SysStats", field.number);
   }
+}
+
+void PolledCounters::read_free_blocks(const Message& zone) {
+  using pftrace::FreeBlocks;
+  int64_t block_size = page_size_;
+  zone.each(FreeBlocks::kCounts, [&](const WireField& field) {
+    field.each_varint([&](uint64_t count) {
+      if (block_size == kInt64Max) throw MalformedMessage("a zone's free blocks are larger than any memory");
+      add({.name = fmt::format("mem.buddyinfo[{}][{}][{} kB]", zone.bytes(FreeBlocks::kNode),
+                               zone.bytes(FreeBlocks::kZone), block_size / 1024)},
+          static_cast<int64_t>(count));
+      block_size = saturating_mul(block_size, 2);
+    });
+  });
+}
+
+// The counters are of the time since the last reading. A throughput is over the time for which the disk was busy.
+void PolledCounters::read_disk(const Message& disk) {
+  using pftrace::DiskTotals;
+  constexpr double kSectorsPerMb = 2048;
+  constexpr std::pair<std::string_view, uint32_t> kTransfers[] = {{"read", DiskTotals::kReadSectors},
+                                                                  {"write", DiskTotals::kWriteSectors},
+                                                                  {"discard", DiskTotals::kDiscardSectors}};
+  const std::string_view name = disk.bytes(DiskTotals::kName);
+  const auto [totals, is_first] = disk_totals_.try_emplace(hash_bytes(name));
+  std::array<double, DiskTotals::kFlushMs + 1> growth{};
+  for (uint32_t i = DiskTotals::kReadSectors; i < growth.size(); ++i)
+    growth[i] = static_cast<double>(saturating_sub(disk.as_int(i), std::exchange(totals.value()[i], disk.as_int(i))));
+  if (is_first) return charge_.add(3 * sizeof growth);
+  for (const auto& [what, sectors] : kTransfers) {
+    const double mb = growth[sectors] / kSectorsPerMb;
+    const double ms = growth[sectors + 1];
+    add_real({.name = fmt::format("diskstat.[{}].{}_amount", name, what), .unit = "MB"}, mb);
+    add_real({.name = fmt::format("diskstat.[{}].{}_throughput", name, what), .unit = "MB/s"},
+             ms != 0 ? mb * 1000 / ms : 0);
+  }
+  add_real({.name = fmt::format("diskstat.[{}].flush_amount", name), .unit = "count"}, growth[DiskTotals::kFlushes]);
+  add_real({.name = fmt::format("diskstat.[{}].flush_time", name), .unit = "ms"}, growth[DiskTotals::kFlushMs]);
 }
 
 void PolledCounters::read_processes(std::string_view process_stats, int64_t time_ns) {

@@ -25,6 +25,7 @@ std::optional<Table> table_of(uint32_t field) {
       {Data::kLogBodies, Table::kLogBodies},
       {Data::kKernelSymbols, Table::kKernelSymbols},
       {Data::kAnnotationTypes, Table::kAnnotationTypes},
+      {Data::kGpuCounters, Table::kGpuCounters},
   };
   for (const auto& [number, table] : kTables) {
     if (number == field) return table;

@@ -36,6 +36,7 @@ enum class Table : uint8_t {
   kSourceLocations,
   kMappings,
   kFrames,
+  kGpuCounters,
   kCallstacks,
 };
 

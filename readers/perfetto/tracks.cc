@@ -198,6 +198,7 @@ void Tracks::add_process_tree(std::string_view bytes) {
     const int32_t parent = entry.as_int32(ProcessEntry::kParentPid);
     const ProcessId process = threads_.process(pid);
     set_command_line(process, entry, ProcessEntry::kCommandLine);
+    if (entry.has(ProcessEntry::kUid)) uids_[process] = entry.as_int32(ProcessEntry::kUid);
     if (parent > 0 && parent != pid) catalog_.edit(process).parent = threads_.process(parent);
     entry.each(ProcessEntry::kNamespacePids, [&](const WireField& field) {
       field.each_varint([&](uint64_t inner) { catalog_.edit(process).namespace_pid = static_cast<int32_t>(inner); });

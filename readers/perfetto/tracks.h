@@ -1,6 +1,7 @@
 // Turns descriptors and process trees into the catalog's processes and tracks.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -57,6 +58,8 @@ class Tracks {
   ProcessId process(int64_t pid);
   TrackId thread(int64_t pid, int64_t tid);
 
+  const std::map<ProcessId, int64_t>& uids() const { return uids_; }
+
   TrackId named(const NamedTrack& track);
   // An empty name changes nothing.
   void name_thread(TrackId thread, std::string_view name);
@@ -80,6 +83,7 @@ class Tracks {
   IdMap<TrackId, uint8_t> is_claimed_;    // Whether a uuid stands for the thread or the process.
   NumberMap<ProcessId> later_processes_;  // By pid: those that came after the one that the thread table has.
   NumberMap<TrackId> later_threads_;      // Likewise, by a hash of process and tid.
+  std::map<ProcessId, int64_t> uids_;
   StringIndex named_keys_;
   std::vector<TrackId> named_tracks_;
   Buffer key_;

@@ -2,6 +2,7 @@
 
 #include "converter/base/text/text.h"
 #include "schemas/perfetto_numbers.h"
+#include "schemas/perfetto_properties.h"
 
 namespace traceconv::perfetto {
 namespace {
@@ -44,6 +45,15 @@ constexpr struct {
 };
 
 }  // namespace
+
+void mark_as_typed(Buffer& attributes, std::string_view key) {
+  constexpr std::string_view kPrefix = perfetto_property::kTypedPrefix;
+  attributes.put(AttributeKind::kProperty);
+  attributes.put_varint(kPrefix.size() + key.size());
+  attributes.append(kPrefix);
+  attributes.append(key);
+  ValueWriter(attributes).null();
+}
 
 TypedArgs::TypedArgs(Context& context, Buffer& attributes, AnnotationWriter write_annotation)
     : context_(context),
@@ -146,6 +156,7 @@ const TypedArgs::FieldSchema* TypedArgs::find_field(const Type& type, uint32_t n
 void TypedArgs::add_event_field(const WireField& field) {
   const FieldSchema* schema = find_field(track_event_, field.number);
   if (schema == nullptr) return;
+  mark_as_typed(attributes_, schema->name);
   add_arg(attributes_, schema->name);
   if (!schema->is_repeated) return write_item(*schema, field, 0);
   const size_t array = out_.begin_array();
@@ -173,6 +184,12 @@ void TypedArgs::write_fields(const Type& type, std::string_view message, size_t 
     const WireField field = in.next();
     const FieldSchema* schema = find_field(type, field.number);
     if (schema == nullptr) continue;
+    if (schema->type == &annotation_) {  // It has a key of its own, which Chrome and the viewer put in this object.
+      if (std::exchange(repeating, nullptr) != nullptr) out_.end(array);
+      write_annotation_(field.bytes, depth + 1);
+      check_size(attributes_);
+      continue;
+    }
     if (schema != repeating) {
       if (repeating != nullptr) out_.end(array);
       repeating = schema->is_repeated ? schema : nullptr;

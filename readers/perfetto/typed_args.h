@@ -10,6 +10,9 @@
 
 namespace traceconv::perfetto {
 
+// Says that the next arg, of that key, is a typed field.
+void mark_as_typed(Buffer& attributes, std::string_view key);
+
 class TypedArgs {
  public:
   // Writes the key and the value of a debug annotation, which typed messages may hold.

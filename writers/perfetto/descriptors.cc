@@ -4,6 +4,7 @@
 
 #include "converter/analysis/names.h"
 #include "converter/ir/conventions.h"
+#include "writers/perfetto/android_packets.h"
 
 namespace traceconv::perfetto_writer {
 namespace {
@@ -96,12 +97,13 @@ uint64_t Descriptors::process_uuid(ProcessId id) {
   if (id == ProcessId::kNone || process_uuids_[id] != 0) return process_uuids_[id];
   const Process& process = catalog_[id];
   const std::optional<int64_t> rank = rank_of(process.attributes);
+  const std::string title = name_with_number(process_title(process), "pid", process.pid, ids_.pid(id));
+  write_owner(process, ids_.pid(id), title, time_ns_, sink_.packets());
   return process_uuids_[id] = describe(0, [&](ProtoWriter& out) {
            out.optional(TrackDescriptor::kSiblingOrderRank, rank);
            out.message(TrackDescriptor::kProcess, [&] {
              out.number(ProcessDescriptor::kPid, ids_.pid(id));
-             out.text(ProcessDescriptor::kName,
-                      name_with_number(process_title(process), "pid", process.pid, ids_.pid(id)));
+             out.text(ProcessDescriptor::kName, title);
              out.text(ProcessDescriptor::kCommandLine, process.command_line);
              out.text(ProcessDescriptor::kLabels,
                       find_property(process.attributes, kProcessLabels).value_or(Value{}).bytes);

@@ -4,6 +4,7 @@
 #include "converter/analysis/slices/flow_ids.h"
 #include "converter/analysis/slices/slice_folder.h"
 #include "converter/ir/conventions.h"
+#include "writers/perfetto/android_packets.h"
 #include "writers/perfetto/async_tracks.h"
 #include "writers/perfetto/framing.h"
 #include "writers/perfetto/heap_dumps.h"
@@ -56,6 +57,9 @@ class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
     profile_.finish();
     submit();
     jobs_.drain();
+    Buffer last;
+    schema_.write(last);
+    output_.write(last.view());
   }
 
  private:
@@ -66,6 +70,7 @@ class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
 
   void open(int64_t first_time_ns);
   void place(const Event& event);
+  bool is_tied(const Event& event) const;
   void place_sample(const Event& sample, int64_t time_ns);
   void on_slice(const FoldedSlice& slice) override;
   void on_placed(const FoldedSlice& slice) override;
@@ -85,6 +90,7 @@ class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
   const bool with_inlines_ = workspace_.options.inlines;
   bool has_opened_ = false;
   int64_t shift_ns_ = 0;
+  TypeId log_type_ = TypeId::kNone;
   ChunkPtr batch_;
   Page* page_ = nullptr;
 
@@ -97,6 +103,7 @@ class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
   HeapDumps heap_{workspace_, descriptors_, *this, with_inlines_};
   ProfileRows profile_{workspace_, descriptors_, *this};
 
+  TypedSchema schema_{workspace_.budget};
   std::vector<std::unique_ptr<StepEncoder>> encoders_{workspace_.pool.threads()};  // By thread.
   OrderedJobs<Job> jobs_{workspace_.pool, workspace_.budget, [this](Job& job) { encode(job); },
                          [this](Job& job) { commit(job); }};
@@ -107,6 +114,7 @@ void PerfettoWriter::open(int64_t first_time_ns) {
     shift_ns_ = saturating_sub(0, first_time_ns);
     workspace_.losses.add(kShifted);
   }
+  log_type_ = android_log_type(workspace_.catalog);
   write_opening(workspace_.catalog.info, shift_ns_, packets());
 }
 
@@ -123,7 +131,8 @@ void PerfettoWriter::place(const Event& event) {
     case Kind::kSwitch:
     case Kind::kWakeup:
       if (is_wait_at_edge(event)) return;
-      event.kind == Kind::kSwitch ? sched_.add_switch(event, time_ns) : sched_.add_wakeup(event, time_ns);
+      event.kind == Kind::kSwitch ? sched_.add_switch(event, time_ns, is_tied(event))
+                                  : sched_.add_wakeup(event, time_ns, is_tied(event));
       if (event.depth != 0) folder_.add(event);  // An ftrace event has no stack, so an instant shows it.
       return;
     case Kind::kCounter:
@@ -138,9 +147,21 @@ void PerfettoWriter::place(const Event& event) {
       descriptors_.seat(event.track);
       return folder_.add(flows_.with_id(event));
     default:
+      if (event.type == log_type_ && event.kind == Kind::kInstant) {
+        const Seat thread = descriptors_.thread_seat(event.track);
+        return write_android_log(workspace_.catalog, event, thread, time_ns, packets());
+      }
       descriptors_.seat(event.track);  // Now, because the folder may hold the event for long.
       return folder_.add(event);
   }
+}
+
+// Whether an event of the batch may have the time of another.
+bool PerfettoWriter::is_tied(const Event& event) const {
+  const std::vector<Event>& events = batch_->events;
+  const size_t i = &event - events.data();
+  return i == 0 || i + 1 >= events.size() || events[i - 1].time_ns == event.time_ns ||
+         events[i + 1].time_ns == event.time_ns;
 }
 
 void PerfettoWriter::place_sample(const Event& sample, int64_t time_ns) {
@@ -202,7 +223,7 @@ void PerfettoWriter::submit() {
 
 void PerfettoWriter::encode(Job& job) {
   std::unique_ptr<StepEncoder>& encoder = encoders_[WorkerPool::thread_index()];
-  if (encoder == nullptr) encoder = std::make_unique<StepEncoder>(workspace_, with_inlines_, shift_ns_);
+  if (encoder == nullptr) encoder = std::make_unique<StepEncoder>(workspace_, schema_, with_inlines_, shift_ns_);
   encoder->encode(job.page);
   if (compresses_) compress_packets(job.page.packets.view(), job.compressed);
 }

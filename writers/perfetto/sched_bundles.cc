@@ -66,7 +66,7 @@ uint16_t SchedBundles::invent_cpu(TrackId thread) {
   return static_cast<uint16_t>(count % kMaxInventedCpus);
 }
 
-void SchedBundles::add_switch(const Event& event, int64_t time_ns) {
+void SchedBundles::add_switch(const Event& event, int64_t time_ns, bool is_tied) {
   const Switch change = event.as_switch();
   const Task prev{unless_idle(event.track), change.prev_priority};
   const Task next{unless_idle(change.next), change.next_priority};
@@ -74,24 +74,27 @@ void SchedBundles::add_switch(const Event& event, int64_t time_ns) {
   invented_cpus_ += event.cpu == Event::kNoCpu ? 1 : 0;
 
   const std::optional<Task> running = std::exchange(cpu_at(cpu).running, next);
+  const auto write = [&](Task left, ThreadState state) {
+    if (!is_tied && running == left) return write_compact_switch(cpu, time_ns, state, next);
+    write_switch(cpu, time_ns, left, state, next);
+  };
   if (change.prev_known) {
     // Readers insist that the thread which leaves is the one that last entered.
     if (running && running->thread != prev.thread) {
       write_switch(cpu, time_ns, *running, ThreadState::kUnknown, prev);
       ++gaps_;
     }
-    write_switch(cpu, time_ns, prev, change.prev_state, next);
+    write(prev, change.prev_state);
   } else if (!running && catalog_[event.type].name == kSwitchEvent) {
-    write_first_switch(cpu, time_ns, next);
+    write_compact_switch(cpu, time_ns, ThreadState::kRunnable, next);
   } else if (!running || running->thread != next.thread) {
     const Task left = running.value_or(Task{});
-    write_switch(cpu, time_ns, left, left.thread == TrackId::kNone ? ThreadState::kRunnable : ThreadState::kUnknown,
-                 next);
+    write(left, left.thread == TrackId::kNone ? ThreadState::kRunnable : ThreadState::kUnknown);
   }
 }
 
 // Readers take thread states from sched_waking alone, so any wakeup is written as one until the source has its own.
-void SchedBundles::add_wakeup(const Event& event, int64_t time_ns) {
+void SchedBundles::add_wakeup(const Event& event, int64_t time_ns, bool is_tied) {
   using Wire = pftrace::SchedWakeup;
   const Wakeup wakeup = event.as_wakeup();
   const std::string& name = catalog_[event.type].name;
@@ -103,6 +106,13 @@ void SchedBundles::add_wakeup(const Event& event, int64_t time_ns) {
   const TrackId waker = unless_idle(event.track);
   const TrackId woken = unless_idle(wakeup.woken);
   const uint16_t cpu = event.cpu != Event::kNoCpu ? event.cpu : invent_cpu(waker);
+  const std::optional<Task> running = cpu_at(cpu).running;
+  if (!is_tied && field == FtraceEvent::kSchedWaking && running && running->thread == waker &&
+      wakeup.target_cpu != Event::kNoCpu) {
+    const int32_t tid = tid_of(woken);
+    return bundle_for(cpu, CpuBundle::Form::kCompactWaking, time_ns)
+        .add_waking(time_ns, tid, wakeup.target_cpu, wakeup.priority, name_of(woken));
+  }
   write_event(cpu, time_ns, tid_of(waker), field, [&](ProtoWriter& out) {
     out.bytes(Wire::kName, name_of(woken));
     out.number(Wire::kTid, tid_of(woken));
@@ -124,11 +134,18 @@ bool SchedBundles::add_counter(const Event& event, int64_t time_ns) {
   return true;
 }
 
+CpuBundle& SchedBundles::bundle_for(uint16_t cpu, CpuBundle::Form form, int64_t time_ns) {
+  std::unique_ptr<CpuBundle>& bundle = cpu_at(cpu).bundle;
+  if (bundle != nullptr && bundle->can_take(form, time_ns)) return *bundle;
+  bundle != nullptr ? bundle->write(cpu, sink_.packets()) : unflushed_.push_back(cpu);
+  bundle = std::make_unique<CpuBundle>();
+  return *bundle;
+}
+
 template <typename Fill>
 void SchedBundles::write_event(uint16_t cpu, int64_t time_ns, int32_t tid, uint32_t field, Fill fill) {
-  Buffer& events = cpu_at(cpu).events;
-  if (events.empty()) unflushed_.push_back(cpu);
-  ProtoWriter out(events);
+  const auto form = field == FtraceEvent::kSchedSwitch ? CpuBundle::Form::kPlainSwitch : CpuBundle::Form::kPlain;
+  ProtoWriter out = bundle_for(cpu, form, time_ns).add_plain(form, time_ns);
   out.message(FtraceEventBundle::kEvents, [&] {
     out.number(FtraceEvent::kTimestamp, time_ns);
     out.number(FtraceEvent::kTid, tid);
@@ -149,34 +166,15 @@ void SchedBundles::write_switch(uint16_t cpu, int64_t time_ns, Task prev, Thread
   });
 }
 
-// The compact form is the one that does not say who left.
-void SchedBundles::write_first_switch(uint16_t cpu, int64_t time_ns, Task next) {
-  using Wire = pftrace::CompactSched;
-  Buffer& events = cpu_at(cpu).events;
-  if (events.empty()) unflushed_.push_back(cpu);
-  ProtoWriter out(events);
-  const auto column = [&](uint32_t field, uint64_t value) { out.message(field, [&] { events.put_varint(value); }); };
-  out.message(FtraceEventBundle::kCompactSched, [&] {
-    out.bytes(Wire::kNames, name_of(next.thread));
-    column(Wire::kSwitchDeltas, time_ns);
-    column(Wire::kSwitchPrevStates, 0);
-    column(Wire::kSwitchNextTids, tid_of(next.thread));
-    column(Wire::kSwitchNextPriorities, next.priority);
-    column(Wire::kSwitchNextNames, 0);
-  });
+// The compact form does not say who left.
+void SchedBundles::write_compact_switch(uint16_t cpu, int64_t time_ns, ThreadState state, Task next) {
+  const int32_t tid = tid_of(next.thread);
+  bundle_for(cpu, CpuBundle::Form::kCompactSwitch, time_ns)
+      .add_switch(time_ns, state_bits(state), tid, next.priority, name_of(next.thread));
 }
 
 void SchedBundles::flush() {
-  for (const uint16_t cpu : unflushed_) {
-    Buffer& packets = sink_.packets();
-    ProtoWriter out(packets);
-    write_packet(out, kEventSequence, [&] {
-      out.message(pftrace::TracePacket::kFtraceEvents, [&] {
-        out.number(FtraceEventBundle::kCpu, cpu);
-        packets.append(std::exchange(cpus_[cpu].events, {}).view());
-      });
-    });
-  }
+  for (const uint16_t cpu : unflushed_) std::exchange(cpus_[cpu].bundle, nullptr)->write(cpu, sink_.packets());
   unflushed_.clear();
 }
 

@@ -2,6 +2,9 @@
 // rows.
 #pragma once
 
+#include <memory>
+
+#include "writers/perfetto/cpu_bundle.h"
 #include "writers/perfetto/descriptors.h"
 
 namespace traceconv::perfetto_writer {
@@ -11,9 +14,10 @@ class SchedBundles {
   SchedBundles(const Workspace& workspace, Descriptors& descriptors, PageSink& sink)
       : workspace_(workspace), catalog_(workspace.catalog), descriptors_(descriptors), sink_(sink) {}
 
-  // All take events in time order, and the time to write.
-  void add_switch(const Event& event, int64_t time_ns);
-  void add_wakeup(const Event& event, int64_t time_ns);
+  // All take events in time order, and the time to write. An event `is_tied` if another may have the same time. It is
+  // then not made compact, because the trace processor keeps the order of equal times only among plain events.
+  void add_switch(const Event& event, int64_t time_ns, bool is_tied);
+  void add_wakeup(const Event& event, int64_t time_ns, bool is_tied);
   // False if it is not one of the CPUs' counters.
   bool add_counter(const Event& event, int64_t time_ns);
 
@@ -25,10 +29,11 @@ class SchedBundles {
   struct Task {
     TrackId thread = TrackId::kNone;
     uint8_t priority = 0;
+    bool operator==(const Task&) const = default;
   };
   struct Cpu {
     std::optional<Task> running;
-    Buffer events;  // Fields of an FtraceEventBundle.
+    std::unique_ptr<CpuBundle> bundle;
   };
 
   TrackId unless_idle(TrackId thread) const { return catalog_[thread].is_idle ? TrackId::kNone : thread; }
@@ -36,10 +41,11 @@ class SchedBundles {
   std::string_view name_of(TrackId thread) const;
   uint16_t invent_cpu(TrackId thread);
   Cpu& cpu_at(uint16_t cpu);
+  CpuBundle& bundle_for(uint16_t cpu, CpuBundle::Form form, int64_t time_ns);
   template <typename Fill>
   void write_event(uint16_t cpu, int64_t time_ns, int32_t tid, uint32_t field, Fill fill);
   void write_switch(uint16_t cpu, int64_t time_ns, Task prev, ThreadState state, Task next);
-  void write_first_switch(uint16_t cpu, int64_t time_ns, Task next);
+  void write_compact_switch(uint16_t cpu, int64_t time_ns, ThreadState state, Task next);
 
   Workspace workspace_;
   const Catalog& catalog_;

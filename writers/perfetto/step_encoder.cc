@@ -3,6 +3,7 @@
 #include "converter/analysis/names.h"
 #include "converter/analysis/slices/folded_slice.h"
 #include "converter/base/text/text.h"
+#include "schemas/perfetto_properties.h"
 
 namespace traceconv::perfetto_writer {
 namespace {
@@ -67,7 +68,7 @@ void StepEncoder::encode(Page& page) {
 
 void StepEncoder::start(Buffer& packets) {
   for (TextTable* table : {&names_, &categories_, &keys_, &strings_}) table->clear();
-
+  locations_.clear();
   category_iids_.clear();
   timed_threads_.clear();
   last_timed_thread_ = 0;
@@ -182,6 +183,8 @@ StepEncoder::ThreadTimes StepEncoder::write_attributes(std::string_view attribut
     const Attribute attribute = in.next();
     switch (attribute.kind) {
       case AttributeKind::kProperty:
+        if (with_args && attribute.key.starts_with(perfetto_property::kTypedPrefix))
+          write_typed_arg(attribute.key.substr(perfetto_property::kTypedPrefix.size()), in);
         break;
       case AttributeKind::kThreadTime:
         times.time_ns = attribute.value.as_int();
@@ -200,6 +203,45 @@ StepEncoder::ThreadTimes StepEncoder::write_attributes(std::string_view attribut
     }
   }
   return times;
+}
+
+// Takes the next attribute, if it is that arg and can be a typed field. A stage may have dropped it.
+void StepEncoder::write_typed_arg(std::string_view key, AttributeReader& in) {
+  if (key == perfetto_property::kTaskFile) return write_task(in);
+  if (!in.more()) return;
+  AttributeReader ahead = in;
+  const Attribute arg = ahead.next();
+  if (arg.kind == AttributeKind::kArg && arg.key == key && typed_.write(key, arg.value, out_)) in = ahead;
+}
+
+void StepEncoder::write_task(AttributeReader& in) {
+  using pftrace::SourceLocation;
+  const auto take = [&](std::string_view key, ValueKind kind) -> std::optional<Value> {
+    if (!in.more()) return std::nullopt;
+    AttributeReader ahead = in;
+    const Attribute arg = ahead.next();
+    if (arg.kind != AttributeKind::kArg || arg.key != key || arg.value.kind != kind) return std::nullopt;
+    in = ahead;
+    return arg.value;
+  };
+  location_.clear();
+  ProtoWriter location(location_);
+  if (const auto file = take(perfetto_property::kTaskFile, ValueKind::kString))
+    location.bytes(SourceLocation::kFile, file->bytes);
+  if (const auto function = take(perfetto_property::kTaskFunction, ValueKind::kString))
+    location.bytes(SourceLocation::kFunction, function->bytes);
+  if (const auto line = take(perfetto_property::kTaskLine, ValueKind::kUint))
+    location.number(SourceLocation::kLine, line->bits);
+  if (location_.empty()) return;
+  const StringIndex::Entry entry = locations_.add(location_.view());
+  if (entry.is_new) {
+    ProtoWriter interned(interned_);
+    interned.message(pftrace::InternedData::kSourceLocations, [&] {
+      interned.number(SourceLocation::kIid, entry.index + 1);
+      interned_.append(location_.view());
+    });
+  }
+  out_.message(TrackEvent::kTask, [&] { out_.number(pftrace::TaskExecution::kPostedFromIid, entry.index + 1); });
 }
 
 void StepEncoder::write_thread_time(uint64_t thread_uuid, int64_t time_ns) {
