@@ -102,6 +102,7 @@ def expected_states(rows, names):
         if outgoing:
             states.setdefault(outgoing, []).append((time, names[state]))
         states.setdefault(incoming, []).append((time, names["running"]))
+    states.pop("idle", None)
     return states
 
 
@@ -120,7 +121,7 @@ SPANS = """select t.name thread, s.ts, s.dur, s.depth, s.name from slice s join 
            join thread t using (utid) order by s.ts, s.id"""
 THREADS = "select t.name thread, p.name process from thread t join process p using (upid) where t.name not null"
 PERFETTO_SCHEDULE = (
-    "select t.name thread, ts from sched join thread t using (utid) where cpu = 0 order by ts",
+    "select t.name thread, ts from sched join thread t using (utid) where cpu = 0 and tid != 0 order by ts",
     "select t.name thread, ts, state from thread_state join thread t using (utid) where t.tid != 0 order by ts",
     {"running": "Running", 2: "R", 4: "X", 6: "S", 7: "D"},
 )
@@ -150,7 +151,8 @@ def assert_matches_script(trace, dump):
     for thread in wanted:
         assert by_thread(threads, "process")[thread] == [(process_of.get(thread, "kernel"),)]
 
-    switches = [(row[0], row[3]) for row in rows if row[1] == "switch"]
+    # The idle thread leaves the CPU empty, and has no states.
+    switches = [(row[0], row[3]) for row in rows if row[1] == "switch" and row[3] != "idle"]
     assert [(row["ts"], script_name(row["thread"])) for row in on_cpu] == switches
     states = [row | {"thread": row["thread"].strip()} for row in states]
     assert by_thread(states, "ts", "state") == expected_states(rows, state_names)

@@ -230,7 +230,9 @@ def durations(slices):
 def assert_slices_agree(truth, rows, rounding_ns):
     true, counts = durations(truth.slices)
     if true.total():
-        shown, _ = durations(tool.slices_in(row for row in rows if row["category"] != "sample"))
+        # Only timelines make slices of system calls and interrupts. test_kernel_work.py checks those.
+        made = ("sample", "syscalls", "raw_syscalls", "irq")
+        shown, _ = durations(tool.slices_in(row for row in rows if row["category"] not in made))
         assert_agree(truth, shown, true, scaled(counts, rounding_ns))
 
 

@@ -129,6 +129,10 @@ def test_perfetto_sees_in_our_output_what_it_sees_in_the_text(name, tmp_path):
     queries = (SCHED, THREAD_SLICES, ASYNC_SLICES, COUNTERS)
     theirs = perfetto_queries(path, *queries)
     assert any(theirs)
+    # It makes no slices of the system calls and interrupts in text.
+    queries = [
+        query.replace("dur != 0", "dur != 0 and ifnull(category, '') not in ('syscalls', 'irq')") for query in queries
+    ]
     assert perfetto_queries(tmp_path / "out.pftrace", *queries) == theirs
 
 

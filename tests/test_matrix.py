@@ -129,6 +129,19 @@ def test_traceevent(trace):
 SHOWN_AS_SLICES = "INSTANT BEGIN COMPLETE ASYNC_BEGIN ASYNC_INSTANT"
 
 
+def exits_in_slices(trace, output):
+    """The exit of a system call or an interrupt is the end of its entry's slice, or else an instant."""
+    exits = Counter()
+    for row, count in trace.rows.items():
+        name = re.search(r'^  name: "(sys_exit\w*|\w*syscall_exit_\w+|exit_syscall|\w+_exit)"$', row.type, re.M)
+        if name and row.kind == "INSTANT":
+            exits[name[1]] += count
+    if not exits:
+        return 0
+    (instants,) = perfetto_queries(output, "select name, count(*) as n from slice where dur = 0 group by 1")
+    return exits.total() - sum(row["n"] for row in instants if row["name"] in exits)
+
+
 def is_total(row):
     return "is_aggregate: true" in row.type
 
@@ -167,7 +180,8 @@ def test_trace_processor_on_perfetto(trace):
     instants = trace.count("SWITCH WAKEUP", lambda row: row.has_stack) + trace.count(
         "SAMPLE", lambda row: row.has_details
     )
-    assert summary["slices"] == trace.count(SHOWN_AS_SLICES) + instants
+    exits = exits_in_slices(trace, trace.outputs["perfetto"])
+    assert summary["slices"] + exits == trace.count(SHOWN_AS_SLICES) + instants
     assert summary["perf_samples"] == trace.count("SAMPLE", lambda row: not is_total(row))
     assert (summary["heap_allocation_rows"] > 0) == (trace.count("SAMPLE", is_total) > 0)
     assert skipped["value"] <= trace.text.count("only_enters: true")
@@ -188,7 +202,8 @@ def test_trace_processor_on_json(trace):
         instants += trace.count("SAMPLE", lambda row: row.has_details and not is_total(row) and not is_in_bytes(row))
     # Objects and profile chunks get their phases back, which the trace processor ignores.
     ignored = re.findall(rb'^\{"name":.*?,"ph":"[NODP]","pid"', trace.outputs["chrome-json"].read_bytes(), re.M)
-    assert slices.total() + len(ignored) == trace.count(SHOWN_AS_SLICES) + instants
+    exits = exits_in_slices(trace, trace.outputs["chrome-json"])
+    assert slices.total() + len(ignored) + exits == trace.count(SHOWN_AS_SLICES) + instants
 
 
 def test_pprof(trace):

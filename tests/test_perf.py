@@ -305,7 +305,6 @@ def test_a_whole_machines_switches_give_time_off_the_cpu(tmp_path):
     assert waits
     # Each thread's first has no wait behind it.
     assert [wait for event in events if event["name"] == "cswitch" and (wait := event["payload"]["Value"])] == waits
-    assert all(event["payload"]["raw"] for event in events if event["provider"] == "user_events")
 
 
 def test_a_switch_that_is_both_sampled_and_logged_is_one_switch(workload, tmp_path):

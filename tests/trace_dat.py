@@ -109,6 +109,7 @@ class TraceDat:
     kallsyms: str = ""
     printk: str = ""
     systems: dict = field(default_factory=lambda: {"test": TEST_FORMATS})  # The formats of each.
+    modules: str = ""  # As in /proc/modules. Only version 7 has room for it.
 
     def start(self, version):
         return b"\x17\x08\x44tracing" + version + b"\0\0\x08" + struct.pack("<I", PAGE)
@@ -139,7 +140,8 @@ class TraceDat:
     def version_7(self, codec="zlib"):
         start = self.start(b"7") + codec.encode() + b"\x001.2\0"
         data, options = start + bytes(8), [option(*pair) for pair in self.options]
-        for number, part in enumerate(self.kernel_parts(), 16):
+        modules = [(25, self.modules.encode())] if self.modules else []
+        for number, part in [*enumerate(self.kernel_parts(), 16), *modules]:
             options.append(option(number, struct.pack("<Q", len(data))))
             data += section(number, part, codec)
         table = struct.pack("<Q", len(data)) + b"\0local\0" + struct.pack("<II", PAGE, len(self.cpus))

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "converter/analysis/kernel/syscall_names.h"
 #include "converter/base/os/file.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/attribute_edits.h"
@@ -17,7 +18,7 @@ namespace {
 bool is_for_people(const Attribute& attribute) {
   namespace json = chrome_json_schema;
   const std::string_view key = attribute.key;
-  return attribute.kind == AttributeKind::kArg ||
+  return attribute.kind == AttributeKind::kArg || key == kArchitecture ||
          (attribute.kind == AttributeKind::kProperty && key.starts_with(json::kPrefix) && key != json::kClangStartUs &&
           key != json::kPyTorchStartNs && key != json::kHasSampleSlices);
 }

@@ -9,6 +9,7 @@
 #include "app/pipeline/stages/dropper.h"
 #include "app/pipeline/stages/during.h"
 #include "app/pipeline/stages/exclude_functions.h"
+#include "app/pipeline/stages/kernel_calls.h"
 #include "app/pipeline/stages/name_by.h"
 #include "app/pipeline/stages/omit.h"
 #include "app/pipeline/stages/rebase.h"
@@ -81,6 +82,7 @@ void Outlet::add_stages() {
     prepend_stage<Dropper>(workspace_, request_, filtered_);
   if (Selector::is_needed(request_)) selector_ = &prepend_stage<Selector>(workspace_, selection, filtered_);
   if (!selection.during.empty()) prepend_stage<During>(workspace_, request_, during_, filtered_);
+  if (KernelCalls::is_needed(request_)) prepend_stage<KernelCalls>(workspace_);
   if (request_.redact) prepend_stage<Redact>(workspace_.catalog);
   if (request_.inputs.size() > 1)
     merge_ = &prepend_stage<ProcessMerge>(std::ranges::any_of(request_.inputs, is_named_like_a_part));

@@ -58,7 +58,9 @@ void find_tracepoints(Recording& recording) {
   for (EventInfo& event : recording.events.unexamined()) {
     if (!event.attr.is_tracepoint() || !event.attr.samples(kSampleRaw)) continue;
     event.tracepoint = recording.tracing.find(event.attr.config);
-    if (event.tracepoint != nullptr) event.sched_switch = SchedSwitchLayout::of(event.tracepoint->format());
+    if (event.tracepoint == nullptr) continue;
+    event.sched_switch = SchedSwitchLayout::of(event.tracepoint->format());
+    event.wakeup = SchedWakeupLayout::of(event.tracepoint->format());
   }
 }
 

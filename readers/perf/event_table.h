@@ -62,6 +62,7 @@ struct EventInfo {
   std::string name{};
   const Tracepoint* tracepoint = nullptr;  // If the recording has its format.
   std::optional<SchedSwitchLayout> sched_switch{};
+  std::optional<SchedWakeupLayout> wakeup{};
   bool is_off_cpu = false;  // Of `perf record --off-cpu`.
 };
 

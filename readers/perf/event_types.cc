@@ -6,6 +6,7 @@
 #include <map>
 
 #include "converter/ir/conventions.h"
+#include "readers/common/linux/event_header.h"
 #include "readers/perf/loss_kinds.h"
 
 namespace traceconv::perf {
@@ -78,7 +79,7 @@ std::optional<uint32_t> start_of_undescribed_data(const EventInfo& event) {
   if (event.tracepoint == nullptr) return 0;
   // The format of a user_events tracepoint with an EventHeader describes only that header.
   const TracepointFormat& format = event.tracepoint->format();
-  if (format.find("eventheader_flags") == nullptr) return std::nullopt;
+  if (!event_header_offset(format)) return std::nullopt;
   return format.fields.back().offset + format.fields.back().size;
 }
 
@@ -119,7 +120,13 @@ EventType define_event_type(const EventInfo& event, RecordType type, Catalog& ca
   if (event.tracepoint != nullptr) {
     add_sample_fields(event, true, type.fields);
     defined.misfit_type = catalog.intern(type);
+    if (const std::optional<uint32_t> offset = event_header_offset(event.tracepoint->format())) {
+      type.fields.erase(type.fields.begin());
+      defined.event_header_type = catalog.intern(type);
+      defined.event_header_at = *offset;
+    }
   }
+  defined.needs_more = event.sched_switch || event.wakeup || defined.event_header_type != TypeId::kNone;
   return defined;
 }
 
@@ -138,6 +145,7 @@ EventTypes define_event_types(const Recording& recording, const Survey& survey, 
     relate_to_time(event, survey, type.metric);
     catalog.info.has_main_samples |= type.is_main;
     EventType& defined = types.by_event.emplace_back(define_event_type(event, std::move(type), catalog));
+    types.has_whole_cpus |= has_samples && event.sched_switch && survey.sees_every_switch;
     defined.gives_blocking_stack = survey.has_switch_records && counts_each_switch(event.attr);
     if (defined.kind == Kind::kSample && !event.attr.is_software(kSoftwareDummy)) {
       catalog.info.list_sample_type(has_samples || !event.attr.reads_counters() ? defined.type : defined.count_type);

@@ -15,7 +15,11 @@ struct EventType {
   // For when the event is a member of a group, and all that is known of it is its count.
   TypeId count_type = TypeId::kNone;
   TypeId misfit_type = TypeId::kNone;  // For a tracepoint whose payload does not fit its format.
+  // For a tracepoint with an EventHeader: its type with only the fields that the sample adds, and where that starts.
+  TypeId event_header_type = TypeId::kNone;
+  uint32_t event_header_at = 0;
   Kind kind = Kind::kSample;
+  bool needs_more = false;  // Its payload names threads or describes itself.
   bool has_fields = false;
   std::optional<uint32_t> undescribed_from;  // The raw data from here on has no format, and is kept as bytes.
   bool has_weight = true;
@@ -26,6 +30,7 @@ struct EventType {
 struct EventTypes {
   std::vector<EventType> by_event;
   TypeId switch_type = TypeId::kNone;  // Of switches that are no tracepoint.
+  bool has_whole_cpus = false;         // sched_switch was recorded, and for every thread.
 };
 
 // Also lists the sample types in the catalog's info.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "converter/analysis/kernel/syscall_names.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "converter/ir/conventions.h"
@@ -70,7 +71,7 @@ void describe_trace(const Recording& recording, const Survey& survey, TraceInfo&
   add("recorder_version", recording.recorder_version);
   add(kRecorderCommand, recording.command_line);
   add("kernel_release", recording.kernel_release);
-  add("architecture", recording.architecture);
+  add(kArchitecture, recording.architecture);
   add("cpu", recording.cpu_description);
   info.attributes = attributes.view();
 }

@@ -113,7 +113,8 @@ Machine::Machine(const Recording& recording, const TaskLog& log, TraceBuilder& t
 Machine::Thread Machine::thread(uint64_t key, Moment moment) const {
   const TaskTree::Found found = tasks_.find(key, moment);
   if (found.thread == nullptr) return {};
-  return {track_ids_[found.thread->index], process_spaces_[found.thread->process->index], found.moments};
+  return {track_ids_[found.thread->index], process_spaces_[found.thread->process->index], found.moments,
+          found.thread->process->has_events};
 }
 
 // An heir comes after its ancestors.

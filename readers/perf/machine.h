@@ -30,7 +30,8 @@ class Machine {
   struct Thread {
     TrackId track = TrackId::kNone;  // kNone if the survey saw no such thread.
     const AddressSpace* space = nullptr;
-    Interval moments{0, 0};  // For which its key means this thread.
+    Interval moments{0, 0};   // For which its key means this thread.
+    bool has_events = false;  // Its process has.
   };
 
   struct LastUse {

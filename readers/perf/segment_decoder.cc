@@ -38,6 +38,7 @@ SegmentDecoder::SegmentDecoder(const DecodeContext& context, size_t frame_cache_
       losses_(context.trace.losses),
 
       stacks_(recording_, machine_, context.trace, frame_cache_size),
+      event_headers_(context.trace.catalog),
       branch_history_{&kBranchHistory},
       registers_{&kRegisters},
       aux_data_{&kAuxTrace},
@@ -131,7 +132,14 @@ void SegmentDecoder::decode_sample(RecordHeader header, ByteCursor& in) {
   count_what_is_left_out(*event, sample);
 
   const Dependency needs{.cookie = stacks_.cookie()};
-  if (event->sched_switch) make_sched_switch(*event, sample, row);
+  if (type.needs_more) {
+    if (event->sched_switch) {
+      make_sched_switch(*event, sample, row);
+    } else if (!event->attr.reads_counters()) {
+      if (event->wakeup) make_wakeup(*event, sample, row);
+      if (!event->wakeup && add_described(type, sample, row, data, needs)) return;
+    }
+  }
   if (event->attr.reads_counters()) return add_group(*event, sample, row, data, needs);
   add_row(row, data, needs);
   if (type.gives_blocking_stack) {
@@ -143,17 +151,51 @@ void SegmentDecoder::decode_sample(RecordHeader header, ByteCursor& in) {
   }
 }
 
+// False if the EventHeader makes no sense. The row then keeps it as bytes.
+bool SegmentDecoder::add_described(const EventType& type, const Sample& sample, Event row, EventData data,
+                                   const Dependency& needs) {
+  if (row.type == type.misfit_type) return false;
+  attributes_.clear();
+  row.type = event_headers_.decode(sample.raw.substr(type.event_header_at), type.event_header_type, attributes_);
+  if (row.type == TypeId::kNone) {
+    lose(bad_payload_);
+    return false;
+  }
+  data.fields.remove_prefix(data.fields.size() - sample.extra_count * sizeof(uint64_t));
+  data.attributes = attributes_.view();
+  (needs.any() ? to_->unfinished : *to_->rows).add(row, data);
+  if (needs.any()) to_->dependencies.push_back(needs);
+  is_in_order_ = false;
+  return true;
+}
+
+const Machine::Thread& SegmentDecoder::thread_of(const SchedTask& task) {
+  return thread(machine_.tasks().key_of_kernel_tid(static_cast<int32_t>(task.tid)));
+}
+
+// A thread whose switches were not recorded would seem to wait for a CPU ever after, so its wakeup is a plain record.
+void SegmentDecoder::make_wakeup(const EventInfo& event, const Sample& sample, Event& row) {
+  const std::optional<SchedWakeup> wakeup = event.wakeup->read(sample.raw, false);
+  if (!wakeup) return;
+  const Machine::Thread& woken = thread_of(wakeup->woken);
+  if (woken.track == TrackId::kNone || !(types_.has_whole_cpus || (survey_.has_switch_records && woken.has_events)))
+    return;
+  row.kind = Kind::kWakeup;
+  row.flags = 0;
+  row.value = wakeup->value(woken.track);
+}
+
 void SegmentDecoder::make_sched_switch(const EventInfo& event, const Sample& sample, Event& row) {
   const std::optional<SchedSwitch> change = event.sched_switch->read(sample.raw, false);
   if (!change) return;
-  const auto track_of = [this](const SchedTask& task) {
-    return thread(machine_.tasks().key_of_kernel_tid(static_cast<int32_t>(task.tid))).track;
-  };
   // The sample has no tid for a task that is exiting, or that is outside the recorder's pid namespace.
-  if (sample.origin.tid <= 0 && track_of(change->prev) != TrackId::kNone) row.track = track_of(change->prev);
+  if (sample.origin.tid <= 0 && thread_of(change->prev).track != TrackId::kNone)
+    row.track = thread_of(change->prev).track;
   row.kind = Kind::kSwitch;
   row.flags = 0;
-  row.value = change->value(survey_.sees_every_switch ? track_of(change->next) : TrackId::kNone);
+  // If only some of a thread's returns were known, the waits between them would be too long.
+  const bool sees_returns = survey_.sees_every_switch || survey_.has_switch_records;
+  row.value = change->value(sees_returns ? thread_of(change->next).track : TrackId::kNone);
 }
 
 // With leader sampling, one record has the running total of each member of the group.

@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "readers/common/linux/event_header.h"
 #include "readers/perf/event_types.h"
 #include "readers/perf/sequencer.h"
 #include "readers/perf/stack_builder.h"
@@ -50,6 +51,9 @@ class SegmentDecoder {
   void decode_switch(RecordHeader header, ByteCursor& in);
   bool merge_with_last_switch(const Event& row);
   void decode_deferred_stack(ByteCursor& in);
+  bool add_described(const EventType& type, const Sample& sample, Event row, EventData data, const Dependency& needs);
+  const Machine::Thread& thread_of(const SchedTask& task);
+  void make_wakeup(const EventInfo& event, const Sample& sample, Event& row);
   void make_sched_switch(const EventInfo& event, const Sample& sample, Event& row);
   void add_group(const EventInfo& leader, const Sample& sample, Event row, const EventData& data, Dependency needs);
   void add_row(const Event& row, const EventData& data, const Dependency& needs);
@@ -68,6 +72,8 @@ class SegmentDecoder {
   Window window_;
   StackBuilder stacks_;
   Buffer fields_;
+  Buffer attributes_;
+  EventHeaderDecoder event_headers_;
   Sample sample_;  // Cleared only when the layout changes.
   uint64_t sample_layout_ = 0;
   std::array<CachedThread, 256> threads_;

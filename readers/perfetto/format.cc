@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <deque>
 
+#include "converter/analysis/kernel/syscall_names.h"
+#include "converter/base/text/text.h"
+#include "converter/ir/attribute_edits.h"
+#include "converter/ir/conventions.h"
 #include "readers/perfetto/android.h"
 #include "readers/perfetto/ftrace.h"
 #include "readers/perfetto/gpu_counters.h"
@@ -382,6 +386,11 @@ void Reader::read_system_info(const Message& info) {
   uint32_t& cpu_count = trace_.catalog.info.cpu_count;
   cpu_count =
       std::clamp<uint64_t>(info[SystemInfo::kCpuCount], cpu_count, std::max<uint32_t>(cpu_count, Event::kNoCpu));
+  const std::string machine = repair_utf8(Message(info.bytes(SystemInfo::kKernel)).bytes(pftrace::Kernel::kMachine));
+  if (machine.empty()) return;
+  std::string& attributes = trace_.catalog.info.attributes;
+  const std::optional<Value> other = find_property(attributes, kArchitecture);
+  set_property(attributes, kArchitecture, other && other->bytes != machine ? "several" : machine);
 }
 
 void Reader::read_chrome_events(const Message& events) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "converter/analysis/kernel/kernel_records.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "converter/ir/conventions.h"
@@ -31,8 +32,6 @@ constexpr struct DriverMarker {
     {349, 1, 4, 0, 5, 0, 6}, {350, 2, 1, 0, 3, 0, 4}, {484, 1, 2, 0, 4, 3, 5},
 };
 
-constexpr std::string_view kSoftirqNames[] = {"HI",           "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
-                                              "BLOCK_IOPOLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
 constexpr std::string_view kRssNames[] = {"mem.rss.file", "mem.rss.anon", "mem.swap", "mem.rss.shmem"};
 
 void put_text(Buffer& fields, std::string_view text) {
@@ -171,14 +170,12 @@ void Ftrace::add_kernel_marker(uint32_t number, const Message& event) {
 // Interrupts belong to their CPU, not to the thread that they happen to stop.
 void Ftrace::add_interrupt(uint32_t number, const Message& event) {
   const bool is_soft = number == FtraceEvent::kSoftirqEntry || number == FtraceEvent::kSoftirqExit;
-  row_.track = tracks_.named({TrackKind::kLane, fmt::format("{} Cpu {}", is_soft ? "SoftIrq" : "Irq", cpu_)});
+  row_.track = tracks_.named({TrackKind::kLane, interrupt_lane_name(is_soft, cpu_)});
   if (number == FtraceEvent::kIrqEntry) {
-    return add_record(Kind::kBegin,
-                      fmt::format("IRQ ({})", as_utf8(event.bytes(pftrace::Interrupt::kName), repaired_)));
+    return add_record(Kind::kBegin, irq_slice_name(as_utf8(event.bytes(pftrace::Interrupt::kName), repaired_)));
   }
   if (number != FtraceEvent::kSoftirqEntry) return add_record(Kind::kEnd);
-  const uint64_t vector = event[pftrace::Interrupt::kNumber];
-  add_record(Kind::kBegin, vector < std::size(kSoftirqNames) ? kSoftirqNames[vector] : std::string_view());
+  add_record(Kind::kBegin, softirq_slice_name(event[pftrace::Interrupt::kNumber]));
 }
 
 void Ftrace::add_new_task(const Message& event) {

@@ -22,6 +22,7 @@ Threads::Threads(const Firmware& firmware, TraceBuilder& trace) : trace_(trace),
     const auto id = static_cast<uint32_t>(thread.id);  // Records keep only these bits.
     if (threads_.contains(id)) continue;
     threads_[id] = {add_thread(thread.process_id, thread.name.empty() ? invented_name(id) : thread.name), true};
+    trace.catalog.edit(threads_[id].track).is_idle = thread.process_id == kKernelId && thread.name == "idle";
   }
 }
 

@@ -1,5 +1,6 @@
 // The Chrome JSON writer: sends each kind of event to the part that draws it.
 
+#include "converter/analysis/kernel/kernel_slices.h"
 #include "converter/analysis/profile/sample_details.h"
 #include "converter/analysis/slices/flow_ids.h"
 #include "converter/analysis/slices/slice_folder.h"
@@ -262,7 +263,7 @@ WriterFormat writer_format() {
       .carries = KindSet::all(),
       .needs = [](const FormatOptions&) { return WriterNeeds{.first = WriterNeeds::First::kFrameNames}; },
       .open = [](const Workspace& workspace, Output& output) -> std::unique_ptr<Writer> {
-        return std::make_unique<JsonWriter>(workspace, output);
+        return with_kernel_slices(workspace, std::make_unique<JsonWriter>(workspace, output));
       },
   };
 }

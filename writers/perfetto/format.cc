@@ -1,5 +1,6 @@
 #include "writers/perfetto/format.h"
 
+#include "converter/analysis/kernel/kernel_slices.h"
 #include "converter/analysis/profile/sample_details.h"
 #include "converter/analysis/slices/flow_ids.h"
 #include "converter/analysis/slices/slice_folder.h"
@@ -244,7 +245,7 @@ WriterFormat writer_format() {
       .flags = {{kCompressFlag, "", "compress packets with zlib; viewers open the file as it is"}},
       .carries = KindSet::all(),
       .open = [](const Workspace& workspace, Output& output) -> std::unique_ptr<Writer> {
-        return std::make_unique<PerfettoWriter>(workspace, output);
+        return with_kernel_slices(workspace, std::make_unique<PerfettoWriter>(workspace, output));
       },
   };
 }

@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "app/pipeline/privacy/folders.h"
+#include "converter/analysis/kernel/syscall_names.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/conventions.h"
 #include "schemas/chrome_json.h"
@@ -42,6 +43,7 @@ ValueRedaction::Text ValueRedaction::rule_of(const Attribute& attribute) {
   namespace json = chrome_json_schema;
   const std::string_view key = attribute.key;
   if (attribute.kind != AttributeKind::kProperty) return is_thread_key(key) ? Text::kName : Text::kDrop;
+  if (key.starts_with(kArchitecture)) return Text::kName;
   if (key == json::kId || key == json::kId2) return Text::kHexNumber;
   if (key == pprof_property::kMainFile || key == kProcessOrigin) return Text::kPath;
   return is_one_of(key, {json::kPhase, "json.s", "json.bp", "json.cname", "json.displayTimeUnit", kLabelUnit,

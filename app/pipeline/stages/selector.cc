@@ -81,7 +81,10 @@ bool Selector::keeps(const Event& event, TrackId& track) {
 
 // These have two threads. The side of a switch that is not chosen becomes unknown, and such a wakeup a plain record.
 void Selector::add_scheduling(Event event, Chunk& out) {
-  if (!keeps_name(event)) return drop(event);
+  // A chosen switch is not whole without the one that says when the thread came back, which has no name to choose.
+  const bool is_switch = event.kind == Kind::kSwitch;
+  if (!keeps_name(event) && !(is_switch && has_switches_ && event.has(Event::kDerived))) return drop(event);
+  has_switches_ = has_switches_ || is_switch;
   const TrackId other = event.kind == Kind::kWakeup ? event.as_wakeup().woken : event.as_switch().next;
   const bool keeps_own = keeps_track(event.track);
   const bool keeps_other = other != TrackId::kNone && keeps_track(other);
@@ -246,7 +249,7 @@ bool Selector::keeps_name(const Event& event) {
   if (event.kind >= Kind::kBegin && event.kind <= Kind::kAsyncEnd)
     return has_item(names_, is_async(event.kind) ? kAsyncSlicesEvent : kSlicesEvent);
   if (event.kind == Kind::kCounter) return has_item(names_, catalog_[event.track].name);
-  return event.kind == Kind::kSwitch && has_item(names_, "off-cpu");
+  return wants_waits_ && (event.kind == Kind::kSwitch || catalog_[event.type].is_off_cpu);
 }
 
 }  // namespace traceconv

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "app/pipeline/contents/census.h"
 #include "app/pipeline/request.h"
 #include "app/pipeline/stages/stage.h"
+#include "converter/analysis/profile/weight.h"
 #include "converter/analysis/slices/slice_table.h"
 #include "converter/ir/workspace.h"
 
@@ -20,6 +22,7 @@ class Selector final : public Filter {
       : Filter(next),
         catalog_(workspace.catalog),
         names_(workspace.options.events),
+        wants_waits_(workspace.options.weight == kOffCpuEvent || std::ranges::count(names_, kOffCpuEvent) != 0),
         selection_(selection),
         filtered_(filtered),
         open_(workspace) {}
@@ -45,6 +48,8 @@ class Selector final : public Filter {
 
   Catalog& catalog_;
   const std::vector<std::string>& names_;
+  const bool wants_waits_;
+  bool has_switches_ = false;
   const Selection& selection_;
   uint64_t& filtered_;
   IdMap<TrackId, std::optional<bool>> tracks_;

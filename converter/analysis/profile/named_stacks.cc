@@ -91,7 +91,7 @@ void NamedStacks::choose_series() {
       measures_[i] = measure;
       const std::string title = shown_weight_of(series, measure, options).event;
       if (titles.insert(title).second) shown_.event += (shown_.event.empty() ? "" : " + ") + title;
-    } else if (series.role != Series::Role::kOffCpu) {
+    } else if (series.role != Series::Role::kOffCpu && !(series.is_switches && best.role == Series::Role::kOffCpu)) {
       workspace_.losses.add_named({id, "left out events other than the one shown (choose with --event)"}, series.name,
                                   series.only_names_code ? 0 : series.events);
     }

@@ -104,6 +104,7 @@ void Profile::add_event(const Event& event) {
   Totals totals{.series = series_of(event.type, is_sample), .count = 1};
   Series& series = series_[totals.series];
   ++series.events;
+  series.is_switches |= event.kind == Kind::kSwitch;
   if (event.kind <= Kind::kInstant && event.has(Event::kHasValue) && series.name != kOtherRecords) {
     series.has_weight |= is_sample || event.value != 1;  // Most tracepoints weigh 1, which their count says already.
     totals.weight = event.signed_value();

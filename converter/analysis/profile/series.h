@@ -20,6 +20,7 @@ struct Series {
   bool is_aggregate = false;
   bool is_thread_samples = false;  // Of the .NET runtime.
   bool only_names_code = false;    // Such records are shown only if there is nothing else, and are not missed.
+  bool is_switches = false;        // These records are what the time off the CPU is made of.
 
   uint64_t events = 0;
   int64_t total_weight = 0;  // Of samples and records.

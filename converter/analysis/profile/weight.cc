@@ -29,10 +29,13 @@ std::optional<Value> find_weight(std::string_view attributes, std::string_view n
 }  // namespace
 
 WeightChoice weight_choice(const FormatOptions& options) {
-  if (options.weight.empty()) return WeightChoice::kDefault;
+  if (options.weight.empty()) {
+    const bool only_waits = options.events.size() == 1 && options.events[0] == kOffCpuEvent;
+    return only_waits ? WeightChoice::kOffCpu : WeightChoice::kDefault;
+  }
   if (options.weight == "count") return WeightChoice::kCount;
   if (options.weight == "period") return WeightChoice::kPeriod;
-  return options.weight == "off-cpu" ? WeightChoice::kOffCpu : WeightChoice::kField;
+  return options.weight == kOffCpuEvent ? WeightChoice::kOffCpu : WeightChoice::kField;
 }
 
 std::optional<FieldValue> WeightField::value_in(const Event& event) {

@@ -11,7 +11,10 @@
 
 namespace traceconv {
 
-// What --weight asks of a profile.
+// What --event and --weight call the time that threads spent waiting.
+constexpr std::string_view kOffCpuEvent = "off-cpu";
+
+// What --weight asks of a profile. `--event off-cpu` alone asks for that weight too.
 enum class WeightChoice : uint8_t { kDefault, kCount, kPeriod, kOffCpu, kField };
 
 WeightChoice weight_choice(const FormatOptions& options);

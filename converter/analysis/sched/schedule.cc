@@ -55,6 +55,8 @@ void Schedule::add_switch(const Event& event) {
   if (cpu >= running_.size()) running_.resize(cpu + size_t{1});
   const TrackId next = unless_idle(change.next);
   const TrackId before = std::exchange(running_[cpu], next);
+  // The switch before has said who enters.
+  if (!change.prev_known && event.has(Event::kDerived) && next != TrackId::kNone && before == next) return;
   const TrackId prev = change.prev_known ? unless_idle(event.track) : before;
 
   const Event* cause = &event;

@@ -1,4 +1,5 @@
 // The scheduler's tracepoints: who left a CPU and why, who entered it, and who was woken.
+// Only the layouts depend on tracefs. For system calls and interrupts, see converter/analysis/kernel.
 #pragma once
 
 #include <algorithm>

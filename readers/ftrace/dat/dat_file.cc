@@ -109,12 +109,14 @@ void read_plain_option(DatOption id, ByteCursor data, DatFile& file) {
   if (id == DatOption::kTscToNs) file.time.read_tsc(data);
   if (id == DatOption::kTimeShift) file.time.read_guest_shift(data);
   if (id == DatOption::kTraceClock) file.clock = chosen_clock(data.rest());
+  if (id == DatOption::kLastBootInfo) file.previous_boot.read_info(data.rest());
   if (id == DatOption::kCpuCount) {
     file.cpu_count = std::clamp(data.read<uint32_t>("number of CPUs"), file.cpu_count, kMaxCpus);
   }
   if (id == DatOption::kUname) {
     std::string_view rest = scan::after(until_nul(data.rest()), " ");  // "Linux HOST RELEASE MACHINE"
     file.hostname = repair_utf8(scan::take_until(rest, ' '));
+    file.architecture = repair_utf8(scan::after(trim(rest), " "));
   }
 }
 

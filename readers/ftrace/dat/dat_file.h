@@ -11,6 +11,7 @@
 #include "converter/base/input.h"
 #include "converter/ir/losses.h"
 #include "readers/common/linux/tracing_data.h"
+#include "readers/ftrace/dat/previous_boot.h"
 #include "readers/ftrace/dat/time_options.h"
 
 namespace traceconv::ftrace {
@@ -30,6 +31,8 @@ struct DatFile {
   TimeOptions time;
   std::string clock;  // "local", "mono"; empty if unknown.
   std::string hostname;
+  std::string architecture;
+  PreviousBoot previous_boot;
   uint32_t cpu_count = 0;
   std::vector<Stream> streams;
   std::vector<Stream> texts;
@@ -57,6 +60,8 @@ enum class DatOption : uint16_t {
   kPrintk = 20,
   kCmdlines = 21,
   kBufferText = 22,
+  kLastBootInfo = 24,
+  kModules = 25,
 };
 
 // Up to `size` bytes of the file, kept in `storage`.

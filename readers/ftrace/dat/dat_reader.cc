@@ -1,8 +1,11 @@
 #include "readers/ftrace/dat/dat_reader.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
+#include "converter/analysis/kernel/syscall_names.h"
+#include "converter/ir/attribute_edits.h"
 #include "readers/common/linux/markers.h"
 #include "readers/ftrace/dat/run_decoder.h"
 #include "readers/ftrace/loss_kinds.h"
@@ -30,6 +33,7 @@ void describe_trace(const DatFile& file, TraceBuilder& trace) {
   info.cpu_count = std::max(info.cpu_count, file.cpu_count);
   info.pointer_size = file.kernel.abi.long_size;
   if (info.hostname.empty()) info.hostname = file.hostname;
+  if (!file.architecture.empty()) set_property(info.attributes, kArchitecture, file.architecture);
   describe_clock(file, trace);
 }
 
@@ -47,6 +51,13 @@ std::vector<size_t> in_order_of_start(const std::vector<Run>& runs) {
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return runs[a].first_ns < runs[b].first_ns; });
   return order;
+}
+
+// If the instance was saved without its name, the file has no other.
+bool is_of_previous_boot(const Stream& stream, const DatFile& file) {
+  const auto& instances = file.previous_boot.instances;
+  if (instances.empty() || !stream.instance.empty()) return instances.contains(stream.instance);
+  return std::ranges::all_of(file.streams, [](const Stream& other) { return other.instance.empty(); });
 }
 
 void commit_job(DecodeJob& job, MarkerTracks& marker_tracks, const DatContext& context) {
@@ -73,11 +84,18 @@ void decode_runs(const DatContext& context, const std::vector<Run>& runs, Input&
   const std::vector<size_t> order = in_order_of_start(runs);
 
   MarkerTracks marker_tracks(trace);
-  std::vector<std::unique_ptr<RunDecoder>> decoders(trace.pool.threads());
-  for (auto& decoder : decoders) decoder = std::make_unique<RunDecoder>(context, trace.threads.global_track());
-  OrderedJobs<DecodeJob> jobs(
-      trace.pool, trace.budget, [&](DecodeJob& job) { decoders[WorkerPool::thread_index()]->decode(job); },
-      [&](DecodeJob& job) { commit_job(job, marker_tracks, context); });
+  const KernelSymbols old_symbols(context.file.kernel.kallsyms, &context.file.previous_boot);
+  const DatContext old_context{context.input, context.file, context.classes, old_symbols, context.tasks, trace};
+  const TrackId global_track = trace.threads.global_track();
+  std::vector<std::array<std::unique_ptr<RunDecoder>, 2>> decoders(trace.pool.threads());
+  const auto decode = [&](DecodeJob& job) {
+    const bool is_old = is_of_previous_boot(*job.run->stream, context.file);
+    std::unique_ptr<RunDecoder>& decoder = decoders[WorkerPool::thread_index()][is_old ? 1 : 0];
+    if (decoder == nullptr) decoder = std::make_unique<RunDecoder>(is_old ? old_context : context, global_track);
+    decoder->decode(job);
+  };
+  OrderedJobs<DecodeJob> jobs(trace.pool, trace.budget, decode,
+                              [&](DecodeJob& job) { commit_job(job, marker_tracks, context); });
 
   uint64_t bytes_done = 0;
   for (size_t i = 0; i < order.size(); ++i) {

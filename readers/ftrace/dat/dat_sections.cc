@@ -104,7 +104,7 @@ class SectionReader {
       if (id == DatOption::kDone) return data.read<uint64_t>("offset of the next options");
       if (id == DatOption::kBuffer || id == DatOption::kBufferText) {
         read_buffer(id, data);
-      } else if (id >= DatOption::kHeaderInfo && id <= DatOption::kCmdlines) {
+      } else if ((id >= DatOption::kHeaderInfo && id <= DatOption::kCmdlines) || id == DatOption::kModules) {
         kernel_sections_[id] = data.read<uint64_t>("offset of a section");
       } else {
         read_plain_option(id, data, file_);
@@ -142,15 +142,19 @@ class SectionReader {
         {DatOption::kPrintk, &TracingData::read_printk_strings},
         {DatOption::kCmdlines, &TracingData::read_task_names},
     };
-    Buffer storage;
-    for (const auto& [id, read] : kParts) {
-      if (!kernel_sections_.contains(id)) continue;
-      try {
-        ByteCursor in = contents(section_at(kernel_sections_[id], id), storage);
-        (file_.kernel.*read)(in);
-      } catch (const InputError& error) {
-        losses_.add(kDamagedBlock, input_.place(error.offset()), 1, error.cause());
-      }
+    for (const auto& part : kParts) read_section(part.first, [&](ByteCursor& in) { (file_.kernel.*part.second)(in); });
+    read_section(DatOption::kModules, [&](ByteCursor& in) { file_.previous_boot.read_modules(in.rest()); });
+  }
+
+  template <typename Read>
+  void read_section(DatOption id, Read read) {
+    if (!kernel_sections_.contains(id)) return;
+    try {
+      Buffer storage;
+      ByteCursor in = contents(section_at(kernel_sections_[id], id), storage);
+      read(in);
+    } catch (const InputError& error) {
+      losses_.add(kDamagedBlock, input_.place(error.offset()), 1, error.cause());
     }
   }
 

@@ -3,6 +3,8 @@
 #include <array>
 #include <string>
 
+#include "readers/common/linux/event_header.h"
+
 namespace traceconv::ftrace {
 namespace {
 
@@ -31,6 +33,7 @@ constexpr SpecialEvent kSpecialEvents[] = {
 Role find_role(const TracepointFormat& format, EventClass& result) {
   if ((result.switch_layout = SchedSwitchLayout::of(format))) return Role::kSwitch;
   if ((result.wakeup_layout = SchedWakeupLayout::of(format))) return Role::kWakeup;
+  if (event_header_offset(format)) return Role::kEventHeader;
   for (const SpecialEvent& special : kSpecialEvents) {
     if (special.system != format.system || special.name != format.name) continue;
     const std::array places{&result.first, &result.second, &result.third};

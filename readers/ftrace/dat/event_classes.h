@@ -23,7 +23,8 @@ enum class Role : uint8_t {
   kNewTask,  // pid, comm, and clone_flags unless it is sched_process_fork
   kRename,   // newcomm
   // From here on, the fields are not just repacked.
-  kUnknown,      // It has no format.
+  kUnknown,  // It has no format.
+  kEventHeader,
   kMarker,       // ip, buf
   kBprint,       // ip, buf, fmt
   kBputs,        // ip, str

@@ -22,7 +22,8 @@ FrameId FrameCache::kernel_frame(uint64_t address, bool is_return) {
 MappingId FrameCache::kernel_mapping() {
   if (mapping_ != MappingId::kNone) return mapping_;
   Module module = kernel_module();
-  module.look_up = !workspace_.options.symbols.kallsyms.empty() || !workspace_.options.symbols.vmlinux.empty();
+  const SymbolOptions& options = workspace_.options.symbols;
+  module.look_up = !symbols_.is_of_previous_boot() && (!options.kallsyms.empty() || !options.vmlinux.empty());
   const uint64_t start = std::min(symbols_.lowest_address(), uint64_t{1} << (long_size_ == 8 ? 63 : 30));
   const uint64_t end = long_size_ == 8 ? UINT64_MAX : UINT32_MAX;
   return mapping_ = workspace_.catalog.intern(Mapping{workspace_.catalog.intern(module), start, end});

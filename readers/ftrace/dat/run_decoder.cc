@@ -27,7 +27,8 @@ RunDecoder::RunDecoder(const DatContext& context, TrackId global_track)
     : context_(context),
       abi_(context.file.kernel.abi),
       global_track_(global_track),
-      frames_(context.trace, context.symbols, abi_.long_size) {}
+      frames_(context.trace, context.symbols, abi_.long_size),
+      event_headers_(context.trace.catalog) {}
 
 void RunDecoder::decode(DecodeJob& job) {
   job_ = &job;
@@ -131,6 +132,8 @@ bool RunDecoder::add_special(const EventClass& event, std::string_view payload) 
   const Event row{.time_ns = time_ns_, .type = event.type, .track = track_, .cpu = cpu_};
   attributes_.clear();
   switch (event.role) {
+    case Role::kEventHeader:
+      return add_described(event, payload, row);
     case Role::kMarker:
       return add_marker(event, payload, row);
     case Role::kBprint:
@@ -146,6 +149,13 @@ bool RunDecoder::add_special(const EventClass& event, std::string_view payload) 
     default:
       return false;
   }
+}
+
+bool RunDecoder::add_described(const EventClass& event, std::string_view payload, Event row) {
+  const size_t offset = std::min<size_t>(event_header_offset(event.tracepoint->format()).value_or(0), payload.size());
+  row.type = event_headers_.decode(payload.substr(offset), event.bare_type, attributes_);
+  if (row.type != TypeId::kNone) add_row(row, {});
+  return row.type != TypeId::kNone;
 }
 
 bool RunDecoder::add_call(const EventClass& event, std::string_view payload, Event row) {
@@ -186,7 +196,8 @@ bool RunDecoder::add_printk(const EventClass& event, std::string_view payload, c
   if (!contents) return false;
   const bool is_plain = event.role == Role::kBputs;
   const uint64_t address = unsigned_value(is_plain ? *event.second : *event.third, payload);
-  const std::optional<std::string_view> format = context_.file.kernel.strings.find(address);
+  const std::optional<std::string_view> format =
+      context_.file.kernel.strings.find(context_.symbols.current_address(address));
   text_.clear();
   if (!format) {
     text_.append(fmt::format("[no format at {:#x}] {}", address, is_plain ? "" : to_hex(*contents)));

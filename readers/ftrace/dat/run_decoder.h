@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "readers/common/linux/event_header.h"
 #include "readers/ftrace/dat/frame_cache.h"
 #include "readers/ftrace/dat/survey.h"
 
@@ -45,6 +46,7 @@ class RunDecoder {
   bool pack_fields(const EventClass& event, std::string_view payload);
   bool add_tracepoint(const EventClass& event, std::string_view payload);
   bool add_special(const EventClass& event, std::string_view payload);
+  bool add_described(const EventClass& event, std::string_view payload, Event row);
   bool add_call(const EventClass& event, std::string_view payload, Event row);
   bool add_marker(const EventClass& event, std::string_view payload, Event row);
   bool add_printk(const EventClass& event, std::string_view payload, const Event& row);
@@ -61,6 +63,7 @@ class RunDecoder {
   const TrackId global_track_;
   RunLoader loader_;
   FrameCache frames_;
+  EventHeaderDecoder event_headers_;
 
   DecodeJob* job_ = nullptr;
   uint16_t cpu_ = 0;

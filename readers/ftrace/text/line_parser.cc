@@ -163,6 +163,8 @@ LineForm LineParser::parse_named(std::string_view body, TextLine& line) {
     const std::string_view source = take_message_source(body);
     fields_.add_text(name_ == "bprint" ? "buf" : "str", body);
     fields_.add_text("ip_symbol", source);
+  } else if ((name_ == "sys_enter" || name_ == "sys_exit") && body.starts_with("NR ")) {
+    fields_.add_numbered_syscall(body.substr(3));
   } else if (name_.starts_with("sys_enter_") && !scan::contains(body, "=")) {
     fields_.add_syscall_arguments(body);
   } else if (name_.starts_with("sys_exit_")) {

@@ -21,6 +21,7 @@ std::string_view system_of(std::string_view event_name) {
       {"sched_", "sched"},     {"sys_enter_", "syscalls"}, {"sys_exit_", "syscalls"},  {"softirq_", "irq"},
       {"irq_handler_", "irq"}, {"cpu_idle", "power"},      {"cpu_frequency", "power"}, {"clock_", "power"},
       {"task_", "task"},       {"block_", "block"},        {"binder_", "binder"},      {"workqueue_", "workqueue"}};
+  if (event_name == "sys_enter" || event_name == "sys_exit") return "raw_syscalls";
   for (const auto& [prefix, system] : kSystems) {
     if (event_name.starts_with(prefix)) return system;
   }
@@ -108,6 +109,11 @@ void TextFields::add_syscall_result(std::string_view body) {
   const std::optional<uint64_t> result = scan::c_number<uint64_t>(body);
   if (!result) return add_pairs(body);
   fields_.push_back({"ret", body, FieldKind::kInt64, *result});
+}
+
+void TextFields::add_numbered_syscall(std::string_view body) {
+  add("id", scan::take_until(body, ' '));
+  scan::take_prefix(body, "= ") ? add("ret", body) : add_text("args", body);
 }
 
 // Takes trace-cmd's "comm:pid [prio]", and leaves what follows it.

@@ -24,6 +24,8 @@ class TextFields {
   // "fd: 3, buf: 7ffe0b", where all numbers are hex.
   void add_syscall_arguments(std::string_view body);
   void add_syscall_result(std::string_view body);
+  // "0 (3, 7ffe0b, 200, 0, 0, 0)" or "0 = 512".
+  void add_numbered_syscall(std::string_view body);
   // Both take the kernel's spelling and trace-cmd's. With nothing as the result, the fields are still there.
   std::optional<SchedSwitch> add_switch(std::string_view body);
   std::optional<SchedWakeup> add_wakeup(std::string_view body);
