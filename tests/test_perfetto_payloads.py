@@ -120,7 +120,8 @@ def test_logs_uids_and_packages(phone, tmp_path):
 def test_a_package_goes_with_its_process_and_redaction_takes_messages(phone, tmp_path):
     convert(phone, tmp_path / "shop.tcir", "--pid", "10")
     assert b"com.shop" in (tmp_path / "shop.tcir").read_bytes()
-    assert b"com.other" not in (tmp_path / "shop.tcir").read_bytes()
+    for package in (b"com.other", b"com.bank"):
+        assert package not in (tmp_path / "shop.tcir").read_bytes()
     assert b"empty" not in run(phone, "-o", "-", "--to", "perfetto", "--redact").stdout
 
 

@@ -195,7 +195,7 @@ TEST(PerfettoReader, KeepsWholePacketsAroundDamage) {
 
 TEST(PerfettoReader, CountsWhatItDoesNotDecode) {
   test::Trace trace;
-  trace.read(reader_format(), packet(msg(39, "")) + packet(msg(999, "")) + packet(msg(999, "")) +
+  trace.read(reader_format(), packet(msg(56, "")) + packet(msg(999, "")) + packet(msg(999, "")) +
                                   packet(msg(1, msg(2, num(1, 5) + msg(4000, "")))) +
                                   packet(num(8, 1) + msg(11, num(9, 3) + msg(1234, ""))) +
                                   packet(num(8, 1) + msg(11, msg(6, num(2, 'O')))));
@@ -203,7 +203,7 @@ TEST(PerfettoReader, CountsWhatItDoesNotDecode) {
   for (const Loss& loss : trace.losses.list()) {
     for (const auto& [name, count] : loss.by_name) names += name + "=" + std::to_string(count) + ";";
   }
-  EXPECT_EQ(names, "ftrace event 4000=1;legacy phase O=1;TrackEvent 1234=1;android_log=1;payload 999=2;");
+  EXPECT_EQ(names, "ftrace event 4000=1;legacy phase O=1;TrackEvent 1234=1;heap_graph=1;payload 999=2;");
 }
 
 TEST(PerfettoReader, LeavesNoHalfArgumentBehind) {
