@@ -105,8 +105,8 @@ class PageEncoder {
     if (row != nullptr) add_keys_of_row(line, *row);
     if (line.phase == 'C') add_series(index);
     if (!attributes_.keys.empty()) out_.append(attributes_.keys.view());
-    // To Perfetto, a counter without `args` is an error.
-    if (!attributes_.args.empty() || attributes_.phase == "C") {
+    // To Perfetto, a counter without `args` is an error, and to speedscope a profile's chunk.
+    if (!attributes_.args.empty() || attributes_.phase == "C" || attributes_.phase == "P") {
       out_.append(",\"args\":{");
       out_.append(attributes_.args.view());
       close_list(out_, '}');
