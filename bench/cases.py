@@ -21,6 +21,7 @@ class Peer:
 
 PERF_SCRIPT = Peer("perf script", "perf script -i {input}")
 PERF_NO_INLINE = Peer("perf script --no-inline", "perf script --no-inline -i {input}")
+PERF_REPORT = Peer("perf report", "perf report --children -g none --no-inline --stdio -i {input}")
 SAMPLY = Peer("samply import", "samply import --save-only -o profile.json {input}")
 SIMDJSON = Peer("simdjson walk", "{build}/simdjson_walk {input}")
 SIMDJSON_WINDOWS = Peer("simdjson walk in windows", "{build}/simdjson_walk {input} --windows")
@@ -48,7 +49,7 @@ class Goal:
 class Case:
     name: str
     input: str
-    output: str  # An extension; for a folder of inputs, a format name.
+    output: str  # An extension, or "top" for that command; for a folder of inputs, a format name.
     goals: tuple[Goal, ...] = ()
     options: tuple[str, ...] = ()
     peak_limit_bytes: int | None = 128 * MB
@@ -77,6 +78,7 @@ SMALL_BUDGET_LIMIT = (64 << 20) * 5 // 4
 CASES = (
     Case("stacks-nettrace", "stacks.perf", "nettrace", STACKS, threads=True),
     Case("stacks-pprof", "stacks.perf", "pprof", STACKS, threads=True),
+    Case("stacks-top", "stacks.perf", "top", beside(PERF_REPORT, target=35)),
     Case("stacks-tcir", "stacks.perf", "nettrace", beside(FROM_PERF, target=1), through="tcir"),
     Case("tracepoints", "tracepoints.perf", "nettrace", TRACEPOINTS, threads=True),
     Case("dwarf", "dwarf.perf", "nettrace", DWARF, threads=True),

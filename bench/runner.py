@@ -103,6 +103,8 @@ def convert(conversion: Conversion, output: str, settings: Settings) -> None:
     report.unlink(missing_ok=True)
     is_batch = conversion.source.is_dir()
     words = ["batch", source, "--out-dir", ".", "--to", output] if is_batch else [source, "-o", f"out.{output}"]
+    if output == "top":
+        words = ["top", source]
     argv = [str(conversion.program), *words, *conversion.options]
     codes = (1,) if is_batch else (0,)  # The batch has files that cannot be converted.
     if not conversion.runs:

@@ -1,7 +1,8 @@
 """Reduces a case's runs to medians and ratios, and holds them against the goals."""
 
 from dataclasses import dataclass, field
-from statistics import median
+from itertools import pairwise
+from statistics import geometric_mean, median
 
 from cases import MB, MEMORY_GROWTH_LIMIT, TIME_GROWTH_SLACK, TWO_THREAD_GOAL, Goal
 from counts import is_broken
@@ -88,8 +89,9 @@ def check_threads(speedup: float) -> Check:
 
 
 def check_beside(new: Conversion, old: Conversion) -> Check:
-    """Round by round, since a machine's speed drifts."""
-    ratio = median(ours.wall_s / theirs.wall_s for ours, theirs in zip(new.runs, old.runs))
+    """Two rounds at a time, since a machine's speed drifts, and the order within a round may matter."""
+    ratios = [ours.wall_s / theirs.wall_s for ours, theirs in zip(new.runs, old.runs)]
+    ratio = median([geometric_mean(pair) for pair in pairwise(ratios)] or ratios)
     return Check(f"{times(ratio)} the time of the old build (limit {times(SLOWDOWN_LIMIT)})", ratio <= SLOWDOWN_LIMIT)
 
 

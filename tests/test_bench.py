@@ -57,8 +57,8 @@ def test_a_slowdown_is_judged_round_by_round():
     def took(*seconds):
         return SimpleNamespace(runs=[SimpleNamespace(wall_s=each) for each in seconds])
 
-    assert check_beside(took(1.04, 2.08, 9), took(1, 2, 1)).met
-    assert not check_beside(took(1.06, 2.12, 1), took(1, 2, 9)).met
+    assert check_beside(took(1.3, 2, 1.3, 1, 9), took(1, 2.6, 1, 1.3, 1)).met
+    assert not check_beside(took(1.06, 2.12, 1.06, 1), took(1, 2, 1, 9)).met
 
 
 def test_fails_on_a_dropped_event(tmp_path):
