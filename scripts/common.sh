@@ -119,6 +119,7 @@ need_oracles() {
   tools/perfetto-query --install >/dev/null
   tools/speedscope-check --install >/dev/null
   tools/devtools-check --install >/dev/null
+  tools/browser --install >/dev/null
 }
 
 # configure FOLDER [CMAKE_OPTION...]. TRACECONV_WERROR=ON in the environment turns warnings into errors.

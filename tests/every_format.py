@@ -20,6 +20,7 @@ EXTENSIONS = {
     "pprof": ".pprof",
     "folded": ".folded",
     "flamegraph": ".html",
+    "table": ".csv",
     "ir": ".tcir",
 }
 

@@ -4,7 +4,7 @@ source_figures.py asks the source's tool. Each test here asks one viewer about o
 only by the rounding that the viewer's unit forces, which each test states as its slack.
 """
 
-import json
+import csv
 import re
 import zipfile
 from collections import Counter
@@ -25,7 +25,8 @@ from every_format import (
     samples_for,
     write_all,
 )
-from harness import TESTDATA, expected, parse_folded
+from flame_page import stacks_in
+from harness import TESTDATA, expected
 from source_figures import OTHERS, UNIT_NS
 
 # What a viewer has no way to show. Its test is skipped with the reason; test_matrix.py counts those events.
@@ -161,20 +162,17 @@ def test_speedscope_on_folded(case):
 
 def test_flame_graph(case):
     """The figures that the page draws and puts in its tooltips. test_flamegraph.py reads them off the screen."""
-    page = case.outputs["flamegraph"].read_text()
-    profile = json.loads(re.search(r'<script id="profile" type="application/json">(.*?)</script>', page, re.S)[1])
+    skip_if_negative(case)
     shown = Counter()
-    for name, own_value in zip(profile["frames"][1::4], profile["frames"][3::4]):
-        shown[profile["names"][name]] += own_value
-    shown[OTHERS] = profile["frames"][2] - shown.total()
-    weights = weights_of(case)
-    if profile["pruned"] or profile["negative"]:
-        # It has room for 200,000 frames and none for negative stacks, and its footer says so. The total must hold.
-        stacks = parse_folded(case.outputs["folded"].read_text())
-        assert shown.total() == sum(value for value in stacks.values() if value > 0)
-        assert sum(stacks.values()) == sum(weights.values())
-    else:
-        assert_profile_agrees(case, shown)
+    for stack, value in stacks_in(case.outputs["flamegraph"]).items():
+        shown[stack[-1]] += value
+    assert_profile_agrees(case, shown)
+
+
+def test_table(case):
+    """`top` prints these rows, as test_top.py shows."""
+    with case.outputs["table"].open(newline="") as file:
+        assert_profile_agrees(case, {row["name"].removeprefix("'"): int(row["self"]) for row in csv.DictReader(file)})
 
 
 def by_method(stacks):
@@ -305,10 +303,6 @@ def test_speedscope_on_json(case):
     """It shows samples and slices alike. So it must show the text's times, which Perfetto compares with the source."""
     skip_if_it_cannot(case, "timeline")
     skip_if_it_cannot(case, "speedscope")
-    if case.path.name == "devtools-141-chunk-without-data.json":
-        with pytest.raises(AssertionError, match="Failed to load"):
-            oracles.speedscope(case.path)
-        pytest.skip("speedscope refuses the original for a chunk without data, which the output keeps")
     (shown,) = oracles.speedscope(case.outputs["chrome-json"])
     if case.path.parent.name == "chrome-json" and expected(case.path)["text"]["v8_samples"]:
         # Of a trace with V8's profiles it shows only those, as it does of the original.

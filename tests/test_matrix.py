@@ -1,6 +1,5 @@
 """Every file to every writer, opened by that format's real consumer, which must find as many events as the IR has."""
 
-import json
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -17,9 +16,10 @@ from every_format import (
     samples_for,
     write_all,
 )
+from flame_page import Page, stacks_in
 from harness import ROOT, info, parse_folded, run_program
 from ir_files import write_ir
-from oracles import chromium_dom, nettrace_summary, perfetto_queries, pprof_raw
+from oracles import nettrace_summary, perfetto_queries, pprof_raw
 from random_traces import random_trace
 
 SOURCES = [
@@ -222,14 +222,9 @@ def test_pprof(trace):
         assert samples == trace.count("SAMPLE", lambda row: not is_total(row))
 
 
-def page_total(page):
-    frames = json.loads(re.search(r'"frames":(\[.*?\])', page.read_text(errors="replace"))[1])
-    return frames[2]
-
-
 def test_folded_and_the_flame_graph_agree(trace):
     stacks = parse_folded(trace.outputs["folded"].read_bytes().decode())
-    assert page_total(trace.outputs["flamegraph"]) == sum(value for value in stacks.values() if value > 0)
+    assert sum(stacks_in(trace.outputs["flamegraph"]).values()) == sum(value for value in stacks.values() if value > 0)
     shown = trace.count() - trace.losses["folded.not_carried"]
     assert stacks or shown == 0
 
@@ -240,7 +235,7 @@ FIRST, *LATER = samples_for(MATRIX)
 @pytest.mark.parametrize("sample", [FIRST, *(pytest.param(*c.values, id=c.id, marks=pytest.mark.full) for c in LATER)])
 def test_chromium(sample, tmp_path):
     outputs, _ = write_all(sample.path(tmp_path), tmp_path, *sample.options, writers=["folded", "flamegraph"])
-    shown = re.search(r'<span id="total">(.*?)</span>', chromium_dom(outputs["flamegraph"]))[1]
+    shown = Page("chromium", outputs["flamegraph"]).text("total")
     total = sum(parse_folded(outputs["folded"].read_text()).values())
     number, _, unit = shown.partition(" ")
     scale = {"µs": 1e3, "ms": 1e6, "s": 1e9, "KiB": 2**10, "MiB": 2**20}.get(unit, 1)

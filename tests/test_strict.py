@@ -16,7 +16,7 @@ CHROMIUM = TESTDATA / "perfetto/rec-chromium-156.pftrace.gz"
 TIMELINES = ("chrome-json", "perfetto", "nettrace", "ir")
 # A profile has no counters or flows, and folded stacks and flame graphs show one event.
 PROFILES = {"pprof": {"not_carried"}, "folded": {"not_carried", "other_event"}}
-PROFILES["flamegraph"] = PROFILES["folded"]
+PROFILES["flamegraph"] = PROFILES["table"] = PROFILES["folded"]
 
 CPU_ALONE = "fp pipe zstd pipe-zstd threads big-endian buildid-mmap-clock flat-period node jitdump".split()
 HEALTHY = [

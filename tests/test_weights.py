@@ -173,3 +173,11 @@ def test_the_cpu_column_of_a_dotnet_profile_is_shown(tmp_path):
     convert(source, tmp_path / "out.pprof")
     total = sum(flat for flat, _ in pprof_top(tmp_path / "out.pprof", "-unit=ns").values())
     assert perfview_views(tmp_path / "out.nettrace")["metric"] == pytest.approx(total, rel=1e-6)
+
+
+def test_speedscope_opens_a_large_pprof(tmp_path):
+    """It reads only the first member of a gzip file."""
+    (tmp_path / "in.folded").write_text("".join(f"main;{i:04}{'x' * 300} 2\n" for i in range(2500)))
+    convert(tmp_path / "in.folded", tmp_path / "out.pprof")
+    (shown,) = speedscope(tmp_path / "out.pprof")
+    assert (shown["total"], len(shown["self"])) == (5000, 2501)

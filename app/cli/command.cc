@@ -21,6 +21,7 @@ Exit codes:
   2  usage error
   3  the input is damaged or cut short; every whole record was converted
   4  the machine failed (I/O, disk, memory); a retry may help
+  5  diff found growth above --fail-above
 )";
 
 std::string usage_line(const Command& command) {
@@ -95,8 +96,8 @@ ExitCode dispatch(std::vector<std::string> words, const std::vector<Command>& co
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {convert_command(), batch_command(), info_command(),   formats_command(),
-          capture_command(), json_command(),  profile_command()};
+  return {convert_command(), batch_command(),   info_command(), top_command(),    diff_command(),
+          formats_command(), capture_command(), json_command(), profile_command()};
 }
 
 std::vector<FlagGroup> flags_of(const Command& command, const FormatList& formats) {

@@ -23,6 +23,8 @@ struct Command {
 Command convert_command();
 Command batch_command();
 Command info_command();
+Command top_command();
+Command diff_command();
 Command formats_command();
 Command capture_command();
 Command json_command();

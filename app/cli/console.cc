@@ -59,7 +59,7 @@ std::string describe_loss_line(const Loss& loss) {
                      show_count(loss.count), place);
 }
 
-void say_outcome(const Report& report, bool quiet) {
+void say_outcome(const Report& report, bool quiet, bool says_nothing_written) {
   const std::string subject =
       report.inputs.size() == 1 && report.inputs[0].path != "-" ? report.inputs[0].path + ": " : "";
   for (const Loss& loss : report.losses) {
@@ -71,7 +71,7 @@ void say_outcome(const Report& report, bool quiet) {
   }
   if (report.failed()) {
     say(report.error);
-  } else if (!quiet) {
+  } else if (!quiet && (says_nothing_written || !report.outputs.empty())) {
     say_written(report);
   }
 }

@@ -16,7 +16,7 @@ void say(std::string_view message);
 
 std::string describe_loss_line(const Loss& loss);
 // The losses, then the error or what was written. When `quiet`, only damage and the error.
-void say_outcome(const Report& report, bool quiet);
+void say_outcome(const Report& report, bool quiet, bool says_nothing_written = true);
 
 // A bar on standard error, if that is a terminal and the work takes long enough to need one.
 class ProgressBar {

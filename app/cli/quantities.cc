@@ -80,6 +80,14 @@ uint64_t parse_size(std::string_view flag, std::string_view text) {
   return *size;
 }
 
+double parse_percent(std::string_view flag, std::string_view text) {
+  constexpr int64_t kScale = 1'000'000;
+  static constexpr Unit kUnits[] = {{"", kScale}, {"%", kScale}};
+  const std::optional<int64_t> scaled = parse_scaled(text, kUnits);
+  if (!scaled) throw UsageError(fmt::format("--{} needs a percentage such as 20%, not '{}'", flag, text));
+  return static_cast<double>(*scaled) / kScale;
+}
+
 std::string show_count(uint64_t count) {
   std::string text = std::to_string(count);
   for (size_t at = text.size(); at > 3; at -= 3) text.insert(at - 3, ",");

@@ -200,6 +200,10 @@ Request request_from(const Arguments& arguments, const FormatList& formats) {
   request.selection = selection_from(arguments);
   request.name_by = arguments.value("name-by");
   request.redact = arguments.has("redact");
+  for (const Flag& flag : selection_flags().flags) {
+    for (const std::string& value : arguments.values(flag.name))
+      request.selection_text += fmt::format(" --{}{}{}", flag.name, flag.value_name.empty() ? "" : " ", value);
+  }
   request.split.every_ns = time_at_least(arguments, "split-every", 1).value_or(0);
   if (arguments.has("split-size")) request.split.size = parse_size("split-size", arguments.value("split-size"));
   request.offsets_ns = offsets_from(arguments);

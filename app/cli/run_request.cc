@@ -23,6 +23,11 @@ Report with_report_file(const Request& request, const Arguments& arguments, cons
 }
 
 Report run_request(Request request, const Arguments& arguments, const FormatList& formats) {
+  return run_request(std::move(request), arguments,
+                     [&](const Request& prepared) { return convert(prepared, formats); });
+}
+
+Report run_request(Request request, const Arguments& arguments, const std::function<Report(const Request&)>& run) {
   if (std::count(request.inputs.begin(), request.inputs.end(), "-") != 0 && ::isatty(STDIN_FILENO) != 0) {
     throw UsageError("standard input is a terminal; name a file, or pipe a trace in");
   }
@@ -36,7 +41,7 @@ Report run_request(Request request, const Arguments& arguments, const FormatList
     bar.show(kActivities[static_cast<size_t>(progress.phase)], progress.fraction, progress.events, "events");
     return true;
   };
-  return with_report_file(request, arguments, [&] { return convert(request, formats); });
+  return with_report_file(request, arguments, [&] { return run(request); });
 }
 
 ExitCode run_and_say(Request request, const Arguments& arguments, const FormatList& formats) {

@@ -12,6 +12,7 @@ Report with_report_file(const Request& request, const Arguments& arguments, cons
 
 // Converts with a progress bar, and writes the file of --report.
 Report run_request(Request request, const Arguments& arguments, const FormatList& formats);
+Report run_request(Request request, const Arguments& arguments, const std::function<Report(const Request&)>& run);
 
 // The same, and says how it went.
 ExitCode run_and_say(Request request, const Arguments& arguments, const FormatList& formats);

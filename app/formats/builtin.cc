@@ -17,6 +17,7 @@
 #include "writers/nettrace/format.h"
 #include "writers/perfetto/format.h"
 #include "writers/pprof/format.h"
+#include "writers/table/format.h"
 
 namespace traceconv {
 
@@ -37,6 +38,7 @@ FormatList builtin_formats() {
   formats.writers.push_back(pprof_writer::writer_format());
   formats.writers.push_back(folded_writer::writer_format());
   formats.writers.push_back(flamegraph_writer::writer_format());
+  formats.writers.push_back(table_writer::writer_format());
   formats.writers.push_back(ir_writer::writer_format());
   formats.describe_foreign = describe_foreign_format;
   return formats;

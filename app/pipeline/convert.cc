@@ -153,14 +153,9 @@ class Conversion {
   }
 
   void judge_losses() {
-    for (const Loss& loss : workspace_.losses.list()) {
-      if (loss.severity == Severity::kDamage) report_.exit_code = ExitCode::kSalvaged;
-      if (request_.strict && loss.severity != Severity::kNote) {
-        throw InputError(sources_.front().name,
-                         fmt::format("--strict allows no loss, but there is {}: {}", loss.id, loss.message),
-                         error_id::kStrict);
-      }
-    }
+    const std::vector<Loss> losses = workspace_.losses.list();
+    if (request_.strict) refuse_losses(losses, sources_.front().name);
+    if (std::ranges::count(losses, Severity::kDamage, &Loss::severity) != 0) report_.exit_code = ExitCode::kSalvaged;
   }
 
   void show_progress(double fraction) const {

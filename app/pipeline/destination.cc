@@ -10,6 +10,15 @@ namespace {
 FormatOptions options_of(const WriterFormat& format, const Request& request) {
   FormatOptions options = request.options;
   options.inlines = request.inlines.value_or(format.inlines_by_default);
+  if (request.redact) return options;
+  constexpr size_t kInputsNamed = 3;
+  for (size_t i = 0; i < std::min(request.inputs.size(), kInputsNamed); ++i) {
+    const std::string& path = request.inputs[i];
+    options.source += fmt::format("{}{}", i == 0 ? "" : ", ", path == "-" ? "standard input" : base_name(path));
+  }
+  if (request.inputs.size() > kInputsNamed)
+    options.source += fmt::format(" and {} more", request.inputs.size() - kInputsNamed);
+  options.source += request.selection_text;
   return options;
 }
 
@@ -33,7 +42,7 @@ Writer& Destination::writer() {
     output = layer.get();
   };
   if (wrapper_) wrap(*wrapper_, outer_);
-  if (format_.gzipped) wrap(Wrapper::kGzipMembers, inner_);
+  if (format_.gzipped) wrap(Wrapper::kGzip, inner_);
   writer_ = format_.open(workspace_, *output);
   return *writer_;
 }

@@ -32,7 +32,10 @@ std::pair<const WriterFormat*, size_t> writer_by_extension(std::span<const Write
   std::pair<const WriterFormat*, size_t> best{nullptr, 0};
   for (const WriterFormat& writer : writers) {
     for (const std::string& extension : writer.extensions) {
-      if (extension.size() > best.second && path.ends_with(extension)) best = {&writer, extension.size()};
+      // A plugin takes the place of a built-in format with its extension.
+      const bool displaces = best.first != nullptr && best.first->plugin.empty() && !writer.plugin.empty();
+      if (extension.size() + (displaces ? 1 : 0) > best.second && path.ends_with(extension))
+        best = {&writer, extension.size()};
     }
   }
   return best;

@@ -35,7 +35,10 @@ void add_writer_losses(const std::vector<FinishedOutput>& outputs, Losses& losse
 Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatList& formats)
     : workspace_(workspace), request_(request), names_(name_outputs(request, formats)) {
   for (const OutputName& name : names_) include(needs_of(*name.format, request));
-  for (const Consumer& consumer : request.consumers) include(consumer.needs);
+  for (const Consumer& consumer : request.consumers) {
+    include(consumer.needs);
+    if (consumer.wanted) wanting_ = consumer.wanted;
+  }
   if (!request.offsets_ns.empty()) include(kNeedsCatalog);
   if (request.survey) {
     survey_.emplace(workspace.catalog);
@@ -121,6 +124,8 @@ void Outlet::deliver(const ChunkPtr& batch) {
   if (splitter_ != nullptr) splitter_->add(batch);
   for (const std::unique_ptr<Destination>& destination : destinations_) destination->write(batch);
   for (const std::unique_ptr<Writer>& consumer : consumers()) consumer->write(batch);
+  if (wanting_ && std::ranges::any_of(batch->events, [this](const Event& event) { return wanting_->has(event.kind); }))
+    wanting_.reset();
 }
 
 const std::vector<std::unique_ptr<Writer>>& Outlet::consumers() {
@@ -136,6 +141,7 @@ void Outlet::finish(const Report& counts) {
   for (const std::unique_ptr<Destination>& destination : destinations_) {
     if (!destination->has_events() && !request_.allow_empty) fail_empty(counts, destination->format().name);
   }
+  if (wanting_ && !request_.allow_empty) fail_empty(counts, "a table");
   for (const std::unique_ptr<Destination>& destination : destinations_) finished_.push_back(destination->finish());
   for (const std::unique_ptr<Writer>& consumer : consumers()) consumer->finish();
   add_writer_losses(finished_, workspace_.losses);

@@ -63,6 +63,7 @@ class Outlet {
   std::vector<std::unique_ptr<Destination>> destinations_;
   std::unique_ptr<Stage> splitter_;  // In place of the destinations.
   std::vector<std::unique_ptr<Writer>> consumers_;
+  std::optional<KindSet> wanting_;              // Until a consumer has had one of these.
   std::vector<std::unique_ptr<Stage>> stages_;  // The last comes first.
   ProcessMerge* merge_ = nullptr;
   Selector* selector_ = nullptr;

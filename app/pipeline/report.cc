@@ -21,7 +21,8 @@ std::string_view severity_name(Severity severity) {
 std::string_view status_name(const Report& report) {
   if (report.skipped) return "skipped";
   if (report.failed()) return "failed";
-  return report.exit_code == ExitCode::kOk ? "ok" : "salvaged";
+  const bool is_damaged = std::ranges::count(report.losses, Severity::kDamage, &Loss::severity) != 0;
+  return is_damaged || report.exit_code == ExitCode::kSalvaged ? "salvaged" : "ok";
 }
 
 void add_files(JsonBuilder& json, std::string_view key, const std::vector<Report::File>& files) {
@@ -55,6 +56,25 @@ void Report::fail(ExitCode code, std::string message, std::string_view id) {
   error = std::move(message);
   error_id = id;
   outputs.clear();
+}
+
+void refuse_losses(const std::vector<Loss>& losses, std::string_view input) {
+  for (const Loss& loss : losses) {
+    if (loss.severity == Severity::kNote) continue;
+    throw InputError(input, fmt::format("--strict allows no loss, but there is {}: {}", loss.id, loss.message),
+                     error_id::kStrict);
+  }
+}
+
+void Report::include(const Report& other) {
+  inputs.insert(inputs.end(), other.inputs.begin(), other.inputs.end());
+  events += other.events;
+  for (const auto& [name, count] : other.by_type) by_type[name] += count;
+  filtered += other.filtered;
+  frames += other.frames;
+  named_frames += other.named_frames;
+  if (other.exit_code == ExitCode::kSalvaged) exit_code = other.exit_code;
+  if (other.failed()) fail(other.exit_code, other.error, other.error_id);
 }
 
 void Report::fail_with_current_exception() {

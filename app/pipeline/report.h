@@ -11,7 +11,7 @@
 
 namespace traceconv {
 
-enum class ExitCode : uint8_t { kOk = 0, kBadInput = 1, kUsage = 2, kSalvaged = 3, kMachine = 4 };
+enum class ExitCode : uint8_t { kOk = 0, kBadInput = 1, kUsage = 2, kSalvaged = 3, kMachine = 4, kRegressed = 5 };
 
 // What one conversion did.
 struct Report {
@@ -41,11 +41,18 @@ struct Report {
   std::optional<Contents> contents;  // Of the selection.
   std::vector<Loss> losses;
 
-  bool failed() const { return exit_code != ExitCode::kOk && exit_code != ExitCode::kSalvaged; }
+  bool failed() const {
+    return exit_code != ExitCode::kOk && exit_code != ExitCode::kSalvaged && exit_code != ExitCode::kRegressed;
+  }
+  // Adds the inputs, the counts and the outcome of a further reading.
+  void include(const Report& other);
   void fail(ExitCode code, std::string message, std::string_view id);
   // By the exception being handled.
   void fail_with_current_exception();
 };
+
+// For --strict. Throws InputError, naming `input`, if anything is lost.
+void refuse_losses(const std::vector<Loss>& losses, std::string_view input);
 
 // One line, without its end.
 std::string to_json(const Report& report, bool with_outputs = true);

@@ -55,6 +55,7 @@ struct Progress {
 struct Consumer {
   WriterNeeds needs;
   std::function<std::unique_ptr<Writer>(const Workspace&)> open;
+  std::optional<KindSet> wanted{};  // Without an event of these kinds, the conversion fails as for an empty output.
 };
 
 struct Request {
@@ -69,6 +70,7 @@ struct Request {
   std::vector<std::string> flag_files;  // Those that flags such as --elf and --kallsyms name.
 
   Selection selection;
+  std::string selection_text;  // As it was typed, each flag after a space.
   Split split;
   std::map<size_t, int64_t> offsets_ns;  // By the index of the input.
   bool same_machine = false;             // A pid means one process in all inputs.

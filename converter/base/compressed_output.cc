@@ -75,7 +75,7 @@ void CompressedOutput::pack(Block& block) const {
     deflate_piece(block.plain.view(), block.is_last, block.packed);
     block.crc = libdeflate_crc32(0, block.plain.data(), block.plain.size());
   } else {
-    compress(wrapper_ == Wrapper::kZstd ? Codec::kZstd : Codec::kGzip, kWrapperLevel, block.plain.view(), block.packed);
+    compress(Codec::kZstd, kWrapperLevel, block.plain.view(), block.packed);
   }
 }
 

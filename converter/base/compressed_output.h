@@ -9,8 +9,7 @@
 namespace traceconv {
 
 enum class Wrapper : uint8_t {
-  kGzip,         // One member, which browsers need.
-  kGzipMembers,  // A member for each block: three times as fast.
+  kGzip,  // One member: browsers and speedscope read no further.
   kZstd,
 };
 

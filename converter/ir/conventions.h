@@ -27,6 +27,9 @@ constexpr const char* kAllocatedBytes = "alloc_space";
 constexpr const char* kObjectsInUse = "inuse_objects";
 constexpr const char* kBytesInUse = "inuse_space";
 
+// The label of a sample that belongs to the base of a difference. Its value is negated.
+constexpr std::string_view kBaseLabel = "pprof::base";
+
 // Keys of kProperty attributes.
 constexpr std::string_view kLabelUnit = "pprof.label_unit";  // The unit of the label before it.
 constexpr std::string_view kAsyncTrack = "async_track";      // The name of the track that an async event belongs on.

@@ -24,6 +24,7 @@ struct FormatOptions {
   std::vector<std::string> events;  // Of --event. The pipeline has dropped all others.
   bool inlines = false;             // Inlined functions, files and lines are shown. Each writer has its own value.
   std::string temp_dir;
+  std::string source;  // For people: the inputs' names without their folders, and the selection.
 
   // The flags that formats declare, by name without the dashes. One that takes no value has "".
   std::map<std::string, std::string, std::less<>> flags;

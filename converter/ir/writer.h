@@ -57,7 +57,7 @@ struct WriterFormat {
   std::vector<std::string> extensions;  // With the dot; the usual one first.
   std::vector<FormatFlag> flags{};
   KindSet carries;
-  bool gzipped = false;  // The format is a series of gzip members. The output does the compressing.
+  bool gzipped = false;  // The format is gzip itself. The output does the compressing.
   bool inlines_by_default = false;
   std::function<WriterNeeds(const FormatOptions&)> needs{};  // FormatOptions::inlines brings `debug_info` by itself.
   // Called just before the first write() or finish(). The workspace and the output outlive the writer.

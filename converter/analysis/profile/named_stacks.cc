@@ -1,14 +1,31 @@
 #include "converter/analysis/profile/named_stacks.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 #include <set>
 
 #include "converter/analysis/names.h"
 #include "converter/analysis/profile/stack_sorter.h"
+#include "converter/base/os/file.h"
+#include "converter/base/text/text.h"
 
 namespace traceconv {
 namespace {
+
+constexpr uint32_t kBaseMark = 0;
+
+std::optional<int64_t> sum_of(const StackTotals::Row& row, const std::vector<std::optional<Measure>>& measures) {
+  std::optional<int64_t> value;
+  for (const Totals& totals : row.totals) {
+    if (const std::optional<Measure> measure = measures[totals.series]) {
+      value = saturating_add(value.value_or(0), totals.of(*measure));
+    }
+  }
+  return value;
+}
 
 bool breaks_folded_line(char c) { return c == ';' || (static_cast<uint8_t>(c) < ' ' && c != '\t') || c == '\x7f'; }
 
@@ -32,28 +49,82 @@ NamedStacks::NamedStacks(const Workspace& workspace, const Profile& profile, std
       order_(order),
       charge_(workspace.budget, "distinct names") {
   choose_series();
+  choose_counts();
   name_codes();
-  rank_names();
 }
 
 void NamedStacks::for_each(const Visit& visit) {
+  sort(/*marks_base=*/false, [&](std::span<const uint32_t> names, int64_t value) {
+    if (value != 0 || keeps_zeros_) visit(names, value);
+  });
+}
+
+void NamedStacks::for_each_with_base(const VisitWithBase& visit) {
+  std::vector<uint32_t> waiting;  // A stack of the base, which the same of the other side may follow.
+  int64_t base = 0;
+  sort(/*marks_base=*/is_difference_, [&](std::span<const uint32_t> names, int64_t value) {
+    if (!is_difference_) return visit(names, 0, value);
+    const std::span<const uint32_t> stack = names.first(names.size() - 1);
+    if (!waiting.empty() && !std::ranges::equal(stack, waiting)) visit(waiting, std::exchange(base, 0), 0);
+    waiting.clear();
+    if (names.back() != kBaseMark) return visit(stack, std::exchange(base, 0), value);
+    waiting.assign(stack.begin(), stack.end());
+    base = saturating_sub(0, value);
+  });
+  if (!waiting.empty()) visit(waiting, base, 0);
+}
+
+// With `marks_base`, a further number after each stack says whether it is the base's.
+void NamedStacks::sort(bool marks_base, const Visit& visit) {
+  rank_names();
   StackSorter sorter(workspace_);
   Buffer scratch;
   std::vector<uint32_t> stack;
   for (size_t block = 0; block < profile_.totals().block_count(); ++block) {
     profile_.totals().for_each_row(block, scratch, [&](const StackTotals::Row& row) {
-      const std::optional<int64_t> value = value_of(row);
+      const std::optional<int64_t> value = sum_of(row, measures_);
       if (!value) return;
       rank_stack(row, stack);
+      if (marks_base) stack.push_back(is_base(row) ? kBaseMark : kBaseMark + 1);
       sorter.add(stack, *value);
     });
   }
   sorter.drain([&](std::span<const uint32_t> ranks, int64_t value) {
-    if (value == 0 && !keeps_zeros_) return;
-    stack.resize(ranks.size());
-    std::transform(ranks.begin(), ranks.end(), stack.begin(), [&](uint32_t rank) { return ranked_tokens_[rank] / 2; });
+    stack.assign(ranks.begin(), ranks.end());
+    for (uint32_t& rank : std::span(stack).first(stack.size() - (marks_base ? 1 : 0))) rank = ranked_tokens_[rank] / 2;
     visit(stack, value);
   });
+}
+
+void NamedStacks::for_each_row(const std::function<void(const Row&)>& visit) const {
+  Buffer scratch;
+  std::vector<uint32_t> names;
+  for (size_t block = 0; block < profile_.totals().block_count(); ++block) {
+    profile_.totals().for_each_row(block, scratch, [&](const StackTotals::Row& row) {
+      const std::optional<int64_t> value = sum_of(row, measures_);
+      const std::optional<int64_t> count = sum_of(row, counts_);
+      if (!value && !count) return;
+      names.clear();
+      for (const char* at = row.stack.data(); at != row.stack.data() + row.stack.size();) {
+        const uint64_t number = load_trusted_varint(at);
+        for (uint32_t i = code_ends_[number - 1]; i < code_ends_[number]; ++i) names.push_back(code_names_[i]);
+      }
+      visit({names, value.value_or(0), count.value_or(0), is_base(row)});
+    });
+  }
+}
+
+void NamedStacks::for_each_timed(const std::function<void(uint32_t name, const Profile::Timed&)>& visit) const {
+  for (const auto& [name, timed] : timed_) visit(name, *timed);
+}
+
+std::string NamedStacks::module(uint32_t index) const {
+  std::set<std::string> names;
+  auto entry = std::lower_bound(modules_.begin(), modules_.end(), std::pair(index, ModuleId::kNone));
+  for (; entry != modules_.end() && entry->first == index; ++entry)
+    names.insert(repair_utf8(base_name(workspace_.catalog[entry->second].path)));
+  names.erase("");
+  return fmt::to_string(fmt::join(names, ", "));
 }
 
 // Shows the best series. Other main ones, and those that --event let through, are added to it if their units agree.
@@ -77,6 +148,10 @@ void NamedStacks::choose_series() {
       together.include_weights(series);
   }
   const Measure measure = measure_of(together, options);
+  if (measure == Measure::kCount && together.has_weight && !together.lacks_weights &&
+      together.least_weight == together.greatest_weight) {
+    period_ = {together.least_weight, unit_of(best, Measure::kWeight, options)};
+  }
   keeps_zeros_ = best.is_aggregate && all.size() == 1;
   shown_.unit = shown_weight_of(best, measure, options).unit;
 
@@ -98,20 +173,51 @@ void NamedStacks::choose_series() {
   }
 }
 
+// A profile has no events to count, but by custom a column of counts comes before each column of amounts.
+void NamedStacks::choose_counts() {
+  const std::vector<Series>& all = profile_.series();
+  counts_.resize(all.size());
+  const auto is_count = [&](size_t i) { return all[i].is_aggregate && all[i].metric.unit == "count"; };
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (!measures_[i]) continue;
+    if (!all[i].is_aggregate) {
+      counts_[i] = Measure::kCount;
+    } else if (is_count(i) || (i != 0 && is_count(i - 1))) {
+      counts_[is_count(i) ? i : i - 1] = Measure::kWeight;
+    } else {
+      has_counts_ = false;
+    }
+  }
+}
+
+void NamedStacks::name_code(Code code) {
+  if (code.is_name()) return code_names_.push_back(add_name(profile_.name(code)));
+  name_frame(workspace_.catalog[code.frame()], workspace_.options.inlines);
+}
+
 void NamedStacks::name_codes() {
   const Catalog& catalog = workspace_.catalog;
-  const bool with_debug_info = workspace_.options.inlines;
+  std::vector<ModuleId> last_modules;  // Of each name.
   for (const Code code : profile_.totals().codes()) {
-    if (code.is_name()) {
-      code_names_.push_back(add_name(profile_.name(code)));
-    } else {
-      name_frame(catalog[code.frame()], with_debug_info);
+    name_code(code);
+    const ModuleId module = code.is_name() ? ModuleId::kNone : catalog[catalog[code.frame()].mapping].module;
+    last_modules.resize(names_.size());
+    for (const uint32_t name : std::span(code_names_).subspan(code_ends_.back())) {
+      if (std::exchange(last_modules[name], module) != module) modules_.emplace_back(name, module);
     }
     code_ends_.push_back(static_cast<uint32_t>(code_names_.size()));
     charge_.set(names_.memory() + (code_names_.size() + code_ends_.size() + 4 * names_.size()) * sizeof(uint32_t));
   }
+  std::ranges::sort(modules_);
+  for (const auto& [key, timed] : profile_.timed()) {
+    if (order_ == Order::kText || !measures_[timed.series]) continue;
+    name_code(timed.leaf);
+    timed_.emplace_back(code_names_[code_ends_.back()], &timed);
+    code_names_.resize(code_ends_.back());
+  }
   for (uint32_t context = 0; context < profile_.context_count(); ++context) {
     const std::string name = process_name(catalog, catalog[profile_.context(context).track].process);
+    is_difference_ |= !profile_.context(context).labels.empty();
     context_names_.push_back(name.empty() ? std::nullopt : std::optional(add_name(name)));
   }
 }
@@ -153,16 +259,6 @@ void NamedStacks::rank_names() {
   });
   token_ranks_.resize(ranked_tokens_.size());
   for (uint32_t rank = 0; rank < ranked_tokens_.size(); ++rank) token_ranks_[ranked_tokens_[rank]] = rank;
-}
-
-std::optional<int64_t> NamedStacks::value_of(const StackTotals::Row& row) const {
-  std::optional<int64_t> value;
-  for (const Totals& totals : row.totals) {
-    if (const std::optional<Measure> measure = measures_[totals.series]) {
-      value = saturating_add(value.value_or(0), totals.of(*measure));
-    }
-  }
-  return value;
 }
 
 // The ranks of the row's tokens, from the root.

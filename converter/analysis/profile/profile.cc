@@ -20,9 +20,10 @@ Series::Role role_of(const RecordType& type, bool is_sample) {
   return type.is_off_cpu ? Series::Role::kWaitSamples : Series::Role::kSamples;
 }
 
-void append_labels(std::string_view attributes, Buffer& to) {
+void append_labels(std::string_view attributes, bool only_base, Buffer& to) {
   for (AttributeReader reader(attributes); reader.more();) {
     const Attribute attribute = reader.next();
+    if (only_base && attribute.key != kBaseLabel) continue;
     const bool is_unit = attribute.kind == AttributeKind::kProperty && attribute.key == kLabelUnit;
     if (attribute.kind == AttributeKind::kLabel || is_unit) {
       add_attribute(to, attribute.kind, attribute.key).copy(attribute.value);
@@ -61,7 +62,7 @@ void Profile::add_named(const ChunkPtr& batch) {
   for (const Event& event : batch->events) {
     switch (event.kind) {
       case Kind::kSwitch:
-        if (const std::optional<OffCpuTracker::Wait> wait = off_cpu_.on_switch(event)) add_wait(*wait);
+        if (const std::optional<OffCpuTracker::Wait> wait = off_cpu_.on_switch(event)) add_wait(*wait, event.time_ns);
         [[fallthrough]];
       case Kind::kWakeup:
         if (!event.has(Event::kDerived)) add_event(event);
@@ -126,7 +127,8 @@ void Profile::add_event(const Event& event) {
 
 inline void Profile::add_by_stack(const Event& event, const Series& series, const Totals& totals) {
   const bool is_sample = event.kind == Kind::kSample;
-  const uint32_t context = context_of(event.track, keeps_details_ ? event.attributes() : std::string_view());
+  const uint32_t context =
+      context_of(event.track, keeps_details_ || series.is_aggregate ? event.attributes() : std::string_view());
   if (series.is_thread_samples) return add_thread_sample(event, context, totals);
   if (event.depth != 0 && (is_sample || event.name_size == 0)) return totals_.add(context, {}, event.stack(), totals);
   std::string_view name = is_sample ? "[unknown]" : event_name(workspace_.catalog, event);
@@ -150,12 +152,18 @@ void Profile::add_thread_sample(const Event& event, uint32_t context, Totals tot
   totals_.add(context, leaves, event.stack(), totals);
 }
 
-void Profile::add_wait(const OffCpuTracker::Wait& wait) {
+void Profile::add_wait(const OffCpuTracker::Wait& wait, int64_t end_ns) {
   const Totals totals{.series = time_series(Series::Role::kOffCpu), .count = 1, .weight = wait.duration_ns};
   ++series_[totals.series].events;
-  if (!wait.stack.empty()) return totals_.add(context_of(wait.thread), {}, wait.stack, totals);
-  const Code leaf = name_code("[off-cpu]");
-  totals_.add(context_of(wait.thread), {&leaf, 1}, {}, totals);
+  const Code leaf = wait.stack.empty() ? name_code("[off-cpu]") : Code(wait.stack.front());
+  add_instance(totals.series, leaf, {wait.duration_ns, saturating_sub(end_ns, wait.duration_ns)});
+  totals_.add(context_of(wait.thread), {&leaf, wait.stack.empty() ? 1U : 0U}, wait.stack, totals);
+}
+
+Profile::Timed& Profile::add_instance(uint32_t series, Code leaf, Instance instance) {
+  Timed& timed = timed_.try_emplace(uint64_t{series} << 32 | leaf.bits(), Timed{series, leaf}).first->second;
+  if (instance.outlasts(timed.longest)) timed.longest = instance;
+  return timed;
 }
 
 void Profile::add_slices() {
@@ -163,19 +171,24 @@ void Profile::add_slices() {
   end_ns_ = std::max(end_ns_, slices_->last_end_ns());
   const SliceStacks& stacks = slices_->stacks();
   IdMap<StringId, std::optional<Code>> name_codes;
+  const auto code_of = [&](SliceStackId stack) {
+    std::optional<Code>& code = name_codes[stacks[stack].name];
+    const std::string_view name = workspace_.catalog[stacks[stack].name];
+    if (!code) code = name_code(name.empty() ? "[unnamed]" : name);
+    return *code;
+  };
   std::vector<Code> codes;
   const bool shows_counts = keeps_details_ || weight_choice(workspace_.options) == WeightChoice::kCount;
   for (const SliceTotals::Entry& entry : slices_->entries()) {
     const uint32_t series = slice_series(entry.is_async);
     series_[series].events += entry.count;
-    if (entry.self_ns == 0 && !shows_counts) continue;
+    const bool has_row = entry.self_ns != 0 || shows_counts;
+    if (!keeps_details_)
+      add_instance(series, code_of(entry.stack), entry.longest).weightless += has_row ? 0 : entry.count;
+    if (!has_row) continue;
     codes.clear();
-    for (SliceStackId stack = entry.stack; stack != SliceStackId::kEmpty; stack = stacks[stack].parent) {
-      std::optional<Code>& code = name_codes[stacks[stack].name];
-      const std::string_view name = workspace_.catalog[stacks[stack].name];
-      if (!code) code = name_code(name.empty() ? "[unnamed]" : name);
-      codes.push_back(*code);
-    }
+    for (SliceStackId stack = entry.stack; stack != SliceStackId::kEmpty; stack = stacks[stack].parent)
+      codes.push_back(code_of(stack));
     totals_.add(context_of(entry.track), codes, {}, {.series = series, .count = entry.count, .weight = entry.self_ns});
   }
   slices_.reset();
@@ -267,7 +280,7 @@ uint32_t Profile::context_of(TrackId track, std::string_view attributes) {
   if (plain && attributes.empty()) return *plain;
   context_key_.clear();
   context_key_.put(track);
-  append_labels(attributes, context_key_);
+  append_labels(attributes, !keeps_details_, context_key_);
   const uint32_t index = contexts_.add(context_key_.view()).index;
   if (context_key_.size() == sizeof(TrackId)) plain = index;
   return index;

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "converter/analysis/profile/series.h"
@@ -27,10 +28,18 @@ class Profile {
     std::string_view labels;  // Packed attributes: each kLabel, and after it the property for its unit if it has one.
   };
 
+  // The slices or waits of one series that end in one code.
+  struct Timed {
+    uint32_t series;
+    Code leaf;
+    Instance longest{};
+    int64_t weightless = 0;  // Those that are in no row of totals().
+  };
+
   static WriterNeeds needs(const FormatOptions& options);
 
-  // `format` starts the ids of the losses. Without `keeps_details` a context is only a track, and a stack of slices
-  // that weighs nothing has no row.
+  // `format` starts the ids of the losses. Without `keeps_details` a context is only a track and kBaseLabel, and a
+  // stack of slices that weighs nothing has no row.
   Profile(const Workspace& workspace, std::string_view format, bool keeps_details);
 
   void add(const ChunkPtr& batch);
@@ -40,6 +49,7 @@ class Profile {
   // After finish(), on any thread. Everything is numbered in order of first use.
   const std::vector<Series>& series() const { return series_; }  // The source's own list comes first.
   const StackTotals& totals() const { return totals_; }
+  const std::unordered_map<uint64_t, Timed>& timed() const { return timed_; }
   uint32_t context_count() const { return static_cast<uint32_t>(contexts_.size()); }
   Context context(uint32_t index) const;
   std::string_view name(Code code) const { return names_[code.name()]; }
@@ -51,7 +61,8 @@ class Profile {
   void add_event(const Event& event);
   void add_by_stack(const Event& event, const Series& series, const Totals& totals);
   void add_thread_sample(const Event& event, uint32_t context, Totals totals);
-  void add_wait(const OffCpuTracker::Wait& wait);
+  void add_wait(const OffCpuTracker::Wait& wait, int64_t end_ns);
+  Timed& add_instance(uint32_t series, Code leaf, Instance instance);
   void add_slices();
   void check_weight() const;
 
@@ -86,6 +97,7 @@ class Profile {
   ProfileSlices named_slices_{workspace_.catalog};
   std::optional<SliceTotals> slices_;  // Until finish().
   StackTotals totals_;
+  std::unordered_map<uint64_t, Timed> timed_;
 };
 
 }  // namespace traceconv

@@ -85,6 +85,7 @@ ShownWeight shown_weight_of(const Series& series, Measure measure, const FormatO
   ShownWeight shown{series.role == Series::Role::kOffCpu ? "off-CPU time" : series.name,
                     unit_of(series, measure, options)};
   if (measure == Measure::kField) shown.event += ": " + options.weight;
+  if (measure == Measure::kField && shown.unit == "count") shown = {series.name, options.weight};
   if (measure == Measure::kCount) shown.unit = series.role == Series::Role::kSamples ? "samples" : "events";
   return shown;
 }

@@ -19,6 +19,7 @@ class Code {
   bool is_name() const { return (bits_ & kIsName) != 0; }
   uint32_t name() const { return bits_ & ~kIsName; }
   FrameId frame() const { return FrameId{bits_}; }
+  uint32_t bits() const { return bits_; }
 
  private:
   static constexpr uint32_t kIsName = 1U << 31;

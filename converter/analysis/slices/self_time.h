@@ -27,6 +27,7 @@ class SelfTime {
     TrackId track;       // Of its start.
     SliceStackId stack;  // Ends with the slice's own name.
     bool is_async;
+    int64_t start_ns;
   };
   // Gets each slice once, in order of end_ns.
   using Sink = std::function<void(const Slice&)>;

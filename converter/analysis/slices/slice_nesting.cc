@@ -159,7 +159,7 @@ void SliceNesting::report(uint32_t id) {
     update_self_time(entry, now_ns);
     entry.phase = Phase::kReported;
     unlink(entry);
-    sink_({now_ns, entry.self_ns, entry.slice.track, entry.stack, entry.slice.is_async});
+    sink_({now_ns, entry.self_ns, entry.slice.track, entry.stack, entry.slice.is_async, entry.slice.start_ns});
     if (entry.children == 0) unused_.push_back(id);
 
     id = std::exchange(entry.parent, kNone);

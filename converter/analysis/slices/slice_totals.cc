@@ -51,6 +51,8 @@ void SliceTotals::add_slice(const SelfTime::Slice& slice) {
   }
   Entry& entry = entries_[index];
   ++entry.count;
+  if (const Instance one{saturating_sub(slice.end_ns, slice.start_ns), slice.start_ns}; one.outlasts(entry.longest))
+    entry.longest = one;
   entry.self_ns = saturating_add(entry.self_ns, slice.self_ns);
   last_end_ns_ = std::max(last_end_ns_, slice.end_ns);
 }

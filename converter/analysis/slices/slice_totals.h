@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "converter/analysis/instance.h"
 #include "converter/analysis/slices/self_time.h"
 #include "converter/analysis/slices/slice_names.h"
 #include "converter/ir/chunk.h"
@@ -18,6 +19,7 @@ class SliceTotals {
     bool is_async;
     int64_t count = 0;
     int64_t self_ns = 0;
+    Instance longest{};
   };
 
   // `format` starts the ids of the losses.
