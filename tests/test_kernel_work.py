@@ -155,6 +155,12 @@ def test_redacted_calls_keep_their_names(tmp_path):
     assert slices(source, tmp_path, "--redact") == [("worker", "read", 10, 20, 7)]
 
 
+def test_calls_without_their_numbers_stay_records(tmp_path):
+    source = dat(tmp_path, [(10, enter(0)), (30, leave(0, 7)), (40, enter(231))])
+    shown = slices(source, tmp_path, "--no-args")
+    assert [row[1:4] for row in shown] == [("sys_enter", 10, 0), ("sys_exit", 30, 0), ("sys_enter", 40, 0)]
+
+
 def test_perfettos_calls_are_named_too(tmp_path):
     def event(time, kind, *fields):
         return message(1, time, 2, 5, kind, message(*fields))

@@ -21,15 +21,17 @@ std::string_view softirq_slice_name(uint64_t vector) {
   return vector < std::size(kNames) ? kNames[vector] : std::string_view();
 }
 
-KernelRecord KernelRecords::classify(std::string_view name) {
+KernelRecord KernelRecords::classify(const RecordType& type) {
   using Family = KernelRecord::Family;
+  std::string_view name = type.name;
   const auto take_prefix = [&name](std::string_view prefix) {
     const bool has_it = name.starts_with(prefix);
     if (has_it) name.remove_prefix(prefix.size());
     return has_it;
   };
   name.remove_prefix(name.find(':') + 1);  // The system, if there is one.
-  if (name == "sys_enter" || name == "sys_exit") return {Family::kNumberedCall, name == "sys_enter"};
+  if (name == "sys_enter" || name == "sys_exit")
+    return {type.fields.empty() ? Family::kNone : Family::kNumberedCall, name == "sys_enter"};
   if (name == "exit_syscall") return {Family::kOldLttngCall, false};
   take_prefix("compat_");
   if (take_prefix("sys_enter_") || take_prefix("syscall_entry_"))

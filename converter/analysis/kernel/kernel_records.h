@@ -37,7 +37,7 @@ class KernelRecords {
   const KernelRecord& of(TypeId type) {
     std::optional<KernelRecord>& known = types_[type];
     if (!known) [[unlikely]]
-      known = classify(catalog_[type].name);
+      known = classify(catalog_[type]);
     return *known;
   }
 
@@ -47,7 +47,7 @@ class KernelRecords {
   std::string_view slice_name(const Event& entry, const KernelRecord& record);
 
  private:
-  static KernelRecord classify(std::string_view name);
+  static KernelRecord classify(const RecordType& type);
   std::optional<int64_t> number(const Event& event, std::string_view field);
   std::string_view fields_as_args(const Event& event);
 
