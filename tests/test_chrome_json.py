@@ -75,7 +75,7 @@ def test_a_cut_file_keeps_its_whole_events(tmp_path):
 
 def test_reading_goes_on_behind_holes(tmp_path):
     lines = list(LINES)
-    lines[1000] = lines[1000].replace('"e1000"', '"say "hi""')
+    lines[1000] = lines[1000].replace('"e1000"', '"say" hi')
     lines[2500] = lines[2500][:14]
     lines[4000] = "\0" * 600_000
     result, output = converted(tmp_path, '{"traceEvents":[\n' + ",\n".join(lines) + '],"after":1}', code=3)
@@ -86,7 +86,7 @@ def test_reading_goes_on_behind_holes(tmp_path):
 
 
 def test_each_unreadable_event_in_a_row_counts(tmp_path):
-    lines = [line.replace('"name": "', '"name": "say "hi" ') if 0 < i < 4 else line for i, line in enumerate(LINES[:5])]
+    lines = [line.replace('"name": "', '"name" "') if 0 < i < 4 else line for i, line in enumerate(LINES[:5])]
     result, output = converted(tmp_path, "[" + ",\n".join(lines) + "]", code=3)
     assert (result.losses, set(names(output))) == ({"chrome_json.damaged": 3}, {"e0", "e4"})
 
