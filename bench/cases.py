@@ -29,6 +29,8 @@ PROTOC = Peer("protoc --decode_raw", """sh -c 'exec protoc --decode_raw <"$0"' {
 TRACE_CMD = Peer("trace-cmd report", "trace-cmd report -i {input}")
 DOTNET_TRACE = Peer("dotnet-trace convert", "dotnet-trace convert {input} --format Chromium -o trace")
 FROM_PERF = Peer("traceconv on perf.data", "{traceconv} {input} -o out.nettrace")
+TENTH = ("--start", "38s", "--end", "46.4s")  # Of the 84 s of system.perfetto-trace.
+REENCODE = Peer("traceconv --reencode", "{traceconv} {input} -o out.pftrace --reencode " + " ".join(TENTH))
 PARALLEL = Peer(
     "parallel perf script",
     """sh -c 'exec parallel "perf script -i {} >{/}.txt" ::: "$0"/*' {input}""",
@@ -87,6 +89,7 @@ CASES = (
          max_output_share=1 / 3),
     Case("json-json", "browser.json", "json", beside_walks(1 / 3), threads=True),
     Case("perfetto-json", "browser.pftrace", "json", beside(PROTOC, target=8, minimum=5), threads=True),
+    Case("perfetto-cut", "system.perfetto-trace", "pftrace", beside(REENCODE, target=5), options=TENTH),
     Case("ftrace", "kernel.dat", "nettrace", beside(TRACE_CMD, target=15, minimum=8), threads=True),
     Case("nettrace-json", "server.nettrace", "json", beside(DOTNET_TRACE, target=20, minimum=10), threads=True),
     Case("small", "small.perf", "nettrace", beside(PERF_SCRIPT, target=3)),

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from make_system_trace import events_in
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -79,6 +81,7 @@ COUNTERS: dict[str, Callable[[Path], Count]] = {
     ".json": json_events,
     ".nettrace": nettrace_events,
     ".perf": perf_samples,
+    ".perfetto-trace": lambda path: Count(events_in(path), events_in(path)),
     ".pftrace": track_events,
 }
 

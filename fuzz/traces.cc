@@ -97,6 +97,18 @@ void convert_trace(std::string_view format, const Flags& flags, std::string_view
   if (reads_back && !report.failed() && report.outputs.front().bytes != 0) read_back(request.to, output.path(), report);
 }
 
+// Whole, in a window, for one process, or both.
+void copy_trace(std::string_view format, std::string_view bytes, size_t variant) {
+  static const ScratchFile input("copied");
+  Request request = request_for(format, input.fill(bytes));
+  request.options.symbols = {.enabled = false};
+  request.to = format;
+  request.outputs = {"/dev/null"};
+  if ((variant & 1) != 0) request.selection = {.start = Moment{1'000}, .end = Moment{1'000'000}};
+  if ((variant & 2) != 0) request.selection.pids = {1, 10, 100};
+  checked_convert(request);
+}
+
 Flags flags_among(const std::vector<std::string>& words, const ReaderFormat& reader) {
   Flags flags;
   for (const FormatFlag& flag : reader.flags) {
@@ -116,6 +128,7 @@ std::vector<Target> reader_targets(const std::vector<std::string>& words) {
   for (const ReaderFormat& reader : formats().readers) {
     const auto run = [&reader, flags = flags_among(words, reader)](std::string_view bytes, size_t variant) {
       convert_trace(reader.name, flags, bytes, variant);
+      if (reader.copy && !is_wrapped(bytes)) copy_trace(reader.name, bytes, variant);
     };
     targets.push_back({reader.name, run, formats().writers.size() * kModeCount});
   }

@@ -243,11 +243,11 @@ def unpacked(path):
 
 
 def write_all(source, folder, *options, writers=EXTENSIONS, **run_options):
-    """Converts once, to each of `writers`. Returns {writer: path} and the report."""
+    """Converts once, through the IR, to each of `writers`. Returns {writer: path} and the report."""
     folder.mkdir(exist_ok=True)
     outputs = {writer: folder / f"out{EXTENSIONS[writer]}" for writer in writers}
     flags = [word for path in outputs.values() for word in ("-o", path)]
-    run(source, *flags, *options, "--allow-empty", "--report", folder / "report", **run_options)
+    run(source, *flags, *options, "--reencode", "--allow-empty", "--report", folder / "report", **run_options)
     return outputs, json.loads((folder / "report").read_bytes())
 
 

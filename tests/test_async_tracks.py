@@ -33,7 +33,7 @@ def test_an_arg_called_lane_is_only_an_arg(route, tmp_path):
 def test_a_track_keeps_its_name_from_perfetto_to_perfetto(tmp_path):
     attribute = {"kind": "PROPERTY", "key": "async_track", "value": to_value("network")}
     convert(fetch_with(tmp_path / "in.tcir", "fetch", attribute), tmp_path / "first.pftrace")
-    convert(tmp_path / "first.pftrace", tmp_path / "second.pftrace")
+    convert(tmp_path / "first.pftrace", tmp_path / "second.pftrace", "--reencode")
     assert perfetto_sql(tmp_path / "second.pftrace", QUERY) == [{"track": "network", "lane": "network"}]
 
 

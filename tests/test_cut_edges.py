@@ -81,7 +81,7 @@ def test_a_clipped_slice_says_so(tmp_path, extension):
     assert clip_args(output) == {"load": marks, "read": {}}
 
     again = tmp_path / f"again.{extension}"
-    convert(output, again, "--start", "600us")
+    convert(output, again, "--start", "600us", "--reencode")
     assert clip_args(again) == {"load": marks | {"clipped_before_ns": "1600000"}}
 
 

@@ -264,9 +264,10 @@ def parts_of(source, output, *args):
 def test_merging_the_parts_gives_the_trace_back(tmp_path, whole, stored, extension):
     parts = parts_of(whole, tmp_path / f"p.{stored}", "--split-every", "30us")
     assert len(parts) == 4
-    assert convert(parts, tmp_path / f"back.{extension}").losses == {"slices.never_ended": 1}
+    flattened = {"copy.flattened": len(parts)} if stored == extension == "pftrace" else {}
+    assert convert(parts, tmp_path / f"back.{extension}").losses == {"slices.never_ended": 1} | flattened
     convert(whole, tmp_path / f"stored.{stored}")
-    convert(tmp_path / f"stored.{stored}", tmp_path / f"direct.{extension}")
+    convert(tmp_path / f"stored.{stored}", tmp_path / f"direct.{extension}", "--reencode")
     assert contents(tmp_path / f"back.{extension}") == contents(tmp_path / f"direct.{extension}")
     assert folded_of(*parts, "--weight", "count") == folded_of(tmp_path / f"stored.{stored}", "--weight", "count")
 

@@ -65,7 +65,7 @@ def test_annotations_keep_their_types_through_perfetto_output(trace, tmp_path):
     )
     args = {"int": -5, "text": "a\ufffd", "dict": {"list": [True, 0.5]}, "old": {"k": 7}, "json": {"a": [None, {}, []]}}
     assert json_events(source)[0]["args"] == args
-    convert(source, tmp_path / "out.pftrace")
+    convert(source, tmp_path / "out.pftrace", "--reencode")
     assert json_events(tmp_path / "out.pftrace")[0]["args"] == args
     rows = perfetto_sql(tmp_path / "out.pftrace", "select key, value_type from args where key like 'debug.dict%'")
     assert {row["key"]: row["value_type"] for row in rows} == {
@@ -142,7 +142,7 @@ def test_ftrace_slices_match_the_trace_processor(trace, tmp_path):
         ),
         "process_tree { threads { tid: 21 pid: 20 } threads { tid: 11 pid: 10 } }",
     )
-    convert(source, tmp_path / "out.pftrace")
+    convert(source, tmp_path / "out.pftrace", "--reencode")
     assert len(perfetto_slices(source)) == 4
     assert perfetto_slices(tmp_path / "out.pftrace") == perfetto_slices(source)
 
@@ -242,14 +242,14 @@ def test_a_profile_gets_an_invented_timeline(tmp_path):
 
 def test_compressed_packets_load_alike(tmp_path):
     plain, small = tmp_path / "plain.pftrace", tmp_path / "small.pftrace"
-    convert(CHROMIUM, plain)
-    convert(CHROMIUM, small, "--compress-packets")
+    convert(CHROMIUM, plain, "--reencode")
+    convert(CHROMIUM, small, "--reencode", "--compress-packets")
     assert small.stat().st_size < plain.stat().st_size / 2
     assert perfetto_summary(small) == perfetto_summary(plain)
 
 
 def test_output_is_the_same_for_any_threads_budget_and_source():
-    options = ("-o", "-", "--to", "perfetto")
+    options = ("-o", "-", "--to", "perfetto", "--reencode")
     first = run(CHROMIUM, *options, "--threads", 1).stdout
     assert run("-", *options, "--threads", 8, "--memory", "32M", stdin=CHROMIUM.read_bytes()).stdout == first
     assert protoc("decode", first).count(b"\n  sequence_flags: 1\n") > 1

@@ -54,7 +54,7 @@ def test_chromes_own_format_passes(tmp_path):
 
 def test_v8s_samples_are_read_from_a_perfetto_trace(tmp_path):
     query = "select count(*) as n, min(ts) as first, max(ts) as last, count(distinct utid) as threads from {}"
-    convert(CHROMIUM, output := tmp_path / "out.pftrace")
+    convert(CHROMIUM, output := tmp_path / "out.pftrace", "--reencode")
     wanted = perfetto_sql(CHROMIUM, query.format("cpu_profile_stack_sample"), engine="v55")
     assert wanted[0]["n"] > 0
     assert perfetto_sql(output, query.format("perf_sample"), engine="v55") == wanted

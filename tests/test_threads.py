@@ -13,7 +13,7 @@ from many_programs import write_many_programs
 pytestmark = pytest.mark.full
 
 THREADED = ("--threads", 4, "--memory", "32M")
-QUIET = ("--allow-empty", "--quiet")
+QUIET = ("--reencode", "--allow-empty", "--quiet")
 OPTIONS = (*PERF_SYMBOLS, *QUIET)
 RECORDED = {repr(sample): sample for sample in SAMPLES if THREADS in sample.uses}
 MADE = ["slices.json", "tiled.data", "tiled.txt"]

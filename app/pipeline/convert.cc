@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/pipeline/bundle.h"
+#include "app/pipeline/copier.h"
 #include "app/pipeline/intake.h"
 #include "app/pipeline/merge_clocks.h"
 #include "app/pipeline/outlet.h"
@@ -45,6 +46,15 @@ class Conversion {
 
   void run() {
     for (const std::string& path : request_.inputs) read(path);
+    if (!is_copied_) write_events();
+    judge_losses();
+    phase_ = Progress::Phase::kWriting;
+    show_progress(1);
+    outlet_.commit(report_);
+  }
+
+ private:
+  void write_events() {
     phase_ = Progress::Phase::kNaming;
     show_progress(-1);
     // Nothing may be looking at the catalog while frames get their names and inputs are merged.
@@ -58,12 +68,8 @@ class Conversion {
     sorter_.finish(offsets_ns);
     outlet_.finish(report_);
     report_.filtered = outlet_.filtered();
-    judge_losses();
-    show_progress(1);
-    outlet_.commit(report_);
   }
 
- private:
   void read(const std::string& path) {
     Report::File& entry = report_.inputs.emplace_back(Report::File{path});
     const std::unique_ptr<Input> input = Input::open(path, request_.options.temp_dir);
@@ -75,6 +81,8 @@ class Conversion {
     if (input->is_folder() && format.sniff(*input, request_.options) == Match::kNo)
       throw InputError(path, "it is a folder", error_id::kNotAFile);
 
+    is_copied_ =
+        format.copy && Copier(workspace_, request_, formats_, *binaries_, outlet_).copy(format, *input, report_);
     const bool is_merge = request_.inputs.size() > 1;
     Intake intake(
         workspace_, *binaries_, formats_,
@@ -84,7 +92,7 @@ class Conversion {
     intake.wants_args = outlet_.needs().args;
     if (!sources_.empty()) catalog_.info = TraceInfo();
     try {
-      format.read(*input, intake);
+      if (!is_copied_) format.read(*input, intake);
     } catch (const InputError&) {
       note_wrapper_damage(*input);
       throw;
@@ -178,6 +186,7 @@ class Conversion {
   LinkCollector links_{budget_};
   std::vector<Source> sources_;
   Progress::Phase phase_ = Progress::Phase::kReading;
+  bool is_copied_ = false;
   uint64_t rows_written_ = 0;
 };
 

@@ -34,16 +34,20 @@ Destination::Destination(const Workspace& workspace, const Request& request, con
   for (size_t kind = 0; kind < kKindCount; ++kind) carries_all_ &= format_.carries.has(static_cast<Kind>(kind));
 }
 
-Writer& Destination::writer() {
-  if (writer_ != nullptr) return *writer_;
-  Output* output = file_.get();
+Output& Destination::bytes() {
+  if (bytes_ != nullptr) return *bytes_;
+  bytes_ = file_.get();
   const auto wrap = [&](Wrapper wrapper, std::unique_ptr<CompressedOutput>& layer) {
-    layer = std::make_unique<CompressedOutput>(wrapper, *output, workspace_.pool, workspace_.budget);
-    output = layer.get();
+    layer = std::make_unique<CompressedOutput>(wrapper, *bytes_, workspace_.pool, workspace_.budget);
+    bytes_ = layer.get();
   };
   if (wrapper_) wrap(*wrapper_, outer_);
   if (format_.gzipped) wrap(Wrapper::kGzip, inner_);
-  writer_ = format_.open(workspace_, *output);
+  return *bytes_;
+}
+
+Writer& Destination::writer() {
+  if (writer_ == nullptr) writer_ = format_.open(workspace_, bytes());
   return *writer_;
 }
 
@@ -72,8 +76,11 @@ void Destination::count_uncarried() {
 }
 
 FinishedOutput Destination::finish() {
-  writer().finish();
-  const ShownWeight shown = writer_->shown_weight().value_or(ShownWeight());
+  ShownWeight shown;
+  if (const bool is_copy = bytes_ != nullptr && writer_ == nullptr; !is_copy) {
+    writer().finish();
+    shown = writer_->shown_weight().value_or(shown);
+  }
   writer_ = nullptr;
   if (inner_ != nullptr) inner_->finish();
   if (outer_ != nullptr) outer_->finish();

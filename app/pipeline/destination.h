@@ -28,6 +28,7 @@ class Destination {
   Destination(const Workspace& workspace, const Request& request, const OutputName& name, std::string path);
 
   void write(const ChunkPtr& batch);
+  Output& bytes();  // For a copy, in place of write().
   // Whether any event was of a kind that the format carries.
   bool has_events() const { return has_events_; }
   FinishedOutput finish();
@@ -50,6 +51,7 @@ class Destination {
   std::unique_ptr<OutputFile> file_;
   std::unique_ptr<CompressedOutput> outer_;  // For a further .gz or .zst.
   std::unique_ptr<CompressedOutput> inner_;  // For a format that is gzip itself.
+  Output* bytes_ = nullptr;
   std::unique_ptr<Writer> writer_;
 };
 

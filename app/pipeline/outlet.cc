@@ -78,7 +78,8 @@ void Outlet::add_stages() {
   if (request_.rebase) prepend_stage<Rebase>(workspace_.catalog);
   if (selection.no_stacks || selection.no_args) prepend_stage<Omit>(workspace_.catalog, selection, filtered_);
   if (!request_.name_by.empty()) prepend_stage<NameBy>(workspace_, request_.name_by);
-  if (selection.start || selection.end) prepend_stage<Window>([this] { return edges(); }, workspace_, filtered_);
+  if (selection.start || selection.end)
+    prepend_stage<Window>([this] { return edges_from(origin_ns_.value_or(0)); }, workspace_, filtered_);
   if (!selection.during.empty()) prepend_stage<Window>([this] { return during_; }, workspace_, filtered_);
   if (!selection.excluded.empty()) prepend_stage<ExcludeFunctions>(workspace_.catalog, selection.excluded, filtered_);
   if (!selection.excluded.empty() || selection.min_duration_ns != 0)
@@ -91,9 +92,9 @@ void Outlet::add_stages() {
     merge_ = &prepend_stage<ProcessMerge>(std::ranges::any_of(request_.inputs, is_named_like_a_part));
 }
 
-Window::Edges Outlet::edges() const {
-  const auto time_of = [this](const Moment& moment) {
-    return moment.is_on_clock ? moment.ns : saturating_add(origin_ns_.value_or(0), moment.ns);
+Window::Edges Outlet::edges_from(int64_t origin_ns) const {
+  const auto time_of = [origin_ns](const Moment& moment) {
+    return moment.is_on_clock ? moment.ns : saturating_add(origin_ns, moment.ns);
   };
   const Selection& selection = request_.selection;
   const Window::Edges edges{selection.start ? time_of(*selection.start) : kInt64Min,
@@ -147,6 +148,11 @@ void Outlet::finish(const Report& counts) {
   add_writer_losses(finished_, workspace_.losses);
   if (splitter_ != nullptr && !request_.split.samples_by_process)
     old_parts_.emplace(names_, finished_, request_, workspace_.losses);
+}
+
+void Outlet::finish_copy(std::vector<FinishedOutput> outputs) {
+  finished_ = std::move(outputs);
+  if (splitter_ != nullptr) old_parts_.emplace(names_, finished_, request_, workspace_.losses);
 }
 
 std::string Outlet::why_empty(const Report& counts) const {

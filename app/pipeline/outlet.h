@@ -37,12 +37,17 @@ class Outlet {
   void finish(const Report& counts);
   void commit(Report& report);
 
+  // For a copy, which writes the files itself and then hands them over in place of finish().
+  std::span<const OutputName> names() const { return names_; }
+  Destination& first_destination() { return *destinations_.front(); }
+  Window::Edges edges_from(int64_t origin_ns) const;
+  void finish_copy(std::vector<FinishedOutput> outputs);
+
   uint64_t filtered() const { return filtered_; }
 
  private:
   void include(const WriterNeeds& more);
   void add_stages();
-  Window::Edges edges() const;
   std::string why_empty(const Report& counts) const;  // Empty if the stages have passed on an event, or got none.
   template <typename T, typename... Arguments>
   T& prepend_stage(Arguments&&... arguments);

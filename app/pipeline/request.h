@@ -16,6 +16,8 @@ namespace traceconv {
 struct Moment {
   int64_t ns = 0;
   bool is_on_clock = false;  // The trace's own. Otherwise it counts from the first event.
+
+  bool operator==(const Moment&) const = default;
 };
 
 // An event is kept if it passes each test that is given. Events are chosen by FormatOptions::events.
@@ -32,6 +34,8 @@ struct Selection {
   std::optional<Moment> end{};  // Exclusive.
   bool no_stacks = false;
   bool no_args = false;
+
+  bool operator==(const Selection&) const = default;
 };
 
 // At most one is set.
@@ -41,6 +45,7 @@ struct Split {
   bool samples_by_process = false;  // A part for each process that has samples, with only those.
 
   bool any() const { return every_ns != 0 || size != 0 || samples_by_process; }
+  bool operator==(const Split&) const = default;
 };
 
 struct Progress {
@@ -50,12 +55,20 @@ struct Progress {
   uint64_t events;  // Read so far.
 };
 
+// Functions cannot be compared, and this one has no bearing on what is written.
+struct OnProgress : std::function<bool(const Progress&)> {
+  using function::function;
+  bool operator==(const OnProgress&) const { return true; }
+};
+
 // Takes the events as an output's writer does, but writes no file. Nothing of the workspace outlives the conversion, so
 // the writer hands over its result in finish(). That is called even if there was no event.
 struct Consumer {
   WriterNeeds needs;
   std::function<std::unique_ptr<Writer>(const Workspace&)> open;
   std::optional<KindSet> wanted{};  // Without an event of these kinds, the conversion fails as for an empty output.
+
+  bool operator==(const Consumer& other) const { return this == &other; }
 };
 
 struct Request {
@@ -87,7 +100,9 @@ struct Request {
   bool count_frames = true;  // Whether Report::frames is wanted; it takes a pass over every stack.
 
   // Called often, on the thread that converts. Returning false cancels.
-  std::function<bool(const Progress&)> on_progress;
+  OnProgress on_progress;
+
+  bool operator==(const Request&) const = default;
 };
 
 }  // namespace traceconv

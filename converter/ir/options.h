@@ -16,6 +16,8 @@ struct SymbolOptions {
   std::string kallsyms;
   std::string vmlinux;
   std::vector<std::string> debuginfod_urls;  // Empty unless the user asked.
+
+  bool operator==(const SymbolOptions&) const = default;
 };
 
 struct FormatOptions {
@@ -33,6 +35,7 @@ struct FormatOptions {
     const auto found = flags.find(name);
     return found == flags.end() ? nullptr : &found->second;
   }
+  bool operator==(const FormatOptions&) const = default;
 };
 
 // A command-line flag of one format.

@@ -16,6 +16,8 @@ namespace traceconv {
 namespace symbols {
 class Binaries;
 }
+class TraceCopy;
+struct CopyRequest;
 
 // Takes a reader's events, in any order. The pipeline sorts them by time; equal times keep the order of emission,
 // which must depend on the input alone. The methods are for the ordered thread only, and may throw Cancelled.
@@ -84,6 +86,9 @@ struct ReaderFormat {
   // Looks at head() or is_folder(), and reads nothing. To refuse a near relative by name, claim it and throw in `read`.
   std::function<Match(const Input&, const FormatOptions&)> sniff;
   std::function<void(Input&, TraceBuilder&)> read;
+  // Optional, and tried in place of `read` when the output has the same format. It gives the builder every event as a
+  // row or a count. Null if it cannot do what is asked, the flags included; then `read` must still work.
+  std::function<std::unique_ptr<TraceCopy>(Input&, TraceBuilder&, const CopyRequest&)> copy{};
   std::string plugin{};  // The path that it was loaded from; empty when built in.
 };
 

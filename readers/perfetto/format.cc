@@ -8,6 +8,7 @@
 #include "converter/ir/attribute_edits.h"
 #include "converter/ir/conventions.h"
 #include "readers/perfetto/android.h"
+#include "readers/perfetto/copy/copy.h"
 #include "readers/perfetto/ftrace.h"
 #include "readers/perfetto/gpu_counters.h"
 #include "readers/perfetto/machines.h"
@@ -424,12 +425,16 @@ Match sniff(const Input& input, const FormatOptions&) {
 ReaderFormat reader_format() {
   return {.name = "perfetto",
           .summary = "Perfetto protobuf traces from Android, Chrome and the Perfetto SDK",
+          .flags = {{"reencode", "",
+                     "for Perfetto output, decode the events and write them anew; packets are copied otherwise"}},
           .sniff = sniff,
-          .read = [](Input& input, TraceBuilder& trace) {
-            input.make_seekable();  // For Lookahead.
-            Machines machines(trace);
-            machines.read_each([&](TraceBuilder& own, uint32_t id) { Reader(input, own, machines, id).read(); });
-          }};
+          .read =
+              [](Input& input, TraceBuilder& trace) {
+                input.make_seekable();  // For Lookahead.
+                Machines machines(trace);
+                machines.read_each([&](TraceBuilder& own, uint32_t id) { Reader(input, own, machines, id).read(); });
+              },
+          .copy = open_copy};
 }
 
 }  // namespace traceconv::perfetto

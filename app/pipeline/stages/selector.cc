@@ -49,6 +49,10 @@ bool is_type_called(const RecordType& type, std::string_view name) {
 
 }  // namespace
 
+bool is_process_named(std::string_view name, const std::vector<std::string>& names) {
+  return is_called_one_of(name, names) || is_called_one_of(base_name(name), names);
+}
+
 bool Selector::is_needed(const Request& request) {
   const Selection& s = request.selection;
   return chooses_tracks(s) || !s.categories.empty() || !request.options.events.empty();
@@ -166,8 +170,7 @@ bool Selector::keeps_process(ProcessId id) const {
   if (selection_.pids.empty() && selection_.processes.empty()) return true;
   const Process& process = catalog_[id];
   return id != ProcessId::kNone && (has_number(selection_.pids, process.pid, process.attributes, kOriginalPid) ||
-                                    is_called_one_of(process.name, selection_.processes) ||
-                                    is_called_one_of(base_name(process.name), selection_.processes));
+                                    is_process_named(process.name, selection_.processes));
 }
 
 bool Selector::keeps_thread(const Track& track) {

@@ -12,6 +12,9 @@
 
 namespace traceconv {
 
+// Whether --process with these names chooses a process of that name.
+bool is_process_named(std::string_view name, const std::vector<std::string>& names);
+
 // Keeps the events of the chosen processes, threads, categories and names. An end goes the way of its begin.
 class Selector final : public Filter {
  public:
