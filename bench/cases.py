@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
+from pathlib import Path
 
 MB = 1_000_000
 TWO_THREAD_GOAL = 1.7
@@ -27,6 +28,7 @@ SIMDJSON = Peer("simdjson walk", "{build}/simdjson_walk {input}")
 SIMDJSON_WINDOWS = Peer("simdjson walk in windows", "{build}/simdjson_walk {input} --windows")
 PROTOC = Peer("protoc --decode_raw", """sh -c 'exec protoc --decode_raw <"$0"' {input}""")
 TRACE_CMD = Peer("trace-cmd report", "trace-cmd report -i {input}")
+BABELTRACE = Peer("babeltrace2 -o dummy", "babeltrace2 -o dummy {input}")
 DOTNET_TRACE = Peer("dotnet-trace convert", "dotnet-trace convert {input} --format Chromium -o trace")
 FROM_PERF = Peer("traceconv on perf.data", "{traceconv} {input} -o out.nettrace")
 TENTH = ("--start", "38s", "--end", "46.4s")  # Of the 84 s of system.perfetto-trace.
@@ -62,6 +64,11 @@ class Case:
     optional: bool = False  # Runs only when it is named.
 
 
+def is_batch(source: Path) -> bool:
+    """A folder with an extension is one trace."""
+    return source.is_dir() and not source.suffix
+
+
 def beside(*peers: Peer, target: float, minimum: float | None = None) -> tuple[Goal, ...]:
     return (Goal(peers, target, minimum),)
 
@@ -91,6 +98,7 @@ CASES = (
     Case("perfetto-json", "browser.pftrace", "json", beside(PROTOC, target=8, minimum=5), threads=True),
     Case("perfetto-cut", "system.perfetto-trace", "pftrace", beside(REENCODE, target=5), options=TENTH),
     Case("ftrace", "kernel.dat", "nettrace", beside(TRACE_CMD, target=15, minimum=8), threads=True),
+    Case("ctf", "kernel.ctf", "nettrace", beside(BABELTRACE, target=2), threads=True),
     Case("nettrace-json", "server.nettrace", "json", beside(DOTNET_TRACE, target=20, minimum=10), threads=True),
     Case("small", "small.perf", "nettrace", beside(PERF_SCRIPT, target=3)),
     Case("batch", "batch", "nettrace", beside(PARALLEL, target=10), peak_limit_bytes=None),

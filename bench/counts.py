@@ -68,6 +68,11 @@ def ftrace_events(path: Path) -> Count:
     return Count(events, events)
 
 
+def ctf_events(path: Path) -> Count:
+    events = matching_lines(r"^\[", "babeltrace2", path)
+    return Count(events, events)
+
+
 def nettrace_events(path: Path) -> Count:
     """The rundown and the method and loader events only say where code lies."""
     summary = json.loads(output_of(ROOT / "tools/nettrace-check/run", "summary", path))
@@ -77,6 +82,7 @@ def nettrace_events(path: Path) -> Count:
 
 COUNTERS: dict[str, Callable[[Path], Count]] = {
     "": batch_samples,
+    ".ctf": ctf_events,
     ".dat": ftrace_events,
     ".json": json_events,
     ".nettrace": nettrace_events,

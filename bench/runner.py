@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cases import GROWTH_SCALE, Case, Peer
+from cases import GROWTH_SCALE, Case, Peer, is_batch
 from counts import Count, independent_count, is_broken
 from measure import BenchError, Run, floor_s, measure, read_through, size_of, warm_memory
 
@@ -101,23 +101,23 @@ def take_reports(conversion: Conversion, reports: list[dict[str, Any]]) -> None:
 def convert(conversion: Conversion, output: str, settings: Settings) -> None:
     report, source = settings.scratch / "report.json", str(conversion.source)
     report.unlink(missing_ok=True)
-    is_batch = conversion.source.is_dir()
-    words = ["batch", source, "--out-dir", ".", "--to", output] if is_batch else [source, "-o", f"out.{output}"]
+    in_batch = is_batch(conversion.source)
+    words = ["batch", source, "--out-dir", ".", "--to", output] if in_batch else [source, "-o", f"out.{output}"]
     if output == "top":
         words = ["top", source]
     argv = [str(conversion.program), *words, *conversion.options]
-    codes = (1,) if is_batch else (0,)  # The batch has files that cannot be converted.
+    codes = (1,) if in_batch else (0,)  # The batch has files that cannot be converted.
     if not conversion.runs:
         # A report takes a pass over every stack, so the counts come from a run of their own, which also warms up.
         reported = measure([*argv, "--report", str(report)], settings.scratch, codes)
         if not report.exists():
             raise BenchError(f"{shlex.join(argv)} wrote no report")
         text = report.read_text()
-        take_reports(conversion, [json.loads(part) for part in (text.splitlines() if is_batch else [text])])
+        take_reports(conversion, [json.loads(part) for part in (text.splitlines() if in_batch else [text])])
         conversion.reported_bytes = reported.output_bytes
     warm_memory(conversion.reported_bytes + conversion.input_bytes, settings.scratch)
     conversion.runs.append(measure(argv, settings.scratch, codes))
-    if not is_batch and conversion.runs[-1].output_bytes != conversion.reported_bytes:
+    if not in_batch and conversion.runs[-1].output_bytes != conversion.reported_bytes:
         raise BenchError(f"{shlex.join(argv)} wrote another output than the run whose events were counted")
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import geometric_mean, median
 
-from cases import MB, MEMORY_GROWTH_LIMIT, TIME_GROWTH_SLACK, TWO_THREAD_GOAL, Goal
+from cases import MB, MEMORY_GROWTH_LIMIT, TIME_GROWTH_SLACK, TWO_THREAD_GOAL, Goal, is_batch
 from counts import is_broken
 from measure import Run
 from runner import Conversion, Measured
@@ -136,7 +136,7 @@ def checks_of(measured: Measured, verdict: Verdict) -> list[Check]:
         checks.append(check_beside(measured.ours["default"], measured.ours["old"]))
     if case.grow:
         checks += check_growth(measured, verdict)
-    if measured.ours["default"].source.is_dir():
+    if is_batch(measured.ours["default"].source):
         checks.append(check_broken_files(measured.ours["default"]))
     counts = {name: check_count(name, conversion) for name, conversion in measured.ours.items()}
     return checks + [check for name, check in counts.items() if name == "default" or not check.met]

@@ -1,6 +1,9 @@
 #include "fuzz/traces.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <numeric>
 
 #include "app/formats/builtin.h"
 #include "app/pipeline/convert.h"
@@ -65,10 +68,34 @@ void read_back(const std::string& format, const std::string& path, const Report&
   require(!report.failed() && !has_new_damage, "our own output does not read back: " + to_json(report));
 }
 
+// A CTF trace is several files. The bytes are its metadata, and then each stream after "<stream>".
+std::string ctf_as_tar(std::string_view bytes) {
+  constexpr std::string_view kSeparator = "<stream>";
+  constexpr size_t kBlock = 512;
+  constexpr size_t kChecksumAt = 148;
+  constexpr int kMaxFiles = 8;
+  std::string tar;
+  for (int number = 0; number < kMaxFiles && !bytes.empty(); ++number) {
+    const std::string_view file = bytes.substr(0, bytes.find(kSeparator));
+    bytes.remove_prefix(std::min(bytes.size(), file.size() + kSeparator.size()));
+    std::string header = number == 0 ? "metadata" : fmt::format("stream{}", number);
+    header.resize(100);
+    header += fmt::format("{0:07o} {0:07o} {0:07o} {1:011o} {0:011o} {2:8}0", 0, file.size(), "");
+    header.resize(257);
+    header += "ustar  ";
+    header.resize(kBlock);
+    header.replace(kChecksumAt, 7, fmt::format("{:06o}{}", std::accumulate(header.begin(), header.end(), 0), '\0'));
+    tar.append(header).append(file).append((kBlock - file.size() % kBlock) % kBlock, '\0');
+  }
+  return tar.append(2 * kBlock, '\0');
+}
+
 using Flags = decltype(FormatOptions::flags);
 
 void convert_trace(std::string_view format, const Flags& flags, std::string_view bytes, size_t variant) {
   if (is_wrapped(bytes)) return;  // Wrappers have their own target.
+  std::string tar;
+  if (format == "ctf") bytes = tar = ctf_as_tar(bytes);
   static const ScratchFile input("input");
   static const ScratchFile output("output");
   const auto mode = static_cast<Mode>(variant / formats().writers.size());

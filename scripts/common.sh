@@ -46,6 +46,10 @@ need_packages() {
   local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
   as_root "${apt[@]}" update
   as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+  # The package starts a daemon for the whole system. Tests start their own.
+  if [[ " ${missing[*]} " == *" lttng-tools "* && -d /run/systemd/system ]]; then
+    as_root systemctl disable --now lttng-sessiond
+  fi
 }
 
 # need_package_lists LIST...: the same for the packages in scripts/packages/LIST.txt.

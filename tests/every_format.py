@@ -11,7 +11,7 @@ import pytest
 import source_figures as tool
 from harness import PERF_SYMBOLS, TESTDATA, corpus_files, expected, run
 from record_bounds import events_in_field_2, json_events, lines, perf_records, protobuf_fields
-from thinning import first_bytes, thin_ftrace, thin_json, thin_perf
+from thinning import first_bytes, thin_ctf, thin_ftrace, thin_json, thin_perf
 
 EXTENSIONS = {
     "chrome-json": ".json",
@@ -141,6 +141,12 @@ READERS = {
         ],
         seeds=["ftrace/*.dat", "ftrace/*.txt"],
         thin=thin_ftrace,
+    ),
+    "ctf": Reader(
+        tool.ctf,
+        [Sample("ctf/rec-lttng-ust.tar.gz", ~CUTS), Sample("ctf/rec-barectf.tar", MATRIX | CUTS)],
+        has_truth=lambda path: path.name == "rec-lttng-ust",
+        thin=thin_ctf,
     ),
     "pw-kernel": Reader(
         tool.pw_kernel,

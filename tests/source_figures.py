@@ -12,6 +12,7 @@ from decimal import Decimal
 from itertools import combinations
 from pathlib import PurePosixPath
 
+import babeltrace
 import oracles
 from harness import PERF_SYMBOLS, expected, parse_folded, run_program
 from made_firmware import expected_spans, script_of
@@ -331,6 +332,17 @@ def ftrace(path):
         return of_slices(slices, time)
     event, count = counts.most_common(1)[0]
     return Truth("records", {OTHERS: count}, {OTHERS: count}, event)
+
+
+def ctf(path):
+    """The calls that babeltrace2 prints. The program is not there, so they are named by their place in it."""
+    events = babeltrace.events_in(path)
+
+    def place(address):
+        binary, offset = babeltrace.binary_and_offset(events, address)
+        return f"{PurePosixPath(binary).name}+{offset:#x}"
+
+    return of_slices(babeltrace.calls_in(events, place), events[-1].time_ns)
 
 
 def method(name):

@@ -26,7 +26,6 @@ STARTS = {
     "Firefox": b'{"meta":{"interval":1,"processType":0},"threads":[]}',
     "OTLP JSON": b'{"resourceSpans":[]}',
     "JFR": b"FLR\0\0\2\0\1",
-    "CTF": b"/* CTF 1.8 */\ntrace { major = 1; };\n",
     "Go execution trace": b"go 1.22 trace\0\0\0",
     "Ninja": b"# ninja log v5\n0\t120\t1700000000\ta.o\t12345\n",
     "bpftrace": b"Attaching 1 probe...\n@[\n    parse+28\n    main+64\n]: 12\n",
@@ -49,11 +48,6 @@ def test_a_file_is_named_by_its_content(file):
 @pytest.mark.parametrize("name", STARTS)
 def test_a_start_is_enough(name):
     assert name in refusal("-", stdin=STARTS[name])
-
-
-def test_a_ctf_folder(tmp_path):
-    (tmp_path / "metadata").write_bytes(STARTS["CTF"])
-    assert "CTF" in refusal(tmp_path)
 
 
 def test_the_report_has_the_tool_and_an_id(tmp_path):

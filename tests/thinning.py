@@ -1,8 +1,10 @@
 """Makes a recording small, and keeps its variety. A fuzzer runs small inputs fast."""
 
+import io
 import json
 import re
 import struct
+import tarfile
 from collections import Counter
 
 SMALL = 12 << 10
@@ -64,3 +66,11 @@ def thin_ftrace(data):
         return data
     kept = thin(data.splitlines(keepends=True), lambda line: re.sub(rb"[^:|{}#]|=.*", b"", line) + line[-4:-3], each=2)
     return b"".join(kept)[:SMALL]
+
+
+def thin_ctf(data):
+    """From a tar archive, the metadata and the start of each stream, joined as fuzz/traces.cc splits them."""
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        files = sorted(filter(tarfile.TarInfo.isfile, archive), key=lambda file: not file.name.endswith("metadata"))
+        metadata, *streams = (archive.extractfile(file).read() for file in files)
+    return b"<stream>".join([metadata, *(stream[:4096] for stream in streams)])

@@ -76,7 +76,9 @@ class Lister {
     if (::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
       if (!is_trace(path)) return add_contents(std::move(item));
       std::error_code ignored;
-      for (const fs::directory_entry& part : fs::directory_iterator(path, ignored)) add_size(part.path(), item);
+      for (fs::recursive_directory_iterator part(path, ignored), end; part != end; part.increment(ignored)) {
+        if (!part->is_directory(ignored)) add_size(part->path(), item);
+      }
     } else if (!add_size(path, item)) {
       item.problem = errno_message(item.path, "open");
     } else if (!S_ISREG(status.st_mode)) {
@@ -110,11 +112,11 @@ class Lister {
     return true;
   }
 
-  // `perf record --threads` writes a folder.
+  // `perf record --threads` and LTTng write folders. One that only leads to a trace may hold other things too.
   bool is_trace(const fs::path& folder) const {
     try {
-      formats_.detect(*Input::open(folder, ""), FormatOptions());
-      return true;
+      const std::unique_ptr<Input> input = Input::open(folder, "");
+      return formats_.detect(*input, FormatOptions()).sniff(*input, FormatOptions()) > Match::kMaybe;
     } catch (const InputError&) {
       return false;
     }

@@ -2,6 +2,7 @@
 
 #include "app/formats/foreign.h"
 #include "readers/chrome_json/format.h"
+#include "readers/ctf/format.h"
 #include "readers/folded/format.h"
 #include "readers/ftrace/format.h"
 #include "readers/ir/format.h"
@@ -25,6 +26,7 @@ FormatList builtin_formats() {
   FormatList formats;
   formats.readers.push_back(perf::reader_format());
   formats.readers.push_back(ir_reader::reader_format());
+  formats.readers.push_back(ctf::reader_format());
   formats.readers.push_back(chrome_json::reader_format());
   formats.readers.push_back(perfetto::reader_format());
   formats.readers.push_back(ftrace::reader_format());

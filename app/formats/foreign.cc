@@ -14,11 +14,6 @@ namespace {
 using namespace std::string_view_literals;
 using Head = const ForeignHead&;
 
-bool is_ctf(Head h) {
-  return h.starts("/* CTF 1.") || h.starts("\x57\x1d\xd1\x75") || h.starts("\x75\xd1\x1d\x57") ||
-         h.starts("\xc1\x1f\xfc\xc1") || h.starts("\xc1\xfc\x1f\xc1") || (h.starts("\x1e") && h.has("\"preamble\""));
-}
-
 // The first buffer's header, and then that of the record which describes the log.
 bool is_etl(Head h) {
   constexpr size_t kRecord = 0x48;
@@ -90,7 +85,6 @@ constexpr ForeignFormat kForeignFormats[] = {
 
     {"a Java Flight Recorder (JFR) recording", "async-profiler's `jfrconv -o collapsed` turns it into folded stacks",
      Match::kLikely, [](Head h) { return h.starts("FLR\0"sv); }},
-    {"a Common Trace Format (CTF) trace, as LTTng writes it", "babeltrace2 prints it", Match::kLikely, is_ctf},
     {"an ETW trace (.etl)", "PerfView opens it, and saves its stacks as Chrome JSON", Match::kLikely, is_etl},
     {"an XProf profile (xplane.pb)", "XProf opens it, and a trace.json.gz beside it is Chrome JSON", Match::kLikely,
      is_xplane},

@@ -13,12 +13,6 @@
 namespace traceconv {
 
 ForeignHead::ForeignHead(const Input& input) : bytes(input.head()), text_(trim(text_head(input, storage_))) {
-  if (const std::optional<File> file =
-          input.is_folder() ? File::open_regular(input.name() + "/metadata") : std::nullopt) {
-    metadata_.resize(Input::kHeadSize);
-    metadata_.resize(file->read(metadata_.data(), metadata_.size()));
-    bytes = text_ = metadata_;
-  }
   keys_ = json::keys_of_object(text_);
   if (key("traceEvents") || key("systemTraceEvents") || key("stackFrames") || key("ph")) keys_.clear();
 }

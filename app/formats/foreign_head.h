@@ -12,7 +12,6 @@ namespace traceconv {
 
 class ForeignHead {
  public:
-  // Of a folder, it takes the file `metadata`.
   explicit ForeignHead(const Input& input);
 
   bool starts(std::string_view prefix) const { return bytes.starts_with(prefix) || text_.starts_with(prefix); }
@@ -25,7 +24,6 @@ class ForeignHead {
   std::string_view bytes;
 
  private:
-  std::string metadata_;
   Buffer storage_;
   std::string_view text_;
   std::vector<std::string_view> keys_;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -19,9 +21,23 @@ bool holds_names(std::string_view path, std::string_view head) {
          name == "probes" || name.ends_with(".dll") || (name.starts_with("jit-") && name.ends_with(".dump"));
 }
 
+// A member named `metadata` that a reader knows stands for all the files of its folder, and for other such folders.
+// Returns the first, and takes those folders' files out of `traces`.
+std::optional<size_t> take_folders(const std::vector<Archive::Member>& members, std::vector<size_t>& traces) {
+  std::optional<size_t> first;
+  std::set<std::string_view> folders;
+  for (const size_t index : traces) {
+    if (base_name(members[index].name) != "metadata") continue;
+    first = first.value_or(index);
+    folders.insert(folder_of(members[index].name));
+  }
+  std::erase_if(traces, [&](size_t index) { return folders.contains(folder_of(members[index].name)); });
+  return first;
+}
+
 }  // namespace
 
-void choose_trace(Input& input, const FormatList& formats, std::string_view from, const FormatOptions& options) {
+bool choose_trace(Input& input, const FormatList& formats, std::string_view from, const FormatOptions& options) {
   const std::vector<Archive::Member>& members = input.bundle()->members();
   std::span<const ReaderFormat> readers = formats.readers;
   if (!from.empty()) readers = {&formats.reader_named(from), 1};
@@ -46,6 +62,8 @@ void choose_trace(Input& input, const FormatList& formats, std::string_view from
       (best == Match::kMaybe ? doubtful : traces).push_back(index);
     }
   }
+  const std::optional<size_t> folder = take_folders(members, traces);
+  if (folder && traces.empty()) traces = {*folder};
   if (traces.empty() && !foreign.empty()) traces = {foreign.front()};
   if (traces.empty()) traces = doubtful;
   if (traces.size() > 1) {
@@ -63,6 +81,7 @@ void choose_trace(Input& input, const FormatList& formats, std::string_view from
                      error_id::kUnknownFormat);
   }
   input.choose_member(traces.front());
+  return folder && *folder != traces.front();
 }
 
 }  // namespace traceconv

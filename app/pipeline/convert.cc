@@ -20,6 +20,8 @@ namespace {
 
 constexpr LossKind kWrapperDamaged{"input.wrapper_damaged", "read only a part of the compressed input",
                                    Severity::kDamage};
+constexpr LossKind kCtfPassedOver{"input.ctf_passed_over",
+                                  "passed over the archive's CTF trace, which --from ctf reads"};
 
 // Naming many frames takes large blocks of memory, which the pieces that reading has left cannot serve.
 void make_room_for_naming(const Catalog& catalog) {
@@ -106,7 +108,7 @@ class Conversion {
   }
 
   void open_bundle(Input& input) {
-    choose_trace(input, formats_, request_.from, request_.options);
+    if (choose_trace(input, formats_, request_.from, request_.options)) workspace_.losses.add(kCtfPassedOver);
     // The other files of a batch must not get names from it.
     if (!own_binaries_) binaries_ = &own_binaries_.emplace(*binaries_);
     binaries_->add_bundle(input.bundle());
