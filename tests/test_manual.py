@@ -33,7 +33,8 @@ def test_the_commands_of_a_page_run(tmp_path, name):
 
 
 def test_every_flag_in_a_traceconv_command_exists():
-    known = "".join(run(*command, "--help").text for command in ([], ["batch"], ["info"], ["capture"], ["profile"]))
+    commands = [], ["batch"], ["info"], ["top"], ["diff"], ["capture"], ["profile"]
+    known = "".join(run(*command, "--help").text for command in commands)
     for page in PAGES:
         for command in re.findall(r"(?:^|[`/] ?|\| )traceconv ([^`|\n]*)", page.read_text(), re.MULTILINE):
             for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]*", command):

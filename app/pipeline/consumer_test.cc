@@ -59,7 +59,7 @@ Report consume(const Consumer& consumer, const Selection& selection = {}) {
   request.consumers = {consumer};
   FormatList formats;
   formats.readers.push_back({.name = "ticks", .summary = "", .sniff = nullptr, .read = read_late_names});
-  const Report report = convert(request, formats);
+  Report report = convert(request, formats);
   std::remove(request.inputs.front().c_str());
   EXPECT_EQ(report.error, "");
   return report;

@@ -41,7 +41,7 @@ TEST(Batcher, CutsAtTheSamePlacesHoweverTheEventsCome) {
 
 TEST(Batcher, BorrowsFromAFullBatchButLetsAThinOneGo) {
   Batcher batcher([](const ChunkPtr& /*batch*/) {});
-  const auto is_kept = [&](ChunkPtr batch) {
+  const auto is_kept = [&](const ChunkPtr& batch) {
     batcher.add(batch);
     return batch.use_count() > 1;
   };

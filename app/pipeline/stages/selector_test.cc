@@ -10,7 +10,7 @@ namespace {
 test::Lines selected(test::StageTrace& trace, const Selection& selection, uint64_t dropped) {
   uint64_t filtered = 0;
   Selector selector(trace.workspace, selection, filtered, trace);
-  const test::Lines lines = trace.through(selector);
+  test::Lines lines = trace.through(selector);
   EXPECT_EQ(filtered, dropped);
   return lines;
 }

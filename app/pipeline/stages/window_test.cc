@@ -12,7 +12,7 @@ test::Lines in_window(test::StageTrace& trace, int64_t start_ns, std::optional<i
   const Window::Edges edges{100 + start_ns, end_ns ? 100 + *end_ns : kInt64Max};
   uint64_t filtered = 0;
   Window window([&] { return edges; }, trace.workspace, filtered, trace);
-  const test::Lines lines = trace.through(window);
+  test::Lines lines = trace.through(window);
   EXPECT_EQ(filtered, dropped);
   return lines;
 }

@@ -56,7 +56,7 @@ void ProfileSlices::end_parsing(std::vector<Open>& open, int64_t now_ns) {
 ChunkPtr ProfileSlices::release(int64_t now_ns) {
   if (held_.empty()) return nullptr;
   if (held_.front().parsing_until_ns >= now_ns && now_ns != kInt64Max && held_.size() <= kMaxHeld) return nullptr;
-  const ChunkPtr ready = held_.front().events;
+  ChunkPtr ready = held_.front().events;
   for (const Event& event : ready->events) {
     if (event.kind == Kind::kComplete && open_.find(event.track) != nullptr) end_parsing(open_[event.track], now_ns);
   }
