@@ -140,6 +140,16 @@ def test_perfs_own_cache(library, tmp_path):
     assert stacks_of(two_samples(library, tmp_path))[0] == NAMED
 
 
+def test_this_machines_build_is_no_mismatch_for_another_hosts_recording(library, tmp_path):
+    local = tmp_path / "libnames.so"
+    local.write_bytes(library.read_bytes().replace(bytes.fromhex(build_id_of(library)), b"\xab" * 20))
+    recording = (
+        Recording(host="shop-7").map_library(library, local).sample(BASE + symbols_of(library)["hidden_helper"][0])
+    )
+    _, result = stacks_of(recording.save(tmp_path / "in.data"), "--strict")
+    assert (result.report["frames"]["named"], "symbols.missing" in result.losses) == (0, True)
+
+
 def test_a_rebuilt_binary_lends_no_names(library, tmp_path):
     build_id = bytes.fromhex(build_id_of(library))
     rebuilt = tmp_path / "libnames.so"

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kCancelledStatus = 5;
 
-Report run_flags(const std::vector<std::string>& flags, std::function<bool(const Progress&)> on_progress) {
+Report run_flags(const std::vector<std::string>& flags, OnProgress on_progress) {
   FormatList formats = builtin_formats();
   const cli::Arguments arguments(flags, cli::flags_of(cli::convert_command(), formats));
   cli::add_plugins(arguments, formats);

@@ -236,10 +236,10 @@ Found Finder::find_binary(const Module& module) {
   }
   if (id.empty()) return find_without_build_id(module);
   Found found;
-  if (try_paths(binary_paths(module), id, found) || try_paths(paths_by_build_id(id), id, found) ||
-      try_paths(search_symbol_dirs(id), id, found)) {
-    return found;
-  }
+  if (try_paths(binary_paths(module), id, found)) return found;
+  // Nobody expects this machine's files to be those of another.
+  if (options_.symfs.empty() && !is_of_this_host(module.recording)) found.refusal = {};
+  if (try_paths(paths_by_build_id(id), id, found) || try_paths(search_symbol_dirs(id), id, found)) return found;
   try_paths(debuginfod_.download(Artifact::kExecutable, id), id, found);
   if (!found.file) try_paths(debuginfod_.download(Artifact::kDebugInfo, id), id, found);
   return found;
