@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import re
 
 import pytest
 
@@ -13,8 +14,14 @@ from ir_files import write_ir
 from random_traces import random_trace
 
 
+def contents(path):
+    """Without the input's name, which a flame graph shows."""
+    data = path.read_bytes()
+    return re.sub(rb'"source": "[^"]*"', b"", data, count=1) if path.suffix == ".html" else data
+
+
 def digests(outputs):
-    return {writer: hashlib.sha256(path.read_bytes()).hexdigest() for writer, path in outputs.items()}
+    return {writer: hashlib.sha256(contents(path)).hexdigest() for writer, path in outputs.items()}
 
 
 def outcome(source, folder, *options, **run_options):

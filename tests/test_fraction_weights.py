@@ -29,11 +29,11 @@ def test_pprof(tmp_path):
 @pytest.mark.parametrize(
     ("a", "b", "wanted"),
     [
-        (2.0, 2**60 + 1, ({"a": 2, "b": 2**60 + 1}, "count", {})),
+        (2.0, 2**60 + 1, ({"a": 2, "b": 2**60 + 1}, "seconds", {})),
         (-1.5, 7, ({"a": -1500, "b": 7000}, "thousandths", {})),
         (3e-5, 2, ({"a": 30, "b": 2_000_000}, "millionths", {})),
         (4e-9, 1e-12, ({"a": 4}, "billionths", {"folded.rounded_weight": 1})),
-        (0.6, 2**60, ({"a": 1, "b": 2**60}, "count", {"folded.rounded_weight": 1})),
+        (0.6, 2**60, ({"a": 1, "b": 2**60}, "seconds", {"folded.rounded_weight": 1})),
     ],
 )
 def test_the_unit_is_as_fine_as_is_needed_and_fits(a, b, wanted, tmp_path):

@@ -10,7 +10,7 @@ from harness import PERF_SYMBOLS, ROOT, TESTDATA, convert, expected, info, parse
 from made_traces import slice_event, write_json
 from oracles import perfetto_summary
 
-EXTENSIONS = ["nettrace", "json", "pftrace", "pprof", "folded", "html", "tcir"]
+EXTENSIONS = ["nettrace", "json", "pftrace", "pprof", "folded", "csv", "tcir"]
 DEFINITIONS = [("process", {"id": 1}), ("track", {"id": 1, "process": 1, "tid": 1}), ("type", {"id": 1, "name": "t"})]
 GOOD = ("event", {"kind": "INSTANT", "type": 1, "track": 1})
 

@@ -7,6 +7,7 @@ import zlib
 
 import pytest
 
+import ctf_files
 import made_firmware as pw
 from every_format import READERS, REREAD, unpacked, write_all
 from harness import PERF_SYMBOLS, TESTDATA, convert, info, parse_folded, run, run_program
@@ -96,6 +97,16 @@ def of_pprof(folder):
     return [folder / "in.pb.gz"]
 
 
+def of_ctf(folder):
+    fields = {"app:open": "string path; u8 raw[4]; u32 flags;"}
+    environment = {"hostname": "zq1", "trace_name": "zq2", "domain": "ust", "tracer_name": "lttng-ust"}
+    metadata = ctf_files.tsdl(fields, "i32 _vpid; i32 _vtid; string _procname;", **environment)
+    data = struct.pack("<ii", 7, 7) + b"/opt/zq3/app\0" + b"/home/zq4/a.txt\0" + b"zq55" + bytes(4)
+    return [
+        ctf_files.write_trace(folder / "trace", metadata, stream=ctf_files.packet([(1000, 0, data), (2000, 0, data)]))
+    ]
+
+
 def of_folded(folder):
     (folder / "in.folded").write_text(
         'process 7:"/opt/zq1/python a.py zq2";run (/home/zq3/a.py:3);JS:*f /srv/zq4/b.js 5\n'
@@ -170,6 +181,7 @@ PLANTERS = {
     "nettrace": [of_nettrace],
     "pprof": [of_pprof],
     "folded": [of_folded],
+    "ctf": [of_ctf],
     "ir": [of_ir],
 }
 

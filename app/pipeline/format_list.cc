@@ -20,8 +20,10 @@ std::string format_names(const std::vector<Format>& formats) {
 template <typename Format>
 const Format& format_named(const std::vector<Format>& formats, std::string_view name, std::string_view verb) {
   const std::string lower = to_lower(name);
+  // Names go first, so that a plugin takes the place of a built-in format's alias too.
+  if (const auto named = std::ranges::find(formats, lower, &Format::name); named != formats.end()) return *named;
   for (const Format& format : formats) {
-    if (format.name == lower || std::count(format.aliases.begin(), format.aliases.end(), lower) != 0) return format;
+    if (std::ranges::count(format.aliases, lower) != 0) return format;
   }
   throw UsageError(fmt::format("cannot {} the format '{}'; choose from {}", verb, name, format_names(formats)));
 }

@@ -113,7 +113,7 @@ TEST(NetTraceReader, AcceptsOneCollectsQuirks) {
   const Event& cpu = trace.events()[0];
   EXPECT_TRUE(trace.catalog[cpu.type].is_main);
   EXPECT_EQ(cpu.time_ns, 2'000'000);
-  EXPECT_EQ(cpu.value, 3);
+  EXPECT_EQ(cpu.value, 3'000'000);
   EXPECT_EQ(leaf_of(trace, cpu), "/a!f");
   EXPECT_EQ(find_attribute(cpu.attributes(), AttributeKind::kLabel, "n")->bits, 5);
   EXPECT_FALSE(find_attribute(cpu.attributes(), AttributeKind::kLabel, "Error"));

@@ -177,23 +177,14 @@ std::optional<uint64_t> AddressBook::real_address(const Frame& frame, SpaceId sp
   // The frame may get a name, and a symbol needs some mapping of its process.
   if (spaces_[space].first_mapping_id == 0) pool_of(ModuleId::kNone, space, 0);
   Ranges& ranges = spaces_[space].ranges;
-  // An invented address would be shown in the module that is named after the process.
-  const bool is_taken = frame.address == UINT64_MAX || !is_free(ranges, frame.address, frame.address + 1);
-  if (is_taken && frame.symbol() != SymbolId::kNone) return std::nullopt;
-  const std::optional<uint64_t> address = is_taken ? move_range(frame.address, 1, space) : frame.address;
-  if (address) ranges[*address] = {*address + 1, 0};
+  if (frame.address == UINT64_MAX || !is_free(ranges, frame.address, frame.address + 1)) {
+    // With an invented address, unknown code would be shown in the module that is named after the process.
+    const bool is_unknown = frame.mapping == MappingId::kNone && frame.symbol() == SymbolId::kNone;
+    return is_unknown ? std::optional<uint64_t>(0) : std::nullopt;
+  }
+  ranges[frame.address] = {frame.address + 1, 0};
   charge_.add(kRangeCost);
-  return address;
-}
-
-// A free place, with the same low half of each address.
-std::optional<uint64_t> AddressBook::move_range(uint64_t real_start, uint64_t size, SpaceId space) {
-  constexpr uint64_t kAlignment = uint64_t{1} << 32;
-  uint64_t& next_free = spaces_[space].next_free;
-  const uint64_t start = kMovedArea + next_free + real_start % kAlignment;
-  if (start + size > kInventedArea) return std::nullopt;
-  next_free = (start + size - kMovedArea + kAlignment) & ~(kAlignment - 1);
-  return start;
+  return frame.address;
 }
 
 std::optional<uint64_t> AddressBook::shift_of(MappingId id, SpaceId space) {
@@ -203,9 +194,12 @@ std::optional<uint64_t> AddressBook::shift_of(MappingId id, SpaceId space) {
   if (!is_new || mapping.end - mapping.start > kLargestMapping) return entry->second;
   uint64_t shift = 0;
   if (!is_free(addresses.ranges, mapping.start, mapping.end)) {
-    const std::optional<uint64_t> start = move_range(mapping.start, mapping.end - mapping.start, space);
-    if (!start) return std::nullopt;
-    shift = *start - mapping.start;
+    constexpr uint64_t kAlignment = uint64_t{1} << 32;  // The low half of a moved address is the real one.
+    const uint64_t start = kMovedArea + addresses.next_free + mapping.start % kAlignment;
+    const uint64_t end = start + (mapping.end - mapping.start);
+    if (end > kInventedArea) return std::nullopt;
+    addresses.next_free = (end - kMovedArea + kAlignment) & ~(kAlignment - 1);
+    shift = start - mapping.start;
   }
   add_mapping(space, {mapping.module, mapping.start + shift, mapping.end + shift, mapping.file_offset},
               wire::Addressing::kReal, shift);

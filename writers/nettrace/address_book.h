@@ -88,7 +88,6 @@ class AddressBook {
   uint64_t find_or_add(FrameId id, SpaceId space);
   void revive(SpaceId space);
   std::optional<uint64_t> real_address(const Frame& frame, SpaceId space);
-  std::optional<uint64_t> move_range(uint64_t real_start, uint64_t size, SpaceId space);
   std::optional<uint64_t> shift_of(MappingId id, SpaceId space);
   uint64_t invent_address(FrameId frame, SpaceId space);
   Pool& pool_of(ModuleId module, SpaceId space, uint64_t size);
