@@ -16,6 +16,7 @@ namespace traceconv {
 namespace {
 
 constexpr uint32_t kBaseMark = 0;
+constexpr uint32_t kSeveralNames = UINT32_MAX;
 
 std::optional<int64_t> sum_of(const StackTotals::Row& row, const std::vector<std::optional<Measure>>& measures) {
   std::optional<int64_t> value;
@@ -96,18 +97,25 @@ void NamedStacks::sort(bool marks_base, const Visit& visit) {
   });
 }
 
-void NamedStacks::for_each_row(const std::function<void(const Row&)>& visit) const {
+void NamedStacks::for_each_row(const std::function<void(const Row&)>& visit, size_t part, size_t parts) const {
   Buffer scratch;
   std::vector<uint32_t> names;
-  for (size_t block = 0; block < profile_.totals().block_count(); ++block) {
+  for (size_t block = part; block < profile_.totals().block_count(); block += parts) {
     profile_.totals().for_each_row(block, scratch, [&](const StackTotals::Row& row) {
       const std::optional<int64_t> value = sum_of(row, measures_);
       const std::optional<int64_t> count = sum_of(row, counts_);
       if (!value && !count) return;
       names.clear();
-      for (const char* at = row.stack.data(); at != row.stack.data() + row.stack.size();) {
-        const uint64_t number = load_trusted_varint(at);
-        for (uint32_t i = code_ends_[number - 1]; i < code_ends_[number]; ++i) names.push_back(code_names_[i]);
+      const char* const end = row.stack.data() + row.stack.size();
+      for (const char* at = row.stack.data(); at != end;) {
+        uint64_t number = 0;
+        if (end - at < 8 || !load_short_varint(at, number)) number = load_trusted_varint(at);
+        if (const uint32_t name = only_names_[number - 1]; name != kSeveralNames) {
+          names.push_back(name);
+        } else {
+          names.insert(names.end(), code_names_.begin() + code_ends_[number - 1],
+                       code_names_.begin() + code_ends_[number]);
+        }
       }
       visit({names, value.value_or(0), count.value_or(0), is_base(row)});
     });
@@ -205,8 +213,9 @@ void NamedStacks::name_codes() {
     for (const uint32_t name : std::span(code_names_).subspan(code_ends_.back())) {
       if (std::exchange(last_modules[name], module) != module) modules_.emplace_back(name, module);
     }
+    only_names_.push_back(code_names_.size() == code_ends_.back() + 1 ? code_names_.back() : kSeveralNames);
     code_ends_.push_back(static_cast<uint32_t>(code_names_.size()));
-    charge_.set(names_.memory() + (code_names_.size() + code_ends_.size() + 4 * names_.size()) * sizeof(uint32_t));
+    charge_.set(names_.memory() + (code_names_.size() + 2 * code_ends_.size() + 4 * names_.size()) * sizeof(uint32_t));
   }
   std::ranges::sort(modules_);
   for (const auto& [key, timed] : profile_.timed()) {

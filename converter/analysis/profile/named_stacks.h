@@ -40,8 +40,8 @@ class NamedStacks {
   void for_each(const Visit& visit);
   // In Order::kTree. Of a difference, it gives both sides' values instead of what lies between them.
   void for_each_with_base(const VisitWithBase& visit);
-  // In no order, and a stack may come more than once.
-  void for_each_row(const std::function<void(const Row&)>& visit) const;
+  // In no order, and a stack may come more than once. Several threads may each take one of `parts`.
+  void for_each_row(const std::function<void(const Row&)>& visit, size_t part = 0, size_t parts = 1) const;
   void for_each_timed(const std::function<void(uint32_t name, const Profile::Timed&)>& visit) const;
 
   uint32_t name_count() const { return static_cast<uint32_t>(names_.size()); }
@@ -49,6 +49,7 @@ class NamedStacks {
   std::string module(uint32_t index) const;  // Of the functions of that name, joined by ", ".
   const ShownWeight& shown() const { return shown_; }
   const std::optional<Period>& period() const { return period_; }
+  WorkerPool& pool() const { return workspace_.pool; }
   bool has_counts() const { return has_counts_; }
   bool is_difference() const { return is_difference_; }
 
@@ -83,6 +84,7 @@ class NamedStacks {
   IdMap<MappingId, std::optional<uint32_t>> mapping_names_;
   std::vector<uint32_t> code_names_;  // For each code, the innermost first.
   std::vector<uint32_t> code_ends_{0};
+  std::vector<uint32_t> only_names_;  // For each code, its one name or kSeveralNames.
   std::vector<std::optional<uint32_t>> context_names_;
   std::vector<std::pair<uint32_t, const Profile::Timed*>> timed_;
   std::vector<std::pair<uint32_t, ModuleId>> modules_;  // Of names; sorted.
