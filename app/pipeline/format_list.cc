@@ -82,8 +82,12 @@ const ReaderFormat& FormatList::detect(const Input& input, const FormatOptions& 
       throw InputError(input.name(), why, error_id::kForeignFormat);
   }
   if (best != nullptr) return *best;
-  if (input.is_folder())
-    throw InputError(input.name(), "it is a folder; `traceconv batch` converts the traces in one", error_id::kNotAFile);
+  if (input.is_folder()) {
+    throw InputError(input.name(),
+                     "it is a folder; `traceconv batch` converts the traces in one. If it is a CTF trace, its file "
+                     "`metadata` is missing, empty or damaged at its start",
+                     error_id::kNotAFile);
+  }
   throw InputError(input.place(0),
                    fmt::format("not a known trace format: it starts with \"{}\"; --from chooses one of {}",
                                printable(input.head().substr(0, 16)), format_names(readers)),

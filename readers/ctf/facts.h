@@ -21,7 +21,7 @@ struct ProcessAddress {
   int64_t pid = 0;
   uint64_t address = 0;
 
-  auto operator<=>(const ProcessAddress&) const = default;
+  auto operator<=>(const ProcessAddress&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0.
   struct Hash {
     size_t operator()(const ProcessAddress& key) const { return hash_pair(key.pid, key.address); }
   };
@@ -56,7 +56,7 @@ class Facts {
     uint64_t size = 0;
     bool is_relocated = true;
 
-    auto operator<=>(const Binary&) const = default;
+    auto operator<=>(const Binary&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0.
   };
 
   explicit Facts(MemoryBudget& budget) : charge_(budget, "threads and functions") {}

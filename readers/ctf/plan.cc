@@ -231,7 +231,7 @@ class Compiler {
 
     // The options of a variant may each have a field at one path. These share a slot.
     const auto [entry, is_new] = integers_[static_cast<size_t>(scope_)].try_emplace(path_, Integer{kNoSlot, &type});
-    count(path_.size() * sizeof(path_[0]) / kBytesPerDeclaration);
+    count(path_.size() * sizeof(Path::value_type) / kBytesPerDeclaration);
     if (role != Role::kNone) {
       entry->second.slot = slot_of(role);
     } else if (entry->second.slot < kRoleCount) {

@@ -269,7 +269,7 @@ class TsdlParser {
     const bool has_body = in_.peek() == "{";
     FieldClass type = has_body ? FieldClass{.kind = FieldClass::kVariant, .members = members()} : copy_of(named(name));
     if (tag) type.location = tag;
-    const FieldClassPtr added = declarations_.add(std::move(type));
+    FieldClassPtr added = declarations_.add(std::move(type));
     if (has_body) names_.back()[name] = added;
     return added;
   }

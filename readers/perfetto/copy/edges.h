@@ -22,7 +22,7 @@ struct Timed {
   int64_t time_ns = 0;
   uint64_t id = 0;
 
-  auto operator<=>(const Timed&) const = default;
+  auto operator<=>(const Timed&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0.
 };
 
 }  // namespace traceconv::perfetto::cut
