@@ -134,3 +134,8 @@ def parse_folded(text):
         stack, _, count = line.rpartition(" ")
         stacks[stack] = stacks.get(stack, 0) + int(count)
     return stacks
+
+
+def folded_of(*args):
+    """Converts to folded stacks, and parses them."""
+    return parse_folded(run(*args, "--to", "folded", "-o", "-").text)

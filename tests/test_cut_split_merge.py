@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness import PERF_SYMBOLS, TESTDATA, convert, expected, info, parse_folded, run
+from harness import PERF_SYMBOLS, TESTDATA, convert, expected, folded_of, info, run
 from made_traces import event, process_name, slice_event, write_json
 from oracles import nettrace_folded, nettrace_summary, perfetto_slices, perfetto_sql, perfetto_summary, pprof_raw
 
@@ -16,10 +16,6 @@ MONOTONIC = TESTDATA / "perf/buildid-mmap-clock.data"
 def spans(path):
     """(name, start, duration) of each slice, in microseconds."""
     return sorted((s["name"], s["start_ns"] / 1000, s["dur_ns"] / 1000) for s in perfetto_slices(path))
-
-
-def folded_of(source, *args):
-    return parse_folded(run(source, "--to", "folded", "-o", "-", *args).text)
 
 
 @pytest.fixture

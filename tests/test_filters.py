@@ -7,7 +7,7 @@ import re
 import pytest
 
 from every_format import MATRIX, REREAD, samples_for, write_all
-from harness import PERF_SYMBOLS, TESTDATA, convert, corpus, info, parse_folded, peak_memory_bytes, run
+from harness import PERF_SYMBOLS, TESTDATA, convert, corpus, folded_of, info, parse_folded, peak_memory_bytes, run
 from ir_files import read_items
 from made_protobuf import message
 from made_traces import event, process_name, slice_event, write_json
@@ -38,10 +38,6 @@ def arrows(path):
     query = """select a.name as source, b.name as target from flow
         join slice a on a.id = slice_out join slice b on b.id = slice_in"""
     return sorted((row["source"], row["target"]) for row in perfetto_sql(path, query))
-
-
-def folded_of(source, *args):
-    return parse_folded(run(source, "--to", "folded", "-o", "-", *args).text)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness import PERF_SYMBOLS, TESTDATA, convert, parse_folded, run
+from harness import PERF_SYMBOLS, TESTDATA, convert, folded_of
 from made_traces import event, process_name, slice_event, write_json
 from oracles import perfetto_slices, perfetto_sql, perfetto_summary
 
@@ -27,10 +27,6 @@ def processes(path):
         convert(path, path := path.with_suffix(".json"))
     query = "select name, extract_arg(arg_set_id, 'process_sort_index_hint') i from process where name != '' order by i"
     return [(row["name"], row["i"]) for row in perfetto_sql(path, query, engine="v55")]
-
-
-def folded_of(*args):
-    return parse_folded(run(*args, "--to", "folded", "-o", "-").text)
 
 
 def flow_point(phase, name, ts, pid):

@@ -6,20 +6,10 @@ from collections import Counter
 import pytest
 
 import made_firmware as pw
-from harness import TESTDATA, convert, corpus, parse_folded, run
+from harness import TESTDATA, convert, corpus, folded_of, run
 from made_traces import event, process_name, slice_event, write_json
 from oracles import perfetto_slices, pprof_traces
-
-
-def folded_of(*args):
-    return parse_folded(run(*args, "--to", "folded", "-o", "-").text)
-
-
-def by_leaf(stacks):
-    values = Counter()
-    for stack, value in stacks.items():
-        values[stack.rpartition(";")[2]] += value
-    return values
+from source_figures import leaves
 
 
 @pytest.mark.parametrize("extension", ["json", "pftrace"])
@@ -83,13 +73,13 @@ OF_ONE_FILE = {
 def test_a_profile_of_clang_names_headers_and_templates(tmp_path):
     source = clang_19(tmp_path / "a.json", 10, 10**15)
     stacks = folded_of(source)
-    assert by_leaf(stacks) == OF_ONE_FILE
+    assert leaves(stacks) == OF_ONE_FILE
     assert "clang;ExecuteCompiler;Source /inc/a.h;Source /inc/b.h;ParseClass B" in stacks
     assert folded_of(source, "--name-by", "detail") == stacks
-    assert by_leaf(folded_of(source, "--no-args"))["Source"] == 50_000
-    assert "Source /inc/c.h" not in by_leaf(folded_of(source, "--exclude", r"c\.h$"))
+    assert leaves(folded_of(source, "--no-args"))["Source"] == 50_000
+    assert "Source /inc/c.h" not in leaves(folded_of(source, "--exclude", r"c\.h$"))
     run(source, "-o", tmp_path / "out.pprof", "-o", tmp_path / "out.pftrace")
-    assert by_leaf(pprof_traces(tmp_path / "out.pprof", "-unit=ns")) == OF_ONE_FILE
+    assert leaves(pprof_traces(tmp_path / "out.pprof", "-unit=ns")) == OF_ONE_FILE
     assert {s["name"] for s in perfetto_slices(tmp_path / "out.pftrace")} >= {"Source", "ParseClass"}
 
 
@@ -99,7 +89,7 @@ def test_a_build_adds_up(tmp_path, through):
     if through:
         run(*sources, "-o", tmp_path / f"all.{through}")
         sources = [tmp_path / f"all.{through}"]
-    assert by_leaf(folded_of(*sources)) == {name: 3 * value for name, value in OF_ONE_FILE.items()}
+    assert leaves(folded_of(*sources)) == {name: 3 * value for name, value in OF_ONE_FILE.items()}
 
 
 @pytest.mark.parametrize("name", ["clang-9.json", "rec-clang-14.json", "clang-19.json"])

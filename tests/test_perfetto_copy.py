@@ -1,12 +1,12 @@
 """Perfetto to Perfetto copies packets: the trace processor finds the same rows, whole, in a window and in parts."""
 
-import gzip
 import json
 import sys
 from collections import Counter
 
 import pytest
 
+from every_format import unpacked
 from harness import ROOT, TESTDATA, convert, corpus, corpus_files, info, parse_folded, run, run_program
 from oracles import perfetto_queries
 
@@ -71,11 +71,6 @@ def assert_same_rows(original, parts, windows):
         for name in ROWS:
             assert found[name] == tables[name], (part.name, name)
         assert problems - known_problems - HALF_FLOWS == set()
-
-
-def bytes_of(path):
-    data = path.read_bytes()
-    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 
 
 def span_of(trace):
@@ -153,7 +148,7 @@ def system(tmp_path_factory):
 @pytest.mark.parametrize("trace", TRACES)
 def test_a_whole_copy_is_the_same_trace_with_the_same_report(trace, tmp_path):
     report = convert(trace, tmp_path / "out.pftrace", "--allow-empty").report
-    assert (tmp_path / "out.pftrace").read_bytes() == bytes_of(trace)
+    assert (tmp_path / "out.pftrace").read_bytes() == unpacked(trace)
     read = info(trace)
     for key in ("start_ns", "end_ns", "filtered", "frames"):
         assert report[key] == read[key], key
@@ -298,7 +293,7 @@ def test_an_app_keeps_its_startup(tmp_path):
     )
     found = ask(out, *queries)
     assert found == ask(source, *queries) and all(all(rows[0].values()) for rows in found)
-    assert b"com.android.chrome" in bytes_of(source) and b"com.android.chrome" not in out.read_bytes()
+    assert b"com.android.chrome" in unpacked(source) and b"com.android.chrome" not in out.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -339,7 +334,7 @@ def test_a_large_trace_gives_the_same_bytes_from_a_pipe_and_on_any_threads(tmp_p
 
 def test_packets_may_be_compressed(tmp_path):
     convert(CHROMIUM, tmp_path / "out.pftrace", "--compress-packets")
-    assert (tmp_path / "out.pftrace").stat().st_size < len(bytes_of(CHROMIUM)) / 2
+    assert (tmp_path / "out.pftrace").stat().st_size < len(unpacked(CHROMIUM)) / 2
     tables = [f"select count(*) from {table}" for table in ("slice", "args", "flow", "counter")]
     assert ask(tmp_path / "out.pftrace", *tables) == ask(CHROMIUM, *tables)
 

@@ -9,19 +9,13 @@ import pytest
 import perf_files as made
 from harness import PERF_SYMBOLS, TESTDATA, convert, corpus, expected, parse_folded
 from oracles import perfview_cpu, perfview_views, pprof_raw, pprof_top, speedscope
+from source_figures import leaves
 
 UNEVEN = TESTDATA / "faults/defaults/uneven-periods.data"
 FP = TESTDATA / "perf/fp.data"
 HOT, COLD = 0x1010, 0x2010
 CYCLES_AT_4_KHZ = made.attr(pmu=0, config=0, flags=made.SAMPLE_ID_ALL | made.FREQUENCY, period=4000)
 MAPS = made.mmap(0, 0x1000, 0x1000, "/none/hot"), made.mmap(0, 0x2000, 0x1000, "/none/cold")
-
-
-def leaves(stacks):
-    totals = Counter()
-    for stack, value in stacks.items():
-        totals[stack.rpartition(";")[2]] += value
-    return totals
 
 
 def functions(stacks):

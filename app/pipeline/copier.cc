@@ -175,7 +175,7 @@ Copier::Parts Copier::write_series(std::span<const int64_t> edges, uint64_t size
     for (const bool has_events : copy_->plan(edges.first(count + 1))) {
       outputs.push_back(nullptr);
       if (!has_events) continue;
-      const std::string path = fmt::format("{}.{:04}{}", name.stem, parts.size() + destinations.size(), name.extension);
+      const std::string path = name.part_path(parts.size() + destinations.size());
       refuse_input_as_output(path, request_);
       outputs.back() =
           &destinations.emplace_back(std::make_unique<Destination>(workspace_, request_, name, path))->bytes();

@@ -94,6 +94,8 @@ const ReaderFormat& FormatList::detect(const Input& input, const FormatOptions& 
                    error_id::kUnknownFormat);
 }
 
+std::string OutputName::part_path(uint64_t number) const { return fmt::format("{}.{:04}{}", stem, number, extension); }
+
 OutputName FormatList::output_name(std::string_view path, std::string_view to, bool extension_first) const {
   OutputName name;
   const std::string lower = to_lower(path);

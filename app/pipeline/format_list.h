@@ -17,6 +17,8 @@ struct OutputName {
   std::string extension;
   const WriterFormat* format = nullptr;
   std::optional<Wrapper> wrapper;  // Around what the format itself is.
+
+  std::string part_path(uint64_t number) const;  // "out.0003.json"
 };
 
 // The formats that one run knows, built in or from plugins.

@@ -61,7 +61,7 @@ void relate_clocks(std::span<Source> sources, std::vector<bool>& related, size_t
 void report_unrelated(const Source& source, const Source& reference, Losses& losses) {
   const bool one_is_silent = source.info.clocks.empty() != reference.info.clocks.empty();
   const Source& silent = source.info.clocks.empty() ? source : reference;
-  const bool overlap = source.span.first_ns <= reference.span.last_ns && reference.span.first_ns <= source.span.last_ns;
+  const bool overlap = source.span.overlaps(reference.span);
   losses.add_named(one_is_silent && overlap && !silent.info.is_on_sched_clock ? kClockTakenAsShared : kUnrelatedClocks,
                    source.name);
 }

@@ -49,8 +49,7 @@ bool is_same_run(const Catalog& catalog, const Sighting& native, const Sighting&
   const TimeSpan a = native.source->span.shifted(native.source->offset_ns);
   const TimeSpan b = managed.source->span.shifted(managed.source->offset_ns);
   const Process& process = catalog[native.id];
-  const bool may_be = (a.first_ns <= b.last_ns && b.first_ns <= a.last_ns) ||
-                      recorded_pid(process) == recorded_pid(catalog[managed.id]);
+  const bool may_be = a.overlaps(b) || recorded_pid(process) == recorded_pid(catalog[managed.id]);
   return may_be && maps_code_of(catalog, process, code);
 }
 

@@ -13,8 +13,6 @@
 
 namespace traceconv {
 
-inline bool is_flow(AttributeKind kind) { return kind == AttributeKind::kFlow || kind == AttributeKind::kFlowEnd; }
-
 struct Links {
   // A flow that the input does not end.
   struct OpenFlow {

@@ -41,7 +41,7 @@ void OldParts::find(const OutputName& name, const std::set<std::string_view>& ne
   }
   bool follows_part = true;
   for (size_t number = 0; number < kPaddedNumbers || follows_part; ++number) {
-    std::string path = fmt::format("{}.{:04}{}", name.stem, number, name.extension);
+    std::string path = name.part_path(number);
     const bool is_new = new_parts.contains(path);
     follows_part = is_new || files.contains(base_name(path));
     if (follows_part && !is_new) paths_.push_back(std::move(path));

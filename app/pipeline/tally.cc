@@ -40,7 +40,7 @@ void Tally::fill(const Catalog& catalog, Report& report) const {
   for (uint32_t i = 1; i < by_type_.size(); ++i) {
     const RecordType& type = catalog[TypeId{i}];
     const uint64_t count = *by_type_.find(TypeId{i});
-    if (count != 0) report.by_type[type.source_name.empty() ? type.name : type.source_name] += count;
+    if (count != 0) report.by_type[type.counted_name()] += count;
   }
   report.events = report.frames = report.named_frames = 0;
   for (const auto& type : report.by_type) report.events += type.second;

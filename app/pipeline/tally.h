@@ -15,6 +15,7 @@ struct TimeSpan {
   int64_t last_ns = kInt64Min;
 
   bool empty() const { return first_ns > last_ns; }
+  bool overlaps(const TimeSpan& other) const { return first_ns <= other.last_ns && other.first_ns <= last_ns; }
   void include(const TimeSpan& other) {
     first_ns = std::min(first_ns, other.first_ns);
     last_ns = std::max(last_ns, other.last_ns);

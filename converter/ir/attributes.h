@@ -29,6 +29,7 @@ enum class AttributeKind : uint8_t {
 constexpr AttributeKind kLastAttributeKind = AttributeKind::kFlowEnd;
 
 constexpr bool has_key(AttributeKind kind) { return kind <= AttributeKind::kProperty; }
+constexpr bool is_flow(AttributeKind kind) { return kind == AttributeKind::kFlow || kind == AttributeKind::kFlowEnd; }
 
 // Starts an attribute. Write exactly one value to the result: `add_arg(buffer, "size").integer(5)`.
 inline ValueWriter add_attribute(Buffer& to, AttributeKind kind, std::string_view key = {}) {

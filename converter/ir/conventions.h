@@ -27,6 +27,17 @@ constexpr const char* kAllocatedBytes = "alloc_space";
 constexpr const char* kObjectsInUse = "inuse_objects";
 constexpr const char* kBytesInUse = "inuse_space";
 
+// The units of values that were multiplied to keep their fractions.
+struct ScaledUnit {
+  int64_t scale;
+  std::string_view name;
+};
+constexpr ScaledUnit kScaledUnits[] = {{1, "count"},
+                                       {1'000, "thousandths"},
+                                       {1'000'000, "millionths"},
+                                       {1'000'000'000, "billionths"},
+                                       {1'000'000'000'000, "trillionths"}};
+
 // The label of a sample that belongs to the base of a difference. Its value is negated.
 constexpr std::string_view kBaseLabel = "pprof::base";
 

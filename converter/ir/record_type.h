@@ -75,6 +75,8 @@ struct RecordType {
   uint8_t version = 0;
   uint8_t opcode = 0;
   uint8_t level = 0;
+
+  const std::string& counted_name() const { return source_name.empty() ? name : source_name; }
 };
 
 // The size of every value of the field, or nothing if it varies.

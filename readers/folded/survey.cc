@@ -3,23 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "converter/ir/conventions.h"
+
 namespace traceconv::folded {
-namespace {
-
-constexpr struct {
-  int64_t scale;
-  std::string_view name;
-} kUnits[] = {{1, "count"},
-              {1'000, "thousandths"},
-              {1'000'000, "millionths"},
-              {1'000'000'000, "billionths"},
-              {1'000'000'000'000, "trillionths"}};
-
-}  // namespace
 
 void Survey::Column::add(Count count) {
   total += std::fabs(count);
-  while (needed_unit + 1 < std::size(kUnits) && !is_whole(count * kUnits[needed_unit].scale)) ++needed_unit;
+  while (needed_unit + 1 < std::size(kScaledUnits) && !is_whole(count * kScaledUnits[needed_unit].scale)) ++needed_unit;
 }
 
 // A diff lists each stack once, so "thread 1 40" and "thread 2 7" are numbered frames.
@@ -38,8 +28,8 @@ Layout Survey::layout() const {
   constexpr Count kLargestTotal = 0x1p53L;  // Viewers add in doubles.
   const Column first = may_have_two_counts_ ? first_ : Column();
   size_t unit = std::max(first.needed_unit, last_.needed_unit);
-  while (unit > 0 && std::max(first.total, last_.total) * kUnits[unit].scale > kLargestTotal) --unit;
-  return {may_have_two_counts_ && first_stacks_.size() != 0, kUnits[unit].scale, kUnits[unit].name};
+  while (unit > 0 && std::max(first.total, last_.total) * kScaledUnits[unit].scale > kLargestTotal) --unit;
+  return {may_have_two_counts_ && first_stacks_.size() != 0, kScaledUnits[unit].scale, kScaledUnits[unit].name};
 }
 
 }  // namespace traceconv::folded

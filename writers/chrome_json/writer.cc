@@ -165,7 +165,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   void add_flows_of(const Event& event) {
     for (AttributeReader in(event.attributes()); in.more();) {
       const Attribute attribute = in.next();
-      if (attribute.kind != AttributeKind::kFlow && attribute.kind != AttributeKind::kFlowEnd) continue;
+      if (!is_flow(attribute.kind)) continue;
       if (has_property(event.attributes(), chrome_json_schema::kBindId)) return;
       return add_flow_points(event);
     }
@@ -174,7 +174,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   void add_flow_points(const Event& event) {
     for (AttributeReader in(event.attributes()); in.more();) {
       const Attribute attribute = in.next();
-      if (attribute.kind != AttributeKind::kFlow && attribute.kind != AttributeKind::kFlowEnd) continue;
+      if (!is_flow(attribute.kind)) continue;
       const Event* point = flows_.point_of(event, attribute);
       point != nullptr ? folder_.add(*point) : void(++flows_without_start_);
     }

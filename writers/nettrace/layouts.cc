@@ -224,9 +224,7 @@ bool Layouts::becomes_cpu(Layout& layout) {
     const Measure measure = has_field                      ? Measure::kField
                             : value == Layout::Value::kOne ? Measure::kCount
                                                            : Measure::kWeight;
-    const Series series{.role = Series::Role::kSamples,
-                        .name = type.source_name.empty() ? type.name : type.source_name,
-                        .metric = type.metric};
+    const Series series{.role = Series::Role::kSamples, .name = type.counted_name(), .metric = type.metric};
     shown = shown_weight_of(series, measure, options);
     if (measure == Measure::kWeight && choice != WeightChoice::kPeriod && measures_time(type)) {
       value = Layout::Value::kMilliseconds;

@@ -101,9 +101,8 @@ void Samples::restart(Sequence& sequence, const RecordType& type) {
     out.number(TracePacket::kSequenceFlags, TracePacket::STATE_CLEARED);
     out.message(TracePacket::kDefaults, [&] {
       out.message(pftrace::PacketDefaults::kPerfSample, [&] {
-        out.message(pftrace::PerfSampleDefaults::kTimebase, [&] {
-          out.bytes(pftrace::Timebase::kName, type.source_name.empty() ? type.name : type.source_name);
-        });
+        out.message(pftrace::PerfSampleDefaults::kTimebase,
+                    [&] { out.bytes(pftrace::Timebase::kName, type.counted_name()); });
       });
     });
   });

@@ -73,7 +73,7 @@ Contents Census::contents() const {
     if (count == 0) continue;
     const RecordType& type = catalog_[TypeId{i}];
     contents.events += count;
-    types[type.source_name.empty() ? type.name : type.source_name] += count;
+    types[type.counted_name()] += count;
     for (const std::string_view category : categories_of(type)) categories[category] += count;
   }
   contents.types = most_frequent_first(types);

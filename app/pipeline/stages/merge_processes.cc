@@ -22,7 +22,7 @@ bool share_a_machine(const Source& a, const Source& b) {
   if (!a.info.hostname.empty() && !b.info.hostname.empty()) return true;
   const TimeSpan first = a.span.shifted(a.offset_ns);
   const TimeSpan second = b.span.shifted(b.offset_ns);
-  return a.format != b.format && first.first_ns <= second.last_ns && second.first_ns <= first.last_ns;
+  return a.format != b.format && first.overlaps(second);
 }
 
 // The processes and threads of the sources so far.

@@ -1,5 +1,6 @@
 #include "app/pipeline/stages/omit.h"
 
+#include "converter/ir/attribute_edits.h"
 #include "converter/ir/conventions.h"
 #include "converter/ir/dotnet_events.h"
 
@@ -30,11 +31,10 @@ void Omit::filter(std::span<const Event> events, Chunk& out) {
 
 void Omit::drop_args(Event& event, EventData& data) {
   attributes_.clear();
-  for (AttributeReader in(event.attributes()); in.more();) {
-    const Attribute attribute = in.next();
-    if (attribute.kind != AttributeKind::kArg && attribute.kind != AttributeKind::kLabel && attribute.key != kLabelUnit)
-      add_attribute(attributes_, attribute.kind, attribute.key).copy(attribute.value);
-  }
+  copy_attributes_if(event.attributes(), attributes_, [](const Attribute& attribute) {
+    return attribute.kind != AttributeKind::kArg && attribute.kind != AttributeKind::kLabel &&
+           attribute.key != kLabelUnit;
+  });
   data.attributes = attributes_.view();
   TypeId& bare = bare_types_[event.type];
   if (bare == TypeId::kNone) bare = without_fields(event.type);

@@ -64,18 +64,17 @@ class PartSeries {
           if (const Event& event = log_[i]; pid_of(event) == pid) batcher.copy(event);
         }
       };
-      accept(write_part(std::to_string(pid), fill), 0);
+      accept(write_part(fmt::format("{}.{}{}", name_.stem, pid, name_.extension), fill), 0);
     }
   }
 
  private:
   template <typename Fill>
-  Part write_part(const std::string& label, Fill fill) {
+  Part write_part(const std::string& path, Fill fill) {
     limit_parts(1);
     ++tried_;
     if (request_.on_progress && !request_.on_progress({Progress::Phase::kWriting, fraction_done(), log_.size()}))
       throw Cancelled();
-    const std::string path = fmt::format("{}.{}{}", name_.stem, label, name_.extension);
     refuse_input_as_output(path, request_);
     Part part;
     Destination destination(workspace_, request_, name_, path);
@@ -89,7 +88,7 @@ class PartSeries {
 
   // What was carried over and the events up to `end`, clipped at `edge_ns`.
   Part write_span(uint64_t end, int64_t edge_ns) {
-    return write_part(fmt::format("{:04}", accepted_), [&](Part& part, Batcher& batcher) {
+    return write_part(name_.part_path(accepted_), [&](Part& part, Batcher& batcher) {
       Clipper clipper(edge_ns, workspace_);
       std::shared_ptr<Chunk> rows = Chunk::create();
       for (const Event& event : carried_->events) clipper.follow(event, *rows);

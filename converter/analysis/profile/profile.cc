@@ -4,7 +4,7 @@
 
 #include "converter/analysis/names.h"
 #include "converter/base/text/text.h"
-#include "converter/ir/attributes.h"
+#include "converter/ir/attribute_edits.h"
 #include "converter/ir/conventions.h"
 #include "converter/ir/dotnet_events.h"
 
@@ -21,14 +21,11 @@ Series::Role role_of(const RecordType& type, bool is_sample) {
 }
 
 void append_labels(std::string_view attributes, bool only_base, Buffer& to) {
-  for (AttributeReader reader(attributes); reader.more();) {
-    const Attribute attribute = reader.next();
-    if (only_base && attribute.key != kBaseLabel) continue;
-    const bool is_unit = attribute.kind == AttributeKind::kProperty && attribute.key == kLabelUnit;
-    if (attribute.kind == AttributeKind::kLabel || is_unit) {
-      add_attribute(to, attribute.kind, attribute.key).copy(attribute.value);
-    }
-  }
+  copy_attributes_if(attributes, to, [only_base](const Attribute& attribute) {
+    if (only_base && attribute.key != kBaseLabel) return false;
+    return attribute.kind == AttributeKind::kLabel ||
+           (attribute.kind == AttributeKind::kProperty && attribute.key == kLabelUnit);
+  });
 }
 
 }  // namespace
@@ -156,7 +153,7 @@ void Profile::add_wait(const OffCpuTracker::Wait& wait, int64_t end_ns) {
   const Totals totals{.series = time_series(Series::Role::kOffCpu), .count = 1, .weight = wait.duration_ns};
   ++series_[totals.series].events;
   const Code leaf = wait.stack.empty() ? name_code("[off-cpu]") : Code(wait.stack.front());
-  add_instance(totals.series, leaf, {wait.duration_ns, saturating_sub(end_ns, wait.duration_ns)});
+  if (!keeps_details_) add_instance(totals.series, leaf, {wait.duration_ns, saturating_sub(end_ns, wait.duration_ns)});
   totals_.add(context_of(wait.thread), {&leaf, wait.stack.empty() ? 1U : 0U}, wait.stack, totals);
 }
 
@@ -214,7 +211,7 @@ uint32_t Profile::series_of(TypeId type, bool is_sample) {
     const RecordType& entry = workspace_.catalog[type];
     if (is_sample && is_thread_sample(entry)) return *(index = add_thread_series(type));
     index = add_series({.role = role_of(entry, is_sample),
-                        .name = entry.source_name.empty() ? entry.name : entry.source_name,
+                        .name = entry.counted_name(),
                         .metric = entry.metric,
                         .is_main = entry.is_main,
                         .is_aggregate = is_sample && entry.is_aggregate,

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "converter/base/text/text.h"
+#include "converter/ir/conventions.h"
 
 namespace traceconv {
 namespace {
@@ -71,9 +72,7 @@ std::string unit_of(const Series& series, Measure measure, const FormatOptions& 
   if (measure == Measure::kCount) return "count";
   if (measure == Measure::kField) {
     if (series.field_scale != 1)
-      return series.field_scale == 1'000       ? "thousandths"
-             : series.field_scale == 1'000'000 ? "millionths"
-                                               : "billionths";
+      return std::string(std::ranges::find(kScaledUnits, series.field_scale, &ScaledUnit::scale)->name);
     return to_lower(options.weight).find("bytes") != std::string::npos ? "bytes" : "count";
   }
   if (!series.metric.unit.empty() || series.is_aggregate) return series.metric.unit;

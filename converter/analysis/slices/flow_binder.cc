@@ -37,7 +37,7 @@ std::optional<FlowBinder::Slice> FlowBinder::add(const Event& event, uint64_t ta
 void FlowBinder::add_attributes(const Event& event, uint64_t tag, const Slice& slice) {
   for (AttributeReader in(event.attributes()); in.more();) {
     const Attribute attribute = in.next();
-    if (attribute.kind != AttributeKind::kFlow && attribute.kind != AttributeKind::kFlowEnd) continue;
+    if (!is_flow(attribute.kind)) continue;
     const Kind kind = attribute.kind == AttributeKind::kFlow ? Kind::kFlowStep : Kind::kFlowEnd;
     points_.push_back({tag, attribute.value.bits, now_ns_, event.track, kind, true, false, slice});
   }

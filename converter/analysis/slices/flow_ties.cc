@@ -11,8 +11,7 @@ void FlowTies::note(const Event& event, int32_t arrival) {
   if (is_flow_point(event.kind)) return points_.push_back({event.value, arrival, event.track});
   for (AttributeReader in(event.attributes()); in.more();) {
     const Attribute attribute = in.next();
-    if (attribute.kind == AttributeKind::kFlow || attribute.kind == AttributeKind::kFlowEnd)
-      points_.push_back({attribute.value.bits, arrival, event.track});
+    if (is_flow(attribute.kind)) points_.push_back({attribute.value.bits, arrival, event.track});
   }
 }
 

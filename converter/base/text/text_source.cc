@@ -89,8 +89,7 @@ std::string_view text_head(const Input& input, Buffer& storage) {
 
 size_t append_from(ByteSource& source, Buffer& to, size_t size) {
   char* at = to.room(size);
-  size_t done = 0;
-  for (size_t got = 1; done < size && got != 0; done += got) got = source.read(at + done, size - done);
+  const size_t done = source.fill(at, size);
   to.advance_to(at + done);
   return done;
 }
