@@ -98,6 +98,19 @@ def test_a_trace_equals_itself_in_another_format(name, extension, tmp_path):
         assert (changes(table), table["base"] > 0) == ({}, True)
 
 
+@pytest.mark.parametrize(
+    ("base", "new", "unit", "wanted"),
+    [
+        ("1.5", "2", "thousandths", 500),
+        ("2", "1.5", "thousandths", -500),
+        ("1.5", "1.000001", "millionths", -499_999),
+    ],
+)
+def test_fractions_are_compared_in_one_unit(base, new, unit, wanted, tmp_path):
+    table = diff(*folded_pair(tmp_path, f"m;a {base}\nm;b 2\n", f"m;a {new}\nm;b 2\n"))
+    assert (table["unit"], changes(table)) == (unit, {"a": wanted})
+
+
 def test_copies_of_a_function_are_matched_across_builds(tmp_path):
     base = "m;scan.isra.0 5\nm;fill.llvm.123 5\nm;f() [clone .constprop.1] 5\nm;x.part.y 5\n"
     inputs = folded_pair(tmp_path, base, "m;scan 5\nm;fill.llvm.987 5\nm;f() [clone .constprop.4] 5\nm;x 5\n")

@@ -39,8 +39,21 @@ struct Side {
   BlockStore stacks;  // For each a value, a depth and frames, as varints.
 };
 
+// What the values of folded stacks were multiplied by, to keep their fractions.
+int64_t fraction_scale(const Side& side) {
+  const auto* unit = std::ranges::find(kScaledUnits, side.shown.unit, &ScaledUnit::name);
+  return side.has_unit || unit == std::end(kScaledUnits) ? 1 : unit->scale;
+}
+
 // Makes the values of both sides mean the same.
 void reconcile(Side& base, Side& next, const Request& request) {
+  if (fraction_scale(base) != fraction_scale(next)) {
+    Side& finer = fraction_scale(base) > fraction_scale(next) ? base : next;
+    Side& coarser = &finer == &base ? next : base;
+    coarser.scale = fraction_scale(finer) / fraction_scale(coarser);
+    coarser.shown = finer.shown;
+    return;
+  }
   if (base.stacks.size() == 0 || next.stacks.size() == 0 || !base.has_unit || !next.has_unit) {
     if (base.stacks.size() != 0 && (next.stacks.size() == 0 || !next.has_unit)) next.shown = base.shown;
     base.shown = next.shown;
