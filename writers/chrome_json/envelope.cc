@@ -10,8 +10,8 @@
 #include "converter/ir/attributes.h"
 #include "converter/ir/conventions.h"
 #include "schemas/chrome_json.h"
-#include "writers/chrome_json/json_text.h"
 #include "writers/chrome_json/viewer_times.h"
+#include "writers/common/json_text.h"
 
 namespace traceconv::chrome_json_writer {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "converter/ir/attributes.h"
-#include "writers/chrome_json/json_text.h"
+#include "writers/common/json_text.h"
 
 namespace traceconv::chrome_json_writer {
 

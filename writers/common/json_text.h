@@ -8,7 +8,7 @@
 #include "converter/base/buffer.h"
 #include "converter/ir/value.h"
 
-namespace traceconv::chrome_json_writer {
+namespace traceconv {
 
 // Room enough for a number.
 constexpr size_t kMaxNumberSize = 32;
@@ -73,4 +73,4 @@ void append_key(Buffer& to, std::string_view key);  // `"key":`
 inline char* close_list(char* to, char bracket) { return store(to[-1] == ',' ? to - 1 : to, bracket); }
 inline void close_list(Buffer& to, char bracket) { to.advance_to(close_list(to.room(1), bracket)); }
 
-}  // namespace traceconv::chrome_json_writer
+}  // namespace traceconv

@@ -1,11 +1,11 @@
-#include "writers/chrome_json/json_text.h"
+#include "writers/common/json_text.h"
 
 #include <charconv>
 #include <cmath>
 
 #include "converter/base/text/text.h"
 
-namespace traceconv::chrome_json_writer {
+namespace traceconv {
 
 constexpr std::array<uint32_t, 10000> kFourDigits = [] {
   std::array<uint32_t, 10000> table{};
@@ -134,4 +134,4 @@ void append_key(Buffer& to, std::string_view key) {
   to.push(':');
 }
 
-}  // namespace traceconv::chrome_json_writer
+}  // namespace traceconv
