@@ -8,13 +8,14 @@
 #include "converter/base/byte_cursor.h"
 #include "converter/base/text/text.h"
 #include "converter/base/text/text_source.h"
+#include "readers/common/json/document_head.h"
 #include "readers/common/json/token_index.h"
 
 namespace traceconv {
 
 ForeignHead::ForeignHead(const Input& input) : bytes(input.head()), text_(trim(text_head(input, storage_))) {
   keys_ = json::keys_of_object(text_);
-  if (key("traceEvents") || key("systemTraceEvents") || key("stackFrames") || key("ph")) keys_.clear();
+  if (json::has_chrome_trace_key(keys_)) keys_.clear();
 }
 
 bool ForeignHead::key(std::string_view name) const { return std::ranges::find(keys_, name) != keys_.end(); }

@@ -4,6 +4,7 @@
 #include "readers/chrome_json/format.h"
 #include "readers/chrome_json/losses.h"
 #include "readers/chrome_json/system_trace.h"
+#include "readers/common/json/document_head.h"
 #include "readers/common/json/token_index.h"
 
 namespace traceconv::chrome_json {
@@ -123,7 +124,9 @@ Match sniff_json(const Input& input, const FormatOptions& /*options*/) {
   const bool has_trace_key =
       has("\"traceEvents\"") || has("\"ph\"") || has("\"systemTraceEvents\"") || has("\"stackFrames\"");
   if (has_title) return has_trace_key ? Match::kMaybe : Match::kNo;
-  return has_trace_key ? Match::kSure : Match::kMaybe;
+  if (!has_trace_key) return Match::kMaybe;
+  // Deeper in an object, those words may be another format's data.
+  return head.front() == '[' || json::has_chrome_trace_key(json::keys_of_object(head)) ? Match::kSure : Match::kLikely;
 }
 
 }  // namespace

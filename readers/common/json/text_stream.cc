@@ -100,6 +100,11 @@ std::optional<Value> TextStream::value() {
   return std::nullopt;
 }
 
+void TextStream::skip_value() {
+  const char first = peek().value_or('\0');
+  first == '[' || first == '{' || first == '"' ? skip_large_value() : void(value());
+}
+
 void TextStream::skip_large_value() {
   int64_t depth = 0;
   bool in_string = false;

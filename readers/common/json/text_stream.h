@@ -66,6 +66,8 @@ class TextStream {
   std::string key();
   // Valid until the next call. Nothing if it is too large.
   std::optional<Value> value();
+  // Passes a value of any size, and checks little of it.
+  void skip_value();
   [[noreturn]] void fail(std::string_view cause);
   // Returns false if the file ends first.
   bool skip_to(std::string_view wanted);

@@ -37,6 +37,13 @@ inline std::optional<int64_t> integer_of(const Value& value) {
   return is_whole ? std::optional(static_cast<int64_t>(real)) : std::nullopt;
 }
 
+// NaN if it is no number.
+inline double real_of(const Value& value) {
+  if (value.kind == ValueKind::kInt) return static_cast<double>(value.as_int());
+  if (value.kind == ValueKind::kUint) return static_cast<double>(value.bits);
+  return value.kind == ValueKind::kDouble ? value.as_double() : std::nan("");
+}
+
 // An id that may be a string or a number, as text.
 inline std::string id_text_of(const Value& value) {
   if (value.kind == ValueKind::kString) return std::string(value.bytes);
