@@ -245,3 +245,13 @@ def test_viewers_still_name_the_code(tmp_path):
     convert(source, tmp_path / "out.json", "--redact")
     assert devtools(tmp_path / "out.json")["total"] == devtools(source)["total"]
     assert speedscope(tmp_path / "out.json")[0]["total"] == speedscope(source)[0]["total"]
+
+
+@pytest.mark.parametrize("name", ["server", "/opt/shop/server --port 80"])
+@pytest.mark.parametrize("flag", ["--process", "--thread"])
+def test_a_name_selects_as_it_was_and_as_it_is_redacted(flag, name, tmp_path):
+    events = [slice_event("wanted", 0, 5), slice_event("other", 0, 5, pid=2, tid=2)]
+    for kind in ("process_name", "thread_name"):
+        events.append(event("M", kind, 0, args={"name": "/opt/shop/server --port 80"}))
+    convert(write_json(tmp_path / "in.json", events), tmp_path / "out.folded", "--redact", flag, name)
+    assert (tmp_path / "out.folded").read_text() == "server;wanted 5000\n"

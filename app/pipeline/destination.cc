@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 namespace traceconv {
 namespace {
@@ -90,6 +91,16 @@ FinishedOutput Destination::finish() {
   count_uncarried();
   const uint64_t size = file_->size();
   return {{path_, format_.name, size, shown.event, shown.unit}, std::move(file_), losses_.list()};
+}
+
+void add_writer_losses(std::span<const FinishedOutput> outputs, Losses& losses) {
+  std::map<std::string_view, const Loss*> largest;
+  for (const FinishedOutput& output : outputs) {
+    for (const Loss& loss : output.losses) {
+      if (const Loss*& known = largest[loss.id]; known == nullptr || known->count < loss.count) known = &loss;
+    }
+  }
+  for (const auto& entry : largest) losses.add(*entry.second);
 }
 
 std::vector<OutputName> name_outputs(const Request& request, const FormatList& formats) {

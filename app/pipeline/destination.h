@@ -22,6 +22,9 @@ struct FinishedOutput {
   std::vector<Loss> losses;  // The writer's.
 };
 
+// Writers that share code report the same events under the same id, so only the largest count of an id is added.
+void add_writer_losses(std::span<const FinishedOutput> outputs, Losses& losses);
+
 // One output file, its compression, and its writer.
 class Destination {
  public:

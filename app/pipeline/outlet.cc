@@ -17,20 +17,6 @@
 #include "app/pipeline/stages/splitter.h"
 
 namespace traceconv {
-namespace {
-
-// Writers that share code report the same events under the same id, which must not be added up.
-void add_writer_losses(const std::vector<FinishedOutput>& outputs, Losses& losses) {
-  std::map<std::string_view, const Loss*> largest;
-  for (const FinishedOutput& output : outputs) {
-    for (const Loss& loss : output.losses) {
-      if (const Loss*& known = largest[loss.id]; known == nullptr || known->count < loss.count) known = &loss;
-    }
-  }
-  for (const auto& entry : largest) losses.add(*entry.second);
-}
-
-}  // namespace
 
 Outlet::Outlet(const Workspace& workspace, const Request& request, const FormatList& formats)
     : workspace_(workspace), request_(request), names_(name_outputs(request, formats)) {
@@ -87,7 +73,7 @@ void Outlet::add_stages() {
   if (Selector::is_needed(request_)) selector_ = &prepend_stage<Selector>(workspace_, selection, filtered_);
   if (!selection.during.empty()) prepend_stage<During>(workspace_, request_, during_, filtered_);
   if (KernelCalls::is_needed(request_)) prepend_stage<KernelCalls>(workspace_);
-  if (request_.redact) prepend_stage<Redact>(workspace_.catalog);
+  if (request_.redact) redact_ = &prepend_stage<Redact>(workspace_.catalog);
   if (request_.inputs.size() > 1)
     merge_ = &prepend_stage<ProcessMerge>(std::ranges::any_of(request_.inputs, is_named_like_a_part));
 }
@@ -111,7 +97,12 @@ void Outlet::merge(std::span<Source> sources) {
 }
 
 void Outlet::hide_unselected() {
-  if (selector_ != nullptr) selector_->hide_others();
+  if (selector_ == nullptr) return;
+  if (redact_ != nullptr) {
+    selector_->remember_names();
+    redact_->start();
+  }
+  selector_->hide_others();
 }
 
 void Outlet::write(const ChunkPtr& batch) {

@@ -14,6 +14,8 @@
 
 namespace traceconv {
 
+class Redact;
+
 // Everything after the sorter: the stages that the request needs, the outputs and the consumers.
 class Outlet {
  public:
@@ -71,6 +73,7 @@ class Outlet {
   std::optional<KindSet> wanting_;              // Until a consumer has had one of these.
   std::vector<std::unique_ptr<Stage>> stages_;  // The last comes first.
   ProcessMerge* merge_ = nullptr;
+  Redact* redact_ = nullptr;
   Selector* selector_ = nullptr;
 };
 

@@ -12,6 +12,10 @@ class Redact final : public Filter {
   Redact(Catalog& catalog, Stage& next) : Filter(next), catalog_(catalog) {}
 
   WriterNeeds needs() const override { return kNeedsCatalog; }
+  // Redacts the catalog now, and not at the first event.
+  void start() {
+    if (!std::exchange(has_started_, true)) redact_catalog(catalog_);
+  }
 
  private:
   void filter(std::span<const Event> events, Chunk& out) override {
@@ -20,9 +24,6 @@ class Redact final : public Filter {
   }
   // An output without events has a catalog too.
   void flush(Chunk& /*out*/) override { start(); }
-  void start() {
-    if (!std::exchange(has_started_, true)) redact_catalog(catalog_);
-  }
 
   Catalog& catalog_;
   PrivateFindings findings_;

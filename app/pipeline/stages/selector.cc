@@ -135,6 +135,13 @@ void Selector::add_without_others(Event event, Chunk& out) {
   out.add(event, data);
 }
 
+void Selector::remember_names() {
+  for (uint32_t i = 1; i < catalog_.process_limit(); ++i)
+    processes_once_named_[ProcessId{i}] = is_process_named(catalog_[ProcessId{i}].name, selection_.processes) ? 1 : 0;
+  for (uint32_t i = 1; i < catalog_.track_limit(); ++i)
+    tracks_once_named_[TrackId{i}] = has_chosen_name(TrackId{i}) ? 1 : 0;
+}
+
 void Selector::hide_others() {
   if (!chooses_tracks(selection_)) return;
   IdMap<ProcessId, uint8_t> is_chosen;
@@ -162,21 +169,27 @@ void Selector::hide_others() {
 
 bool Selector::keeps_track(TrackId id) {
   std::optional<bool>& kept = tracks_[id];
-  if (!kept) kept = keeps_process(catalog_[id].process) && keeps_thread(catalog_[id]);
+  if (!kept) kept = keeps_process(catalog_[id].process) && keeps_thread(id);
   return *kept;
 }
 
-bool Selector::keeps_process(ProcessId id) const {
+bool Selector::keeps_process(ProcessId id) {
   if (selection_.pids.empty() && selection_.processes.empty()) return true;
   const Process& process = catalog_[id];
-  return id != ProcessId::kNone && (has_number(selection_.pids, process.pid, process.attributes, kOriginalPid) ||
-                                    is_process_named(process.name, selection_.processes));
+  return id != ProcessId::kNone &&
+         (has_number(selection_.pids, process.pid, process.attributes, kOriginalPid) ||
+          processes_once_named_[id] != 0 || is_process_named(process.name, selection_.processes));
 }
 
-bool Selector::keeps_thread(const Track& track) {
+bool Selector::has_chosen_name(TrackId id) {
+  return tracks_once_named_[id] != 0 || is_called_one_of(catalog_[id].name, selection_.threads);
+}
+
+bool Selector::keeps_thread(TrackId id) {
+  const Track& track = catalog_[id];
   if (track.tid && has_number(selection_.tids, *track.tid, track.attributes, kOriginalTid)) return true;
   if (selection_.threads.empty()) return selection_.tids.empty();
-  if (track.kind != TrackKind::kCounter && is_called_one_of(track.name, selection_.threads)) return true;
+  if (track.kind != TrackKind::kCounter && has_chosen_name(id)) return true;
   if (track.kind == TrackKind::kThread || !track.tid) return false;
   // A lane or a counter goes with its thread.
   for (; tracks_known_ < catalog_.track_limit(); ++tracks_known_) {
@@ -184,7 +197,7 @@ bool Selector::keeps_thread(const Track& track) {
     if (other.kind == TrackKind::kThread && other.tid) threads_[{other.process, *other.tid}] = TrackId{tracks_known_};
   }
   const auto thread = threads_.find({track.process, *track.tid});
-  return thread != threads_.end() && is_called_one_of(catalog_[thread->second].name, selection_.threads);
+  return thread != threads_.end() && has_chosen_name(thread->second);
 }
 
 bool Selector::keeps_category(TypeId type) {

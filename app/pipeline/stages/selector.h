@@ -30,6 +30,8 @@ class Selector final : public Filter {
         filtered_(filtered),
         open_(workspace) {}
 
+  // Call it before names are redacted. What they choose now stays chosen.
+  void remember_names();
   // Marks the processes and tracks that are not chosen, and removes what the trace's info says of them. Call it once
   // the catalog is complete and counted.
   void hide_others();
@@ -41,8 +43,9 @@ class Selector final : public Filter {
   void filter(std::span<const Event> events, Chunk& out) override;
   bool keeps(const Event& event, TrackId& track);
   bool keeps_track(TrackId track);
-  bool keeps_process(ProcessId id) const;
-  bool keeps_thread(const Track& track);
+  bool keeps_process(ProcessId id);
+  bool keeps_thread(TrackId id);
+  bool has_chosen_name(TrackId id);
   bool keeps_category(TypeId type);
   bool keeps_name(const Event& event);
   void add_scheduling(Event event, Chunk& out);
@@ -56,6 +59,8 @@ class Selector final : public Filter {
   const Selection& selection_;
   uint64_t& filtered_;
   IdMap<TrackId, std::optional<bool>> tracks_;
+  IdMap<ProcessId, uint8_t> processes_once_named_;
+  IdMap<TrackId, uint8_t> tracks_once_named_;
   IdMap<TypeId, std::optional<bool>> types_;
   IdMap<TypeId, TypeId> without_fields_;
   SliceTable<TrackId> open_;  // The track of each begin that is kept.
