@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+import made_protobuf
 from every_format import unpacked
 from harness import ROOT, TESTDATA, convert, corpus, corpus_files, info, parse_folded, run, run_program
 from oracles import perfetto_queries
@@ -367,3 +368,17 @@ def test_several_machines_are_copied_only_whole(tmp_path):
 def test_a_batch_copies(system, tmp_path):
     run("batch", system.parent, "--out-dir", tmp_path, "--to", "perfetto")
     assert [path.read_bytes() for path in tmp_path.glob("*.pftrace")] == [system.read_bytes()]
+
+
+def test_counters_of_a_driver_with_the_older_name_field_each_have_their_value_at_a_cut(tmp_path):
+    def counter(time, name, value):
+        return made_protobuf.message(
+            2, made_protobuf.message(1, time, 2, 10, 348, made_protobuf.message(1, 10, 2, name, 5, ord("C"), 6, value))
+        )
+
+    points = counter(1000, "load", 3) + counter(2000, "heat", 7) + counter(9000, "load", 4)
+    source = encode(tmp_path / "in.pftrace", made_protobuf.message(1, made_protobuf.message(1, 0) + points))
+    assert "copy.flattened" not in convert(source, tmp_path / "out.pftrace", "--start", "@5us").losses
+    events = json.loads(run(tmp_path / "out.pftrace", "-o", "-", "--to", "json").stdout)["traceEvents"]
+    shown = sorted((e["name"], *e["args"].values()) for e in events if e["ph"] == "C")
+    assert shown == [("heat", 7), ("load", 3), ("load", 4)]

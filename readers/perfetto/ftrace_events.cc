@@ -9,6 +9,7 @@
 #include "converter/ir/conventions.h"
 #include "readers/common/linux/scan.h"
 #include "readers/common/linux/tracepoint.h"
+#include "readers/perfetto/driver_markers.h"
 #include "readers/perfetto/ftrace.h"
 #include "schemas/perfetto_numbers.h"
 
@@ -23,14 +24,6 @@ constexpr size_t kMaxMemoryOwners = 1 << 16;
 constexpr size_t kMaxGenericFields = 1024;
 constexpr uint64_t kCloneThread = 0x10000;
 constexpr uint64_t kOneWay = 1;
-
-// Where drivers' own marker events keep their parts. `letter` is B, E or C; older ones have only `is_begin`.
-constexpr struct DriverMarker {
-  uint32_t number, pid, name, old_name, letter, is_begin, value;
-} kDriverMarkers[] = {
-    {80, 1, 2, 0, 0, 3, 0},  {333, 1, 2, 0, 3, 5, 4}, {348, 1, 4, 2, 5, 3, 6},
-    {349, 1, 4, 0, 5, 0, 6}, {350, 2, 1, 0, 3, 0, 4}, {484, 1, 2, 0, 4, 3, 5},
-};
 
 constexpr std::string_view kRssNames[] = {"mem.rss.file", "mem.rss.anon", "mem.swap", "mem.rss.shmem"};
 
@@ -140,31 +133,11 @@ void Ftrace::add_marker(const Marker& marker, std::string_view text) {
   trace_.add(row_, {.name = marker.name, .attributes = attributes_.view()});
 }
 
-// The events with which drivers write markers.
 void Ftrace::add_kernel_marker(uint32_t number, const Message& event) {
-  using pftrace::KernelMarker;
-  Marker marker;
-  uint64_t letter = 0;
-  const auto* driver = std::ranges::find(kDriverMarkers, number, &DriverMarker::number);
-  if (driver != std::end(kDriverMarkers)) {
-    letter = event[driver->letter] != 0 ? event[driver->letter] : event[driver->is_begin] != 0 ? 'B' : 'E';
-    marker.name = event.bytes(event.has(driver->name) ? driver->name : driver->old_name);
-    marker.tgid = event.as_int32(driver->pid);
-    marker.number = event.as_int(driver->value);
-  } else {
-    const uint64_t flags = event[KernelMarker::kFlags];
-    letter = (flags & 1) != 0 ? 'B' : (flags & 2) != 0 ? 'E' : (flags & 4) != 0 ? 'C' : 0;
-    marker.name = event.bytes(KernelMarker::kName);
-    marker.tgid = event.as_int32(KernelMarker::kPid);
-    marker.number = event.as_int(KernelMarker::kValue);
-  }
-  using Form = Marker::Form;
-  marker.form = letter == 'B'   ? Form::kBegin
-                : letter == 'E' ? Form::kEnd
-                : letter == 'C' ? Form::kCounter
-                                : Form::kInstant;
-  marker.name = marker.form == Form::kEnd ? std::string_view() : as_utf8(marker.name, repaired_);
-  add_marker(marker);
+  std::optional<Marker> marker = driver_marker(number, event);
+  if (!marker) return add_record(Kind::kInstant);
+  marker->name = as_utf8(marker->name, repaired_);
+  add_marker(*marker);
 }
 
 // Interrupts belong to their CPU, not to the thread that they happen to stop.

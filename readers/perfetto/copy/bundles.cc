@@ -5,6 +5,7 @@
 #include "converter/base/text/text.h"
 #include "readers/common/linux/markers.h"
 #include "readers/perfetto/copy/packets.h"
+#include "readers/perfetto/driver_markers.h"
 #include "schemas/perfetto_numbers.h"
 
 namespace traceconv::perfetto::cut {
@@ -53,12 +54,6 @@ constexpr struct LastingKind {
     {437, 438, Scope::kThread, {}},    // The function graph.
 };
 
-// Where drivers' markers keep their parts. Older ones have `is_begin` in place of the letter.
-constexpr struct MarkerKind {
-  uint32_t number, pid, name, letter, is_begin;
-} kMarkerKinds[] = {{80, 1, 2, 0, 3},  {333, 1, 2, 3, 5}, {348, 1, 4, 5, 3},
-                    {349, 1, 4, 5, 0}, {350, 2, 1, 3, 0}, {484, 1, 2, 4, 3}};
-
 // The `value` of a slice's marker is its writer's process.
 void describe_marker(const Marker& marker, Item& item) {
   using Form = Marker::Form;
@@ -75,15 +70,6 @@ void describe_marker(const Marker& marker, Item& item) {
     item.key = hash_pair(hash_bytes(marker.lane.empty() ? marker.name : marker.lane),
                          hash_pair(marker.tgid.value_or(0), marker.number));
   }
-}
-
-Marker marker_of(uint64_t letter, int32_t pid, std::string_view name) {
-  using Form = Marker::Form;
-  return {letter == 'B'   ? Form::kBegin
-          : letter == 'E' ? Form::kEnd
-          : letter == 'C' ? Form::kCounter
-                          : Form::kText,
-          pid, name};
 }
 
 void describe_lasting(const LastingKind& kind, const Message& event, uint32_t cpu, Item& item) {
@@ -103,15 +89,11 @@ void describe_by_table(const Message& event, uint32_t cpu, Item& item) {
     if (item.kind == kind.number || (item.kind == kind.end && kind.end != 0))
       return describe_lasting(kind, event, cpu, item);
   }
-  const MarkerKind* kind = std::ranges::find(kMarkerKinds, item.kind, &MarkerKind::number);
-  if (kind == std::end(kMarkerKinds)) return;
-  const uint64_t letter = event[kind->letter] != 0 ? event[kind->letter] : event[kind->is_begin] != 0 ? 'B' : 'E';
-  describe_marker(marker_of(letter, event.as_int32(kind->pid), event.bytes(kind->name)), item);
+  if (const std::optional<Marker> marker = driver_marker(item.kind, event)) describe_marker(*marker, item);
 }
 
 void describe_event(const Message& event, uint32_t cpu, Item& item) {
   using pftrace::BinderTransaction;
-  using pftrace::KernelMarker;
   using pftrace::SchedSwitch;
   const auto about_thread = [&](Role role, uint32_t tid, uint32_t name) {
     item.role = role;
@@ -147,12 +129,6 @@ void describe_event(const Message& event, uint32_t cpu, Item& item) {
     case kBinderBufferKind:
       item.key = event[2];
       return;
-    case FtraceEvent::kKernelMarker: {
-      const uint64_t flags = event[KernelMarker::kFlags];
-      const char letter = (flags & 1) != 0 ? 'B' : (flags & 2) != 0 ? 'E' : (flags & 4) != 0 ? 'C' : 'I';
-      return describe_marker(marker_of(letter, event.as_int32(KernelMarker::kPid), event.bytes(KernelMarker::kName)),
-                             item);
-    }
     default:
       return describe_by_table(event, cpu, item);
   }
