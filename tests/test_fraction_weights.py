@@ -41,16 +41,23 @@ def test_the_unit_is_as_fine_as_is_needed_and_fits(a, b, wanted, tmp_path):
     assert weigh(write_json(tmp_path / "in.json", events), tmp_path) == wanted
 
 
-def test_nettrace_counts_what_it_rounds(tmp_path):
+@pytest.mark.parametrize(
+    ("values", "losses"),
+    [
+        ((0.4, 2.0, 1.6), {"nettrace.rounded_weight": 2}),
+        ((-0.4, -0.9, 3), {"nettrace.rounded_weight": 2, "nettrace.negative_weight": 2}),
+    ],
+)
+def test_nettrace_counts_what_it_rounds(values, losses, tmp_path):
     records = [
         ("type", {"id": 1, "name": "query"}),
         ("process", {"id": 1, "pid": 1}),
         ("track", {"id": 1, "process": 1, "tid": 1}),
     ]
-    for time_ns, seconds in enumerate((0.4, 2.0, 1.6), 1):
+    for time_ns, seconds in enumerate(values, 1):
         attributes = [{"key": "seconds", "value": to_value(seconds)}]
         records.append(
             ("event", {"kind": "SAMPLE", "time_ns": time_ns, "type": 1, "track": 1, "attributes": attributes})
         )
     result = convert(write_ir(tmp_path / "in.tcir", records), tmp_path / "out.nettrace", "--weight", "seconds")
-    assert result.losses == {"nettrace.rounded_weight": 2}
+    assert result.losses == losses

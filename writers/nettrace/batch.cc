@@ -267,7 +267,11 @@ class BatchEncoder {
     if (weight_field_) [[unlikely]] {
       const std::optional<FieldValue> value = weight_field_->value_in(event);
       missing_weights_ += value ? 0 : 1;
-      if (value) weight = value->whole + (value->billionths >= FieldValue::kBillion / 2 ? 1 : 0);
+      if (value && value->billionths < 0) {
+        weight = -1;
+      } else if (value) {
+        weight = value->whole + (value->billionths >= FieldValue::kBillion / 2 ? 1 : 0);
+      }
     }
     negative_weights_ += weight < 0 ? 1 : 0;
     return std::max<int64_t>(weight, 0);
