@@ -132,7 +132,7 @@ def test_inputs_that_spill(make, writer, tmp_path):
     source.write_bytes(make())
     if writer:
         source = write_all(source, tmp_path / "made", writers=[writer])[0][writer]
-    small = ("-o", tmp_path / "out.json", "--memory", "32M")
+    small = ("-o", tmp_path / "out.tcir", "--memory", "32M")  # This writer never streams.
     assert "no-folder" in run(source, *small, "--temp-dir", tmp_path / "no-folder", code=4).stderr
     check_every_way_of_running(source, (), tmp_path)
 

@@ -215,6 +215,7 @@ def test_folded_shows_or_reports_every_event(trace):
     wanted = Counter()
     for item in samples:
         wanted[";".join(map(altered, (item.process["name"], *item.stack)))] += 1 if are_even else item.value
+    wanted = {stack: total for stack, total in wanted.items() if total}
     assert parse_folded(trace.outputs["folded"].read_bytes().decode()) == wanted
     assert {";".join(stack): n for stack, n in totals(trace.read_back("folded"), "samples").items()} == wanted
     for writer in ("folded", "flamegraph"):

@@ -61,7 +61,8 @@ int32_t SmallIds::assign_pid(ProcessId process) {
 int32_t SmallIds::assign_tid(TrackId track) {
   charge_.add(kBytesPerNumber);
   const Track& entry = catalog_[track];
-  if (entry.kind == TrackKind::kThread && entry.tid && is_usable(*entry.tid)) {
+  const bool would_be_idle = rules_.zero_is_idle && entry.tid == 0 && !entry.is_idle && catalog_.info.has_switches;
+  if (entry.kind == TrackKind::kThread && entry.tid && !would_be_idle && is_usable(*entry.tid)) {
     const auto tid = static_cast<int32_t>(*entry.tid);
     const int32_t own_pid = pid(entry.process);
     const uint64_t scope = rules_.tids_per_process ? (static_cast<uint64_t>(own_pid) + 1) << 32 : 0;

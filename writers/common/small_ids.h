@@ -19,6 +19,7 @@ class SmallIds {
   struct Rules {
     bool keep_zero = false;         // Whether 0 is a number like any other.
     bool tids_per_process = false;  // Whether two processes may have the same tid.
+    bool zero_is_idle = false;      // Whether in a trace with switches only an idle thread may have the tid 0.
   };
 
   SmallIds(const Workspace& workspace, Rules rules);

@@ -37,7 +37,7 @@ Descriptors::Descriptors(const Workspace& workspace, PageSink& sink)
     : catalog_(workspace.catalog),
       losses_(workspace.losses),
       sink_(sink),
-      ids_(workspace, {.keep_zero = true, .tids_per_process = true}),
+      ids_(workspace, {.keep_zero = true, .tids_per_process = true, .zero_is_idle = true}),
       charge_(workspace.budget, "tracks") {}
 
 template <typename Fill>
