@@ -105,8 +105,8 @@ class Difference {
 
     std::vector<FinishedOutput> finished;
     for (const std::unique_ptr<Destination>& destination : destinations_) finished.push_back(destination->finish());
+    add_writer_losses(finished, workspace_.losses);
     for (const FinishedOutput& output : finished) {
-      for (const Loss& loss : output.losses) workspace_.losses.add(loss);
       if (request_.strict) refuse_losses(output.losses, request_.inputs[1]);
     }
     for (FinishedOutput& output : finished) {

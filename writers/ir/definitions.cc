@@ -1,5 +1,6 @@
 #include "writers/ir/definitions.h"
 
+#include "converter/analysis/kernel/kernel_records.h"
 #include "converter/ir/conventions.h"
 #include "schemas/ir_stream.h"
 
@@ -26,10 +27,8 @@ void Definitions::define_places(const std::function<void()>& after_each) {
     if (processes_[ProcessId{i}] != 0) define_process(ProcessId{i});
     after_each();
   }
-  for (uint32_t i = 1, count = 0; i < catalog_.track_limit(); ++i) {
-    if (find_property(catalog_[TrackId{i}].attributes, kNotSelected)) continue;
-    tracks_[TrackId{i}] = ++count;
-    define_track(TrackId{i});
+  for (uint32_t i = 1; i < catalog_.track_limit(); ++i) {
+    if (!find_property(catalog_[TrackId{i}].attributes, kMadeWhileWriting)) define_track(TrackId{i});
     after_each();
   }
 }
@@ -60,6 +59,8 @@ void Definitions::define_process(ProcessId id) {
 void Definitions::define_track(TrackId id) {
   using T = ir::Track;
   const Track& track = catalog_[id];
+  if (find_property(track.attributes, kNotSelected)) return;
+  tracks_[id] = ++track_count_;
   out_.message(ir::Record::kTrackFieldNumber, [&] {
     out_.nonzero(T::kIdFieldNumber, tracks_[id]);
     out_.nonzero(T::kKindFieldNumber, track.kind);

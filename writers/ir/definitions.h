@@ -15,6 +15,11 @@ class Definitions {
 
   // The processes and tracks that are selected. They keep their order, because writers go by it.
   void define_places(const std::function<void()>& after_each);
+  // For a track that was made while writing. No message of the stream may be open.
+  void define_if_new(TrackId id) {
+    if (tracks_[id] == 0 && id != TrackId::kNone) [[unlikely]]
+      define_track(id);
+  }
   uint32_t id_of(TrackId id) { return tracks_[id]; }
   void define_info();
 
@@ -53,6 +58,7 @@ class Definitions {
   MemoryCharge charge_;
   IdMap<ProcessId, uint32_t> processes_;
   IdMap<TrackId, uint32_t> tracks_;
+  uint32_t track_count_ = 0;
   Numbers<TypeId> types_;
   Numbers<ModuleId> modules_;
   Numbers<MappingId> mappings_;

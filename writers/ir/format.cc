@@ -78,6 +78,7 @@ class StreamWriter final : public Writer {
   void add_event(const Event& event) {
     using E = ir::Event;
     const uint32_t type = definitions_.id_of(event.type);
+    definitions_.define_if_new(event.track);
     stack_.clear();
     for (const FrameId frame : event.stack()) stack_.put_varint(definitions_.id_of(frame));
     out_.message(ir::Record::kEventFieldNumber, [&] {

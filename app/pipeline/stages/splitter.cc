@@ -68,6 +68,8 @@ class PartSeries {
     }
   }
 
+  std::vector<Loss> writer_losses() const { return writer_losses_.list(); }  // Of all parts.
+
  private:
   template <typename Fill>
   Part write_part(const std::string& path, Fill fill) {
@@ -139,7 +141,7 @@ class PartSeries {
   void accept(Part part, uint64_t end) {
     next_ = end;
     carried_ = std::move(part.carried);
-    for (const Loss& loss : std::exchange(part.output.losses, {})) workspace_.losses.add(loss);
+    for (const Loss& loss : std::exchange(part.output.losses, {})) writer_losses_.add(loss);
     if (!part.has_events) return;
     finished_.push_back(std::move(part.output));
     ++accepted_;
@@ -183,6 +185,7 @@ class PartSeries {
   const OutputName& name_;
   EventLog& log_;
   std::vector<FinishedOutput>& finished_;
+  Losses writer_losses_;
   uint64_t next_ = 0;  // The first event that is in no part yet.
   ChunkPtr carried_ = std::make_shared<Chunk>();
   size_t accepted_ = 0;
@@ -210,12 +213,15 @@ class Splitter final : public Stage {
   void finish() override {
     log_.close();
     if (log_.size() == 0) return;
+    std::vector<FinishedOutput> wholes;
     for (const OutputName& name : outputs_) {
       PartSeries series(workspace_, request_, name, log_, finished_);
       if (request_.split.every_ns != 0) series.write_by_time(request_.split.every_ns);
       if (request_.split.size != 0) series.write_by_size(request_.split.size);
       if (request_.split.samples_by_process) series.write_by_process();
+      wholes.emplace_back().losses = series.writer_losses();
     }
+    add_writer_losses(wholes, workspace_.losses);
   }
 
  private:

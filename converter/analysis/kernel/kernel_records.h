@@ -11,6 +11,10 @@
 
 namespace traceconv {
 
+// The kProperty of a lane that a stage or a writer has added to the catalog. Another writer may know it only by its
+// use.
+constexpr std::string_view kMadeWhileWriting = "made_while_writing";
+
 // What a record type is.
 struct KernelRecord {
   // An exit belongs to an entry of its own family. A trace may have each call in two of them.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "converter/ir/attributes.h"
+#include "converter/ir/attribute_edits.h"
 
 namespace traceconv {
 namespace {
@@ -177,8 +177,10 @@ TrackId KernelSlices::lane(ProcessId process, std::optional<int64_t> tid, const 
       lanes_.try_emplace({track.process, track.tid, track.name}, TrackId{tracks_known_});
   }
   TrackId& found = lanes_[{process, tid, name}];
-  if (found == TrackId::kNone) found = catalog_.add(Track{TrackKind::kLane, process, tid, name});
-  return found;
+  if (found != TrackId::kNone) return found;
+  Track made{TrackKind::kLane, process, tid, name};
+  set_property(made.attributes, kMadeWhileWriting, Value{});
+  return found = catalog_.add(std::move(made));
 }
 
 std::unique_ptr<Writer> with_kernel_slices(const Workspace& workspace, std::unique_ptr<Writer> writer) {
