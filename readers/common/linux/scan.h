@@ -2,8 +2,11 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <string_view>
+
+#include "converter/base/bytes.h"
 
 namespace traceconv::scan {
 
@@ -54,6 +57,25 @@ template <typename T>
 std::optional<T> c_number(std::string_view text) {
   const int base = take_prefix(text, "0x") ? 16 : 10;
   return number<T>(text, base);
+}
+
+// Removes a number such as "12.5" from the start of `text`, and returns it times `unit_ns`, a power of ten.
+inline std::optional<int64_t> take_decimal(std::string_view& text, int64_t unit_ns) {
+  if (text.empty() || !is_digit(text.front())) return std::nullopt;
+  const std::optional<int64_t> whole = take_number<int64_t>(text);
+  if (!whole) return std::nullopt;
+  int64_t fraction_ns = 0;
+  if (take_prefix(text, ".")) {
+    for (int64_t place_ns = unit_ns / 10; !text.empty() && is_digit(text.front()); place_ns /= 10) {
+      fraction_ns += (text.front() - '0') * place_ns;
+      text.remove_prefix(1);
+    }
+  }
+  return saturating_add(saturating_mul(*whole, unit_ns), fraction_ns);
+}
+
+inline void skip_blanks(std::string_view& text) {
+  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
 }
 
 }  // namespace traceconv::scan

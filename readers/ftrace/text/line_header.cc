@@ -26,7 +26,7 @@ bool take_time(std::string_view& text, LineHeader& header) {
   const std::string_view after_digits = text.substr(digits);
   const bool in_microseconds = after_digits.starts_with("us");
   header.counts_ticks = !in_microseconds && !after_digits.starts_with('.');
-  header.time_ns = take_decimal(text, in_microseconds ? 1000 : (header.counts_ticks ? 1 : kSecondNs));
+  header.time_ns = scan::take_decimal(text, in_microseconds ? 1000 : (header.counts_ticks ? 1 : kSecondNs));
   if (in_microseconds && scan::take_prefix(text, "us") && text.substr(0, 2).ends_with(':')) text.remove_prefix(1);
   return header.time_ns && scan::take_prefix(text, ":");
 }
@@ -34,20 +34,20 @@ bool take_time(std::string_view& text, LineHeader& header) {
 // `text` follows a dash.
 bool parse_from_tid(std::string_view text, LineHeader& header) {
   header.tid = scan::take_number<int32_t>(text);
-  skip_blanks(text);
+  scan::skip_blanks(text);
   if (scan::take_prefix(text, "(")) {
     header.tgid = scan::number<int32_t>(trim(scan::take_until(text, ')'))).value_or(0);
-    skip_blanks(text);
+    scan::skip_blanks(text);
   }
   const bool has_brackets = scan::take_prefix(text, "[");
   if (!header.tid || !take_cpu(text, header) || (has_brackets && !scan::take_prefix(text, "]"))) return false;
-  if (has_brackets) skip_blanks(text);
+  if (has_brackets) scan::skip_blanks(text);
   const size_t flags = text.empty() || scan::is_digit(text.front()) ? 0 : text.substr(0, 12).find_first_of(" \t");
   if (flags == scan::kNotFound || (flags == 0 && !has_brackets)) return false;
   text.remove_prefix(flags);
-  skip_blanks(text);
+  scan::skip_blanks(text);
   if (!take_time(text, header)) return false;
-  skip_blanks(text);
+  scan::skip_blanks(text);
   header.body = text;
   return true;
 }
@@ -61,20 +61,6 @@ void split_instance(LineHeader& header, size_t longest_comm) {
 }
 
 }  // namespace
-
-std::optional<int64_t> take_decimal(std::string_view& text, int64_t unit_ns) {
-  if (text.empty() || !scan::is_digit(text.front())) return std::nullopt;
-  const std::optional<int64_t> whole = scan::take_number<int64_t>(text);
-  if (!whole) return std::nullopt;
-  int64_t fraction_ns = 0;
-  if (scan::take_prefix(text, ".")) {
-    for (int64_t place_ns = unit_ns / 10; !text.empty() && scan::is_digit(text.front()); place_ns /= 10) {
-      fraction_ns += (text.front() - '0') * place_ns;
-      text.remove_prefix(1);
-    }
-  }
-  return saturating_add(saturating_mul(*whole, unit_ns), fraction_ns);
-}
 
 bool parse_task(std::string_view text, LineHeader& header) {
   const size_t dash = text.rfind('-');
@@ -105,11 +91,11 @@ std::optional<LineHeader> parse_graph_header(std::string_view line) {
   // The absolute time and the relative one may each have a column before the CPU's.
   for (int i = 0; i < 2 && line.find('|') < line.find(')'); ++i) {
     std::string_view column = trim(scan::take_until(line, '|'));
-    const std::optional<int64_t> time_ns = take_decimal(column, column.ends_with("us") ? 1000 : kSecondNs);
+    const std::optional<int64_t> time_ns = scan::take_decimal(column, column.ends_with("us") ? 1000 : kSecondNs);
     if (!time_ns) return std::nullopt;
     if (!header.time_ns) header.time_ns = time_ns;
   }
-  skip_blanks(line);
+  scan::skip_blanks(line);
   if (!take_cpu(line, header) || !scan::take_prefix(line, ")")) return std::nullopt;
 
   // The task and the flags are columns that another column follows.

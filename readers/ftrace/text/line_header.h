@@ -28,11 +28,4 @@ std::optional<LineHeader> parse_graph_header(std::string_view line);
 // Reads "task-tid" into the header.
 bool parse_task(std::string_view text, LineHeader& header);
 
-// Removes a number such as "12.5" from the start of `text`, and returns it times `unit_ns`, a power of ten.
-std::optional<int64_t> take_decimal(std::string_view& text, int64_t unit_ns);
-
-inline void skip_blanks(std::string_view& text) {
-  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
-}
-
 }  // namespace traceconv::ftrace

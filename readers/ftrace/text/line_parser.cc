@@ -51,9 +51,9 @@ bool parse_gap(std::string_view text, TextLine& line) {
 std::optional<int64_t> take_duration(std::string_view& body) {
   if (body.starts_with("/*") || !scan::contains(body, "|")) return std::nullopt;
   std::string_view column = scan::take_until(body, '|');
-  skip_blanks(body);
+  scan::skip_blanks(body);
   column.remove_prefix(std::find_if(column.begin(), column.end(), scan::is_digit) - column.begin());
-  return take_decimal(column, 1000);
+  return scan::take_decimal(column, 1000);
 }
 
 // "name() {", "name();" or "}". A comment may follow, which after a brace may name the function.
@@ -125,7 +125,7 @@ LineForm LineParser::parse_body(std::string_view body, TextLine& line) {
   name_ = take_symbol(rest);
   if (name_.empty()) return Form::kUnknown;
   if (!scan::take_prefix(rest, ":")) return parse_unnamed(name_, rest, line);
-  skip_blanks(rest);
+  scan::skip_blanks(rest);
   return parse_named(rest, line);
 }
 
@@ -163,14 +163,8 @@ LineForm LineParser::parse_named(std::string_view body, TextLine& line) {
     const std::string_view source = take_message_source(body);
     fields_.add_text(name_ == "bprint" ? "buf" : "str", body);
     fields_.add_text("ip_symbol", source);
-  } else if ((name_ == "sys_enter" || name_ == "sys_exit") && body.starts_with("NR ")) {
-    fields_.add_numbered_syscall(body.substr(3));
-  } else if (name_.starts_with("sys_enter_") && !scan::contains(body, "=")) {
-    fields_.add_syscall_arguments(body);
-  } else if (name_.starts_with("sys_exit_")) {
-    fields_.add_syscall_result(body);
   } else {
-    fields_.add_pairs(body);
+    fields_.add_payload(name_, body);
   }
   return Form::kRecord;
 }

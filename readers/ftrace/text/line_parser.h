@@ -6,8 +6,8 @@
 
 #include "converter/ir/catalog.h"
 #include "readers/common/linux/sched.h"
+#include "readers/common/linux/text_fields.h"
 #include "readers/ftrace/text/line_header.h"
-#include "readers/ftrace/text/text_fields.h"
 
 namespace traceconv::ftrace {
 

@@ -47,8 +47,8 @@ class PageScanner {
   std::optional<TextReader::Origin> find_block() {
     for (std::string_view text = ahead(); !text.empty(); skip_past('\n'), text = ahead()) {
       text = text.substr(0, kLookAhead);
-      skip_blanks(text);
-      if (scan::take_prefix(text, kEndTag)) skip_blanks(text);
+      scan::skip_blanks(text);
+      if (scan::take_prefix(text, kEndTag)) scan::skip_blanks(text);
       const bool is_old = text.starts_with(kOldDataStart);
       if (!is_old && !text.starts_with(kDataTag)) continue;
       skip(text.data() - ahead().data());
@@ -98,7 +98,7 @@ class BlockSource final : public ByteSource {
 };
 
 std::string_view take_column(std::string_view& line) {
-  skip_blanks(line);
+  scan::skip_blanks(line);
   return scan::take_until(line, ' ');
 }
 

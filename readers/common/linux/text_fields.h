@@ -1,4 +1,4 @@
-// The fields of an event that the kernel or trace-cmd has printed.
+// The fields of an event that the kernel, trace-cmd or perf has printed.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 #include "converter/ir/catalog.h"
 #include "readers/common/linux/sched.h"
 
-namespace traceconv::ftrace {
+namespace traceconv {
 
 class TextFields {
  public:
@@ -24,8 +24,8 @@ class TextFields {
   // "fd: 3, buf: 7ffe0b", where all numbers are hex.
   void add_syscall_arguments(std::string_view body);
   void add_syscall_result(std::string_view body);
-  // "0 (3, 7ffe0b, 200, 0, 0, 0)" or "0 = 512".
-  void add_numbered_syscall(std::string_view body);
+  // Whichever form the event of that name has. For switches and wakeups, see below.
+  void add_payload(std::string_view event_name, std::string_view body);
   // Both take the kernel's spelling and trace-cmd's. With nothing as the result, the fields are still there.
   std::optional<SchedSwitch> add_switch(std::string_view body);
   std::optional<SchedWakeup> add_wakeup(std::string_view body);
@@ -35,6 +35,8 @@ class TextFields {
 
   // Appends the packed values, and returns the type of an event with that name and these fields.
   TypeId pack(std::string_view event_name, Catalog& catalog, Buffer& to);
+  // The same, where all but the fields of the type is known. Its source name must tell it from others.
+  TypeId pack(const RecordType& type, Catalog& catalog, Buffer& to);
 
  private:
   struct TextField {
@@ -44,6 +46,10 @@ class TextFields {
     uint64_t bits = 0;
   };
 
+  // "0 (3, 7ffe0b, 200, 0, 0, 0)" or "0 = 512".
+  void add_numbered_syscall(std::string_view body);
+  template <typename MakeType>
+  TypeId pack_as(std::string_view key, const MakeType& make_type, Catalog& catalog, Buffer& to);
   void add_pairs(std::string_view body, bool pid_follows_comm);
   bool add_short_task(std::string_view& text, const std::string_view (&keys)[3]);
   std::optional<SchedTask> task(const std::string_view (&keys)[3]) const;
@@ -55,4 +61,4 @@ class TextFields {
   std::vector<TypeId> types_;  // By index in shapes_.
 };
 
-}  // namespace traceconv::ftrace
+}  // namespace traceconv

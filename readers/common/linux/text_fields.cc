@@ -1,11 +1,10 @@
-#include "readers/ftrace/text/text_fields.h"
+#include "readers/common/linux/text_fields.h"
 
 #include "converter/base/text/text.h"
 #include "readers/common/linux/scan.h"
 #include "readers/common/linux/tracepoint.h"
-#include "readers/ftrace/rows.h"
 
-namespace traceconv::ftrace {
+namespace traceconv {
 namespace {
 
 constexpr size_t kMaxTextFields = 64;
@@ -116,6 +115,18 @@ void TextFields::add_numbered_syscall(std::string_view body) {
   scan::take_prefix(body, "= ") ? add("ret", body) : add_text("args", body);
 }
 
+void TextFields::add_payload(std::string_view event_name, std::string_view body) {
+  if ((event_name == "sys_enter" || event_name == "sys_exit") && body.starts_with("NR ")) {
+    add_numbered_syscall(body.substr(3));
+  } else if (event_name.starts_with("sys_enter_") && !scan::contains(body, "=")) {
+    add_syscall_arguments(body);
+  } else if (event_name.starts_with("sys_exit_")) {
+    add_syscall_result(body);
+  } else {
+    add_pairs(body);
+  }
+}
+
 // Takes trace-cmd's "comm:pid [prio]", and leaves what follows it.
 bool TextFields::add_short_task(std::string_view& text, const std::string_view (&keys)[3]) {
   const size_t bracket = text.rfind(" [");
@@ -186,14 +197,16 @@ std::string_view TextFields::text(std::string_view key) const {
   return field != nullptr ? field->text : std::string_view();
 }
 
-TypeId TextFields::pack(std::string_view event_name, Catalog& catalog, Buffer& to) {
+template <typename MakeType>
+TypeId TextFields::pack_as(std::string_view key, const MakeType& make_type, Catalog& catalog, Buffer& to) {
   shape_.clear();
-  shape_.put_sized(event_name);
+  shape_.put_sized(key);
   for (const TextField& field : fields_) {
     shape_.put_sized(field.key);
     shape_.put(field.kind);
     if (field.kind == FieldKind::kString) {
-      put_string(to, field.text);
+      to.put(static_cast<uint32_t>(field.text.size()));
+      to.append(field.text);
     } else {
       to.put(field.bits);
     }
@@ -204,12 +217,25 @@ TypeId TextFields::pack(std::string_view event_name, Catalog& catalog, Buffer& t
   }
   const StringIndex::Entry shape = shapes_.add(shape_.view());
   if (shape.is_new) {
-    RecordType type = tracepoint_type(system_of(event_name), event_name);
-    type.source_name = type.name;
+    RecordType type = make_type();
     for (const TextField& field : fields_) type.fields.push_back({std::string(field.key), field.kind});
     types_.push_back(catalog.intern(type));
   }
   return types_[shape.index];
 }
 
-}  // namespace traceconv::ftrace
+TypeId TextFields::pack(std::string_view event_name, Catalog& catalog, Buffer& to) {
+  const auto make_type = [event_name] {
+    RecordType type = tracepoint_type(system_of(event_name), event_name);
+    type.source_name = type.name;
+    return type;
+  };
+  return pack_as(event_name, make_type, catalog, to);
+}
+
+TypeId TextFields::pack(const RecordType& type, Catalog& catalog, Buffer& to) {
+  const auto make_type = [&type] { return type; };
+  return pack_as(type.source_name, make_type, catalog, to);
+}
+
+}  // namespace traceconv
