@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace traceconv {
+namespace {
+
+// A merge holds two unpacked blocks of each run on disk, and its batches keep some more alive.
+constexpr size_t kBytesPerRun = 3 * SpillWriter::kBlockSize;
+
+}  // namespace
 
 Sorter::Sorter(WorkerPool& pool, const MemoryBudget& budget, const std::string& temp_dir, Batcher::Sink sink)
     : pool_(pool), budget_(budget), file_(temp_dir), batcher_(std::move(sink)) {}
@@ -38,13 +44,14 @@ void Sorter::spill_oldest(size_t bytes) {
   merge_spilled_runs();
 }
 
+size_t Sorter::fan_in() const { return std::max<size_t>(8, budget_.sorter_bytes() / kBytesPerRun); }
+
 // Keeps the number of runs, each of which needs buffers in the last merge, logarithmic in the size of the trace.
 void Sorter::merge_spilled_runs() {
-  const size_t fan_in = std::max<size_t>(8, budget_.sorter_bytes() / (3 * SpillWriter::kBlockSize));
   const Slot& last = *slots_[on_disk_ - 1];
   size_t first = on_disk_ - 1;
   while (first > 0 && slots_[first - 1]->level <= last.level && slots_[first - 1]->input == last.input) --first;
-  if (on_disk_ - first < fan_in) return;
+  if (on_disk_ - first < fan_in()) return;
   for (size_t i = first; i < on_disk_; ++i) await(*slots_[i]);
   pool_.wait_until_idle();  // No block of these runs is being unpacked ahead when a worker takes them over.
   merge_to_disk(first, on_disk_ - first);
@@ -88,19 +95,32 @@ void Sorter::release(int64_t time_ns) {
 }
 
 void Sorter::finish(std::span<const int64_t> offsets_ns) {
-  // The last merge holds two unpacked blocks of each run on disk. Chunks make room for them.
-  constexpr size_t kBytesPerRun = 3 * SpillWriter::kBlockSize;
+  // Chunks make room for the blocks of the last merge.
   const size_t limit = budget_.sorter_bytes();
   while (held_ != 0 && held_ + on_disk_ * kBytesPerRun > limit) spill_oldest(limit / 4);
   for (const std::unique_ptr<Slot>& slot : slots_) {
     await(*slot);
     if (offsets_ns[slot->input] != 0) slot->run->shift(offsets_ns[slot->input]);
   }
+  merge_inputs_on_disk();
   pool_.for_each(slots_.size() - on_disk_, [this](size_t i) { slots_[on_disk_ + i]->run->events(nullptr); });
   pass_on(kInt64Max);
   // The kernel takes a while to free a large file.
   if (file_.is_open()) closing_ = pool_.start([this] { file_.close(); }, WorkerPool::Length::kLong);
   batcher_.finish();
+}
+
+// Runs of different inputs can be merged only now that their offsets are known. These merges hold one block of each
+// run.
+void Sorter::merge_inputs_on_disk() {
+  const size_t most = fan_in();
+  for (size_t first = 0; on_disk_ > most; ++first) {
+    if (on_disk_ - first < 2) first = 0;
+    const size_t count = std::min({most, on_disk_ - first, on_disk_ - most + 1});
+    merge_to_disk(first, count);
+    on_disk_ -= count - 1;
+    await(*slots_[first]);
+  }
 }
 
 void Sorter::pass_on(int64_t last_ns) {
