@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "app/pipeline/contents/contents.h"
+#include "converter/base/worker_pool.h"
 #include "converter/ir/losses.h"
 
 namespace traceconv {
@@ -40,6 +41,7 @@ struct Report {
   uint64_t named_frames = 0;
   std::optional<Contents> contents;  // Of the selection.
   std::vector<Loss> losses;
+  WorkerPool::CpuTime cpu;  // It differs from run to run, so the JSON leaves it out.
 
   bool failed() const {
     return exit_code != ExitCode::kOk && exit_code != ExitCode::kSalvaged && exit_code != ExitCode::kRegressed;

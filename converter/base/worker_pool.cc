@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <ctime>
 #include <deque>
 #include <exception>
 #include <mutex>
@@ -13,6 +14,12 @@ namespace traceconv {
 namespace {
 
 thread_local unsigned current_thread_index = 0;
+
+int64_t thread_cpu_ns() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
 
 }  // namespace
 
@@ -35,13 +42,16 @@ struct WorkerPool::Shared {
     task.started = true;
     ++running;
     lock.unlock();
+    const int64_t start_ns = thread_cpu_ns();
     try {
       task.work();
     } catch (...) {
       task.error = std::current_exception();
     }
     task.work = nullptr;
+    const int64_t spent_ns = thread_cpu_ns() - start_ns;
     lock.lock();
+    (current_thread_index == 0 ? helping_ns : workers_ns) += spent_ns;
     --running;
     task.done.store(true, std::memory_order_release);
     task_done.notify_all();
@@ -85,6 +95,9 @@ struct WorkerPool::Shared {
   std::condition_variable task_done;
   Queue queue;
   size_t running = 0;
+  const int64_t made_ns = thread_cpu_ns();
+  int64_t helping_ns = 0;  // That the ordered thread has spent on tasks.
+  int64_t workers_ns = 0;
   bool stopping = false;
   bool out_of_threads = false;
   std::vector<std::thread> workers;
@@ -150,6 +163,12 @@ void WorkerPool::wait_until_idle() {
   shared_->task_done.wait(lock, [this] { return shared_->running == 0; });
 }
 
+WorkerPool::CpuTime WorkerPool::cpu_time() const {
+  const Shared::Lock lock(shared_->mutex);
+  const int64_t own_ns = thread_cpu_ns() - shared_->made_ns;
+  return {own_ns + shared_->workers_ns, own_ns - shared_->helping_ns};
+}
+
 void WorkerPool::for_each(size_t count, const std::function<void(size_t)>& work) {
   std::atomic<size_t> next = 0;
   std::mutex error_mutex;
@@ -170,7 +189,13 @@ void WorkerPool::for_each(size_t count, const std::function<void(size_t)>& work)
   };
   std::vector<Task> helpers;
   for (size_t i = 1; i < std::min<size_t>(count, threads_); ++i) helpers.push_back(start(take_indexes));
+  const int64_t start_ns = thread_cpu_ns();
   take_indexes();
+  if (count > 1) {
+    const int64_t spent_ns = thread_cpu_ns() - start_ns;
+    const Shared::Lock lock(shared_->mutex);
+    shared_->helping_ns += spent_ns;
+  }
   for (Task& helper : helpers) helper.wait();
   if (error) std::rethrow_exception(error);
 }

@@ -57,6 +57,13 @@ class WorkerPool {
   // Returns when all work that was started has run. Its results still wait for their Task.
   void wait_until_idle();
 
+  // The CPU time since the pool was made: of all threads, and what of it only the ordered thread could spend.
+  struct CpuTime {
+    int64_t total_ns = 0;
+    int64_t ordered_ns = 0;
+  };
+  CpuTime cpu_time() const;  // On the ordered thread.
+
  private:
   friend class Task;
   struct Shared;
