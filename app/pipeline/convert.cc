@@ -34,7 +34,7 @@ void make_room_for_naming(const Catalog& catalog) {
 class Conversion {
  public:
   Conversion(const Request& request, const FormatList& formats, symbols::Binaries* shared_binaries, Losses& losses,
-             Report& report)
+             Report& report, const Sieve::Hindsight& hindsight)
       : request_(request),
         formats_(formats),
         binaries_(shared_binaries != nullptr
@@ -44,7 +44,9 @@ class Conversion {
         budget_(request.memory, request.memory_shares),
         pool_(request.threads != 0 ? threads_that_fit(request.threads) : available_cores()),
         workspace_{request.options, catalog_, losses, pool_, budget_},
-        outlet_(workspace_, request, formats) {}
+        outlet_(workspace_, request, formats) {
+    if (Sieve::suits(request)) sieve_.emplace(workspace_, request, hindsight);
+  }
 
   void run() {
     for (const std::string& path : request_.inputs) read(path);
@@ -53,6 +55,7 @@ class Conversion {
     phase_ = Progress::Phase::kWriting;
     show_progress(1);
     outlet_.commit(report_);
+    report_.cpu = pool_.cpu_time();
   }
 
  private:
@@ -91,6 +94,7 @@ class Conversion {
         {tally_, outlet_.wants_events() ? &sorter_ : nullptr, sources_.size(), outlet_.needs().first,
          [&] { show_progress(input->fraction_done()); }, is_merge ? &rundown_ : nullptr, is_merge ? &links_ : nullptr});
     intake.survey = outlet_.survey_in_any_order();
+    if (sieve_) intake.sift_with(*sieve_);
     intake.wants_args = outlet_.needs().args;
     if (!sources_.empty()) catalog_.info = TraceInfo();
     try {
@@ -100,6 +104,7 @@ class Conversion {
       throw;
     }
     intake.finish();
+    outlet_.note_sifted(intake.sifted(), intake.last_sifted_ns());
     read_to_end_of_wrapper(*input);
     note_wrapper_damage(*input);
     entry.bytes = std::max(entry.bytes, input->stored_size());
@@ -182,6 +187,7 @@ class Conversion {
   WorkerPool pool_;
   Workspace workspace_;
   Outlet outlet_;
+  std::optional<Sieve> sieve_;
   Tally tally_{budget_, request_.count_frames};
   Sorter sorter_{pool_, budget_, request_.options.temp_dir, [this](const ChunkPtr& batch) { write(batch); }};
   RundownCollector rundown_{workspace_};
@@ -219,7 +225,19 @@ Report convert(const Request& request, const FormatList& formats, symbols::Binar
   Losses losses;
   try {
     check_request(request, formats);
-    Conversion(request, formats, binaries, losses, report).run();
+    Sieve::Hindsight hindsight;
+    // The next reading opens its outputs before the last closes them, which the reader of a named pipe would notice.
+    for (std::unique_ptr<Conversion> conversion;;) {
+      conversion = std::make_unique<Conversion>(request, formats, binaries, losses, report, hindsight);
+      report = {};
+      losses.clear();
+      try {
+        conversion->run();
+        break;
+      } catch (const Sieve::Hindsight& shown) {
+        hindsight = shown;
+      }
+    }
   } catch (const std::exception&) {
     report.fail_with_current_exception();
     if (binaries != nullptr && report.exit_code == ExitCode::kMachine) binaries->forget();

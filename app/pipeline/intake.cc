@@ -35,12 +35,24 @@ void Intake::accept(std::shared_ptr<Chunk> chunk) {
   if (route_.rundown != nullptr) route_.rundown->add(*chunk);
   if (route_.links != nullptr) route_.links->add(*chunk);
   if (span.first_ns < released_ns_) move_late_events(*chunk);
-  if (route_.sorter != nullptr)
-    route_.sorter->add(std::move(chunk), std::max(span.first_ns, released_ns_), route_.input);
+  int64_t first_ns = std::max(span.first_ns, released_ns_);
+  if (sieve_ != nullptr) {
+    chunk = sieve_->sift(std::move(chunk), first_ns);
+    if (chunk->events.empty()) return;
+    first_ns = std::ranges::min(chunk->events, {}, &Event::time_ns).time_ns;
+  }
+  if (route_.sorter != nullptr) route_.sorter->add(std::move(chunk), first_ns, route_.input);
+}
+
+void Intake::sift_with(Sieve& sieve) {
+  sieve_ = &sieve;
+  wanted = sieve.wanted();
 }
 
 void Intake::finish() {
   flush();
+  if (sieve_ != nullptr) sieve_->settle(kInt64Max);
+  if (skipped != 0) span_.include({last_skipped_ns, last_skipped_ns});
   settle_contents();
 }
 
@@ -68,9 +80,14 @@ void Intake::move_late_events(Chunk& chunk) {
 
 void Intake::release(int64_t time_ns) {
   using First = WriterNeeds::First;
-  if (embedding_ == 0) settle_contents();
+  if (embedding_ != 0) return;
+  settle_contents();
+  if (sieve_ != nullptr) {
+    sieve_->settle(time_ns);
+    wanted = sieve_->wanted();
+  }
   const bool streams = route_.needed_first <= (frames_have_names ? First::kFrameNames : First::kNothing);
-  if (!streams || route_.sorter == nullptr || embedding_ != 0 || time_ns <= released_ns_) return;
+  if (!streams || route_.sorter == nullptr || time_ns <= released_ns_) return;
   released_ns_ = time_ns;
   route_.sorter->release(time_ns);
 }

@@ -6,6 +6,7 @@
 #include "app/pipeline/format_list.h"
 #include "app/pipeline/merge_links.h"
 #include "app/pipeline/merge_rundown.h"
+#include "app/pipeline/sort/sieve.h"
 #include "app/pipeline/sort/sorter.h"
 #include "app/pipeline/tally.h"
 
@@ -37,6 +38,13 @@ class Intake final : public TraceBuilder {
 
   const TimeSpan& span() const { return span_; }
 
+  void sift_with(Sieve& sieve);
+  // The source events that a cut has dropped before the sorter, and the time of the last.
+  uint64_t sifted() const { return skipped + (sieve_ != nullptr ? sieve_->dropped() : 0); }
+  int64_t last_sifted_ns() const {
+    return std::max(last_skipped_ns, sieve_ != nullptr ? sieve_->last_dropped_ns() : kInt64Min);
+  }
+
   Survey* survey = nullptr;  // Gets the events as they come.
 
  private:
@@ -48,6 +56,7 @@ class Intake final : public TraceBuilder {
 
   const FormatList& formats_;
   Route route_;
+  Sieve* sieve_ = nullptr;
   TimeSpan span_;
   int64_t released_ns_ = kInt64Min;
   unsigned embedding_ = 0;

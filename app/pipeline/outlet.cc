@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/pipeline/merge_parts.h"
+#include "app/pipeline/sort/sieve.h"
 #include "app/pipeline/stages/batcher.h"
 #include "app/pipeline/stages/dropper.h"
 #include "app/pipeline/stages/during.h"
@@ -65,7 +66,7 @@ void Outlet::add_stages() {
   if (selection.no_stacks || selection.no_args) prepend_stage<Omit>(workspace_.catalog, selection, filtered_);
   if (!request_.name_by.empty()) prepend_stage<NameBy>(workspace_, request_.name_by);
   if (selection.start || selection.end)
-    prepend_stage<Window>([this] { return edges_from(origin_ns_.value_or(0)); }, workspace_, filtered_);
+    window_ = &prepend_stage<Window>([this] { return edges_from(origin_ns_.value_or(0)); }, workspace_, filtered_);
   if (!selection.during.empty()) prepend_stage<Window>([this] { return during_; }, workspace_, filtered_);
   if (!selection.excluded.empty()) prepend_stage<ExcludeFunctions>(workspace_.catalog, selection.excluded, filtered_);
   if (!selection.excluded.empty() || selection.min_duration_ns != 0)
@@ -108,7 +109,13 @@ void Outlet::hide_unselected() {
 void Outlet::write(const ChunkPtr& batch) {
   if (stages_.empty()) return deliver(batch);
   if (!origin_ns_) origin_ns_ = batch->events.front().time_ns;
+  if (window_ != nullptr) window_->trace_reaches(batch->events.back().time_ns);
   stages_.back()->add(batch);
+}
+
+void Outlet::note_sifted(uint64_t events, int64_t last_ns) {
+  filtered_ += events;
+  if (window_ != nullptr) window_->trace_reaches(last_ns);
 }
 
 void Outlet::deliver(const ChunkPtr& batch) {
@@ -149,7 +156,10 @@ void Outlet::finish_copy(std::vector<FinishedOutput> outputs) {
 std::string Outlet::why_empty(const Report& counts) const {
   const auto first = std::find_if(stages_.rbegin(), stages_.rend(), [](const auto& s) { return !s->has_passed_any(); });
   const std::string cause = origin_ns_ && first != stages_.rend() ? (*first)->why_empty(counts) : "";
-  return cause.empty() ? cause : "the selection leaves none: " + cause;
+  if (cause.empty()) return {};
+  // The stages before the window have not seen all that lies outside it.
+  const bool is_within = Sieve::suits(request_) && first->get() == selector_;
+  return fmt::format("the selection leaves none{}: {}", is_within ? " between --start and --end" : "", cause);
 }
 
 void Outlet::fail_empty(const Report& counts, std::string_view format) const {

@@ -35,6 +35,8 @@ class Outlet {
   void merge(std::span<Source> sources);  // Before the first write(), if there are several.
   void hide_unselected();                 // Once the catalog is complete and counted.
   void write(const ChunkPtr& batch);
+  // Counts events that were dropped for the window before they got here. The last of them was at `last_ns`.
+  void note_sifted(uint64_t events, int64_t last_ns);
   // Throws InputError if an output would have no event. `counts` is for that message.
   void finish(const Report& counts);
   void commit(Report& report);
@@ -75,6 +77,7 @@ class Outlet {
   ProcessMerge* merge_ = nullptr;
   Redact* redact_ = nullptr;
   Selector* selector_ = nullptr;
+  Window* window_ = nullptr;
 };
 
 }  // namespace traceconv

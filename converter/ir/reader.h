@@ -1,6 +1,7 @@
 // What a reader is, and what it is given.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <string>
@@ -52,6 +53,13 @@ class TraceBuilder : public Workspace {
   // Counts source events that have no row, such as metadata. Rows without Event::kDerived count themselves.
   virtual void count(std::string_view source_name, uint64_t events) = 0;
 
+  // For samples and instants that are outside `wanted`, in place of their rows. The last of them is at `last_ns`.
+  void skip(std::string_view counted_name, uint64_t events, int64_t last_ns) {
+    count(counted_name, events);
+    skipped += events;
+    last_skipped_ns = std::max(last_skipped_ns, last_ns);
+  }
+
   // Reads a trace of another format that lies inside this one. It shares `threads`; its watermarks are ignored.
   virtual void read_embedded(std::string_view format, Input& input) = 0;
 
@@ -66,6 +74,19 @@ class TraceBuilder : public Workspace {
   bool wants_args = true;
   // A reader sets it if no frame will get a name later, from itself or by `look_up`. More writers can then start early.
   bool frames_have_names = false;
+  // A cut drops the samples and instants outside these times, but for the entries and exits of kernel_records.h.
+  // Most cuts count from the first event, and are settled by the first watermark after it.
+  struct Wanted {
+    int64_t first_ns = kInt64Min;
+    int64_t last_ns = kInt64Max;
+    bool is_settled = true;
+
+    bool has_any(int64_t from_ns, int64_t to_ns) const { return from_ns <= last_ns && to_ns >= first_ns; }
+  } wanted;
+
+ protected:
+  uint64_t skipped = 0;
+  int64_t last_skipped_ns = kInt64Min;
 
  private:
   virtual void accept(std::shared_ptr<Chunk> chunk) = 0;

@@ -92,8 +92,12 @@ class BlockScanner {
       if (event->attr.reads_counters() && at_ - segment_.begin >= kSmallestSegment) end_segment();
       see(origin);
       note_sampled(event->index);
+      if (segment_.plain_samples++ == 0) segment_.event = event->index;
+      is_mixed_ = is_mixed_ || segment_.event != event->index;
       if (event->attr.is_cycles() && event->attr.samples(kSamplePeriod))
         add_period(*event, origin, load<uint64_t>(body.data() + event->fixed.period, order_));
+    } else {
+      is_mixed_ = true;
     }
     has_events_ = true;
   }
@@ -149,7 +153,7 @@ class BlockScanner {
     } catch (const InputError&) {
       // Counted when it is decoded.
     }
-    has_events_ = true;
+    has_events_ = is_mixed_ = true;
   }
 
   [[gnu::always_inline]] void see(const Origin& origin) {
@@ -157,6 +161,7 @@ class BlockScanner {
     if (time < last_time_ && at_ - segment_.begin >= kSmallestSegment) end_segment();
     last_time_ = time;
     segment_.earliest = std::min(segment_.earliest, time);
+    segment_.latest = std::max(segment_.latest, time);
     if (time <= kInt64Max) summary_.tally.latest = std::max(summary_.tally.latest, time);
 
     if (origin.cpu < Event::kNoCpu) summary_.tally.cpu_count = std::max(summary_.tally.cpu_count, origin.cpu + 1);
@@ -176,6 +181,7 @@ class BlockScanner {
 
   void end_segment() {
     segment_.size = static_cast<uint32_t>(at_ - segment_.begin);
+    if (std::exchange(is_mixed_, false)) segment_.plain_samples = 0;
     if (std::exchange(has_events_, false)) summary_.segments.push_back(segment_);
     segment_ = {.begin = at_};
   }
@@ -188,6 +194,7 @@ class BlockScanner {
   uint64_t at_ = 0;
   Segment segment_;
   bool has_events_ = false;
+  bool is_mixed_ = false;
   uint64_t last_time_ = 0;
   uint64_t sighting_key_ = 0;
   Sighting* sighting_ = nullptr;

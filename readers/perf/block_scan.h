@@ -16,6 +16,10 @@ struct Segment {
   uint32_t size = 0;
   uint64_t begin = 0;
   uint64_t earliest = UINT64_MAX;  // The time of its earliest event.
+  uint64_t latest = 0;
+  // If all its events are samples of one event: how many, and that event's index. A cut need not decode them.
+  uint32_t plain_samples = 0;
+  uint32_t event = 0;
 };
 
 // The samples of one event, as far as they state their period.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "converter/analysis/kernel/kernel_records.h"
 #include "converter/ir/conventions.h"
 #include "readers/common/linux/event_header.h"
 #include "readers/perf/loss_kinds.h"
@@ -147,6 +148,8 @@ EventTypes define_event_types(const Recording& recording, const Survey& survey, 
     EventType& defined = types.by_event.emplace_back(define_event_type(event, std::move(type), catalog));
     types.has_whole_cpus |= has_samples && event.sched_switch && survey.sees_every_switch;
     defined.gives_blocking_stack = survey.has_switch_records && counts_each_switch(event.attr);
+    defined.stands_alone = !defined.needs_more && !defined.gives_blocking_stack && !event.attr.reads_counters() &&
+                           KernelRecords::classify(catalog[defined.type]).family == KernelRecord::Family::kNone;
     if (defined.kind == Kind::kSample && !event.attr.is_software(kSoftwareDummy)) {
       catalog.info.list_sample_type(has_samples || !event.attr.reads_counters() ? defined.type : defined.count_type);
     }

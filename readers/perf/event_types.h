@@ -25,6 +25,7 @@ struct EventType {
   bool has_weight = true;
   // Each sample is one context switch, so its stack is where the thread blocked.
   bool gives_blocking_stack = false;
+  bool stands_alone = false;  // A sample says nothing about other times, so a cut can skip it.
 };
 
 struct EventTypes {

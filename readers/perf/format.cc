@@ -106,6 +106,17 @@ Task preload_kernel_names(const Recording& recording, const Survey& survey, cons
   return symbols::preload_kernel(trace, trace.binaries, *machine.kernel_image());
 }
 
+// Counts the segment's samples instead, if a cut would drop them all.
+bool skip_segment(const Segment& segment, const DecodeContext& context) {
+  if (segment.plain_samples == 0 || segment.latest > context.survey.latest) return false;
+  const EventType& type = context.types.by_event[segment.event];
+  const auto latest_ns = static_cast<int64_t>(segment.latest);
+  TraceBuilder& trace = context.trace;
+  if (!type.stands_alone || trace.wanted.has_any(static_cast<int64_t>(segment.earliest), latest_ns)) return false;
+  trace.skip(trace.catalog[type.type].counted_name(), segment.plain_samples, latest_ns);
+  return true;
+}
+
 // The second pass. Segments are taken in order of their earliest time, so the sorter holds only those that overlap.
 void decode_segments(const DecodeContext& context) {
   struct Job {
@@ -142,7 +153,11 @@ void decode_segments(const DecodeContext& context) {
   };
   OrderedJobs<Job> jobs(trace.pool, trace.budget, decode, commit);
   for (size_t index = 0; index < segments.size(); ++index) {
-    jobs.next().index = index;
+    if (!trace.wanted.is_settled) jobs.drain();
+    if (skip_segment(segments[index], context)) continue;
+    Job& job = jobs.next();
+    job.index = index;
+    job.decoded.wanted = trace.wanted;
     jobs.submit();
   }
   jobs.drain();

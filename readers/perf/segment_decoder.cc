@@ -117,6 +117,8 @@ void SegmentDecoder::decode_sample(RecordHeader header, ByteCursor& in) {
     row.value = std::min<uint64_t>(sample.period, kInt64Max);
     row.flags = Event::kHasValue;
   }
+  if (!to_->wanted.has_any(row.time_ns, row.time_ns) && type.stands_alone) [[unlikely]]
+    return add_row(row, {}, {});
   if (type.kind == Kind::kSample) prefetch_next_leaf(*event, header);
   EventData data{.stack = stacks_.build(event->attr, sample, *space_, moment_)};
   if (type.has_fields) {

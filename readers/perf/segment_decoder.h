@@ -20,6 +20,7 @@ struct DecodeContext {
 };
 
 struct DecodedSegment {
+  TraceBuilder::Wanted wanted;  // Samples at other times are only there to be counted.
   std::shared_ptr<Chunk> rows;
   // The rows that the Sequencer has to finish.
   Chunk unfinished;

@@ -56,7 +56,8 @@ void Window::end_wait(TrackId thread, Chunk& out) {
 }
 
 void Window::flush(Chunk& out) {
-  if (position_ == Position::kBefore && clipper_) enter(true, out);
+  if (position_ == Position::kBefore && clipper_) enter(reached_ns_ < edges_.start_ns, out);
+  if (position_ == Position::kInside && reached_ns_ >= edges_.end_ns && edges_.end_ns != kInt64Max) leave(out);
 }
 
 std::string Window::why_empty(const Report& counts) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 
@@ -23,6 +24,8 @@ class Window final : public Filter {
   Window(std::function<Edges()> edges, const Workspace& workspace, uint64_t& filtered, Stage& next)
       : Filter(next), ask_for_edges_(std::move(edges)), workspace_(workspace), filtered_(filtered) {}
 
+  // The trace has an event at this time, although it may not get here.
+  void trace_reaches(int64_t time_ns) { reached_ns_ = std::max(reached_ns_, time_ns); }
   std::string why_empty(const Report& counts) const override;
 
  private:
@@ -36,6 +39,7 @@ class Window final : public Filter {
 
   std::function<Edges()> ask_for_edges_;
   Edges edges_;
+  int64_t reached_ns_ = kInt64Min;
   Workspace workspace_;
   uint64_t& filtered_;
   Position position_ = Position::kBefore;

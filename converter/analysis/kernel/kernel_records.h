@@ -49,9 +49,9 @@ class KernelRecords {
   std::optional<uint64_t> call_of(const Event& event, const KernelRecord& record);
   // Valid until the next call.
   std::string_view slice_name(const Event& entry, const KernelRecord& record);
+  static KernelRecord classify(const RecordType& type);
 
  private:
-  static KernelRecord classify(const RecordType& type);
   std::optional<int64_t> number(const Event& event, std::string_view field);
   std::string_view fields_as_args(const Event& event);
 
