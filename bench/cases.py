@@ -5,7 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MB = 1_000_000
-TWO_THREAD_GOAL = 1.7
+PEAK_LIMIT = 128 * MB
+TWO_THREAD_GOAL = 1.8
+ORDERED_SHARE_LIMIT = 0.1
+# Beside this version, the cases that are marked `must_gain` have to be this many times as fast.
+BASELINE_VERSION = "0.1.0"
+GAIN_GOAL = 1.5
 # At ten times the events, time may grow 11 times and memory 1.5 times.
 GROWTH_SCALE = 10
 TIME_GROWTH_SLACK = 1.1
@@ -33,6 +38,7 @@ DOTNET_TRACE = Peer("dotnet-trace convert", "dotnet-trace convert {input} --form
 FROM_PERF = Peer("traceconv on perf.data", "{traceconv} {input} -o out.nettrace")
 TENTH = ("--start", "38s", "--end", "46.4s")  # Of the 84 s of system.perfetto-trace.
 REENCODE = Peer("traceconv --reencode", "{traceconv} {input} -o out.pftrace --reencode " + " ".join(TENTH))
+WHOLE = Peer("the whole trace", "{traceconv} {input} -o out.pftrace")
 PARALLEL = Peer(
     "parallel perf script",
     """sh -c 'exec parallel "perf script -i {} >{/}.txt" ::: "$0"/*' {input}""",
@@ -56,8 +62,11 @@ class Case:
     output: str  # An extension, or "top" for that command; for a folder of inputs, a format name.
     goals: tuple[Goal, ...] = ()
     options: tuple[str, ...] = ()
-    peak_limit_bytes: int | None = 128 * MB
+    peak_limit_bytes: int | None = PEAK_LIMIT
     threads: bool = False  # Also compare one thread with two.
+    must_gain: bool = False
+    loads_in_perfview: bool = False  # Beside an old build, also compare the time that PerfView takes for the output.
+    kept_share: float | None = None  # Cut out this much of the time, from its middle on.
     through: str | None = None  # Convert to this extension first, untimed, and start from there.
     max_output_share: float | None = None  # Of the input's size.
     grow: bool = False  # Compare with an input that is GROWTH_SCALE times as large.
@@ -77,30 +86,36 @@ def beside_walks(target: float, minimum: float | None = None) -> tuple[Goal, ...
     return tuple(Goal((walk,), target, minimum) for walk in (SIMDJSON, SIMDJSON_WINDOWS))
 
 
-STACKS = beside(PERF_SCRIPT, SAMPLY, target=15) + beside(PERF_SCRIPT, target=8)
-TRACEPOINTS = beside(PERF_SCRIPT, SAMPLY, target=12) + beside(PERF_SCRIPT, target=6)
-DWARF = beside(PERF_NO_INLINE, target=8, minimum=5) + beside(SAMPLY, target=1.5)
+def beside_perf_tools(target: float) -> tuple[Goal, ...]:
+    return beside(SAMPLY, target=target) + beside(PERF_SCRIPT, target=target)
+
+
+DWARF = beside(SAMPLY, target=4) + beside(PERF_NO_INLINE, target=8, minimum=5)
 SMALL_BUDGET = ("--memory", "64M")
 SMALL_BUDGET_LIMIT = (64 << 20) * 5 // 4
 
 # fmt: off
 CASES = (
-    Case("stacks-nettrace", "stacks.perf", "nettrace", STACKS, threads=True),
-    Case("stacks-pprof", "stacks.perf", "pprof", STACKS, threads=True),
+    Case("stacks-nettrace", "stacks.perf", "nettrace", beside_perf_tools(30), threads=True, must_gain=True,
+         loads_in_perfview=True),
+    Case("stacks-pprof", "stacks.perf", "pprof", beside_perf_tools(26), threads=True, must_gain=True),
     Case("stacks-top", "stacks.perf", "top", beside(PERF_REPORT, target=35)),
     Case("stacks-tcir", "stacks.perf", "nettrace", beside(FROM_PERF, target=1), through="tcir"),
-    Case("tracepoints", "tracepoints.perf", "nettrace", TRACEPOINTS, threads=True),
-    Case("dwarf", "dwarf.perf", "nettrace", DWARF, threads=True),
-    Case("json-pprof", "browser.json", "pprof", beside_walks(1, 1 / 2), threads=True),
-    Case("json-perfetto", "browser.json", "pftrace", beside_walks(1 / 1.5, 1 / 3), threads=True,
+    Case("tracepoints", "tracepoints.perf", "nettrace", beside_perf_tools(20), threads=True, must_gain=True),
+    Case("dwarf", "dwarf.perf", "nettrace", DWARF, threads=True, must_gain=True),
+    Case("json-pprof", "browser.json", "pprof", beside_walks(1.25), threads=True, must_gain=True),
+    Case("json-perfetto", "browser.json", "pftrace", beside_walks(0.95), threads=True, must_gain=True,
          max_output_share=1 / 3),
     Case("json-json", "browser.json", "json", beside_walks(1 / 3), threads=True),
-    Case("perfetto-json", "browser.pftrace", "json", beside(PROTOC, target=8, minimum=5), threads=True),
+    Case("perfetto-json", "browser.pftrace", "json", beside(PROTOC, target=10), threads=True, must_gain=True),
     Case("perfetto-cut", "system.perfetto-trace", "pftrace", beside(REENCODE, target=5), options=TENTH),
-    Case("ftrace", "kernel.dat", "nettrace", beside(TRACE_CMD, target=15, minimum=8), threads=True),
+    Case("cut-perf", "stacks.perf", "pftrace", beside(WHOLE, target=5), kept_share=0.01),
+    Case("cut-ftrace", "kernel.dat", "pftrace", beside(WHOLE, target=5), kept_share=0.01),
+    Case("ftrace", "kernel.dat", "nettrace", beside(TRACE_CMD, target=45), threads=True, must_gain=True),
     Case("ctf", "kernel.ctf", "nettrace", beside(BABELTRACE, target=2), threads=True),
-    Case("nettrace-json", "server.nettrace", "json", beside(DOTNET_TRACE, target=20, minimum=10), threads=True),
-    Case("small", "small.perf", "nettrace", beside(PERF_SCRIPT, target=3)),
+    Case("nettrace-json", "server.nettrace", "json", beside(DOTNET_TRACE, target=20, minimum=10), threads=True,
+         max_output_share=3),
+    Case("small", "small.perf", "nettrace", beside(PERF_SCRIPT, target=4), must_gain=True),
     Case("batch", "batch", "nettrace", beside(PARALLEL, target=10), peak_limit_bytes=None),
 
     Case("memory-stacks", "stacks.perf", "nettrace", options=SMALL_BUDGET, peak_limit_bytes=SMALL_BUDGET_LIMIT),

@@ -17,6 +17,7 @@ import render
 from cases import CASES, Case
 from pairs import Pair, run_pairs
 from runner import SLOW_PEER_S, Settings, run_cases
+from shapes import WIDE_SHAPES, Growth, run_shapes
 from stress import SHAPES
 from verdicts import Verdict, judge
 
@@ -39,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description=__doc__,
-        epilog=f"cases:\n{listing}  pairs",
+        epilog=f"cases:\n{listing}  pairs\n  shapes (only when named)",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -49,7 +50,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--no-peers", action="store_true", help="run only traceconv")
     add("--no-threads", action="store_true", help="do not compare one thread with two")
     add("--beside", type=Path, metavar="PROGRAM", help="also run an older traceconv, and compare the times")
-    add("--shape", action="append", default=[], choices=[s.name for s in SHAPES], metavar="NAME", help="limit pairs")
+    shapes = [shape.name for shape in SHAPES] + [shape.name for shape in WIDE_SHAPES]
+    add("--shape", action="append", default=[], choices=shapes, metavar="NAME", help="limit pairs and shapes")
     add("--check", action="store_true", help="fail if a goal is missed")
     add("--json", type=Path, metavar="FILE", help="save every figure")
     add("--markdown", type=Path, metavar="FILE", help="save the table")
@@ -57,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--inputs", type=Path, default=CACHE / "bench", metavar="DIR", help="where inputs are kept")
     arguments = parser.parse_intermixed_args()
     for name in arguments.cases:
-        if name != "pairs" and not named_by(name):
+        if name not in ("pairs", "shapes") and not named_by(name):
             parser.error(f"no case named {name}; --help lists them")
     return arguments
 
@@ -73,8 +75,9 @@ def run_selected(names: list[str], settings: Settings) -> list[Verdict]:
     return verdicts
 
 
-def save(arguments: argparse.Namespace, verdicts: list[Verdict], pairs: list[Pair]) -> None:
+def save(arguments: argparse.Namespace, verdicts: list[Verdict], pairs: list[Pair], growths: list[Growth]) -> None:
     figures = {"machine": render.machine(), "cases": [asdict(v) for v in verdicts], "pairs": [asdict(p) for p in pairs]}
+    figures["shapes"] = [asdict(growth) for growth in growths]
     for path, text in (
         (arguments.json, json.dumps(figures, indent=1) + "\n"),
         (arguments.markdown, render.markdown(verdicts)),
@@ -106,12 +109,16 @@ def main() -> int:
         verdicts = run_selected(arguments.cases, settings)
         wants_pairs = not arguments.cases or "pairs" in arguments.cases
         pairs = run_pairs(settings.traceconv, settings.scratch, arguments.shape) if wants_pairs else []
-    save(arguments, verdicts, pairs)
+        wants_shapes = "shapes" in arguments.cases
+        growths = run_shapes(settings.traceconv, inputs, settings.scratch, arguments.shape) if wants_shapes else []
+    save(arguments, verdicts, pairs, growths)
 
     unmet = [check for verdict in verdicts for check in verdict.checks if not check.met]
     wrong = sum(check.correctness for check in unmet)
     failed = wrong + sum(bool(verdict.error) for verdict in verdicts) + sum(bool(pair.error) for pair in pairs)
     missed = len(unmet) - wrong + sum(pair.too_steep() for pair in pairs if not pair.error)
+    failed += sum(bool(growth.error) for growth in growths)
+    missed += sum(bool(growth.misses()) for growth in growths if not growth.error)
     print(f"{failed} failed or wrong, {missed} goals missed")
     return 1 if failed or (missed and arguments.check) else 0
 

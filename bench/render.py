@@ -6,7 +6,7 @@ import re
 from html import escape
 from pathlib import Path
 
-from verdicts import Figures, Speedup, Verdict, megabytes, serial_share, times
+from verdicts import Figures, Speedup, Verdict, megabytes, times
 
 
 def machine() -> str:
@@ -49,15 +49,16 @@ def markdown_row(verdict: Verdict) -> list[str]:
         f"{ours.wall_s:.3g} s",
         "<br>".join(f"`{speedup.peer}`, {verdict.peers[speedup.peer].wall_s:.3g} s" for speedup in speedups),
         "<br>".join(f"**{times(speedup.ratio)}** ({times(speedup.target)})" for speedup in speedups),
+        times(verdict.gain) if verdict.gain else "",
         megabytes(ours.peak_bytes),
         megabytes(ours.output_bytes),
-        times(verdict.floor_ratio),
-        f"{times(threads)} ({serial_share(threads):.0%})" if threads else "",
+        times(threads) if threads else "",
+        "" if verdict.ordered_share is None else f"{verdict.ordered_share:.0%}",
     ]
 
 
 def markdown(verdicts: list[Verdict]) -> str:
-    head = ["Conversion", "Time", "Beside", "Speed (goal)", "Peak memory", "Output", "Floor", "Two threads (serial)"]
+    head = ["Conversion", "Time", "Beside", "Speed (goal)", "Gain", "Memory", "Output", "Two threads", "Ordered"]
     rows = [head, ["---"] * len(head), *(markdown_row(verdict) for verdict in verdicts if not verdict.error)]
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
     return f"{table}\nMedians from `./dev bench` on {machine()}.\n"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -44,6 +45,9 @@ class Conversion:
     losses: dict[str, int] = field(default_factory=dict)
     broken_named: int = 0
     reported_bytes: int = 0  # Of the output of the run that was counted.
+    ordered_shares: list[float] = field(default_factory=list)  # Of the CPU time, as --verbose gives them.
+    loads_s: list[float] = field(default_factory=list)  # The CPU time in which PerfView opens the output.
+    version: str = ""  # Of an old build.
 
 
 @dataclass
@@ -65,6 +69,31 @@ def make_input(name: str, scale: int, settings: Settings) -> Path:
     return folder / name
 
 
+def command_of(conversion: Conversion, output: str) -> tuple[list[str], tuple[int, ...]]:
+    """With its exit codes: the batch has files that cannot be converted."""
+    source, in_batch = str(conversion.source), is_batch(conversion.source)
+    words = ["batch", source, "--out-dir", ".", "--to", output] if in_batch else [source, "-o", f"out.{output}"]
+    if output == "top":
+        words = ["top", source]
+    return [str(conversion.program), *words, *conversion.options], (1,) if in_batch else (0,)
+
+
+def can_convert(old: Conversion, output: str, settings: Settings) -> bool:
+    argv, codes = command_of(old, output)
+    try:
+        measure(argv, settings.scratch, codes)
+    except BenchError as error:
+        print(f"left out the old build: {error}", file=sys.stderr)
+        return False
+    return True
+
+
+def window_of(source: Path, share: float, settings: Settings) -> tuple[str, ...]:
+    info = json.loads(subprocess.check_output([settings.traceconv, "info", source, "--json", "--no-symbols"]))
+    span_ns = info["end_ns"] - info["start_ns"]
+    return "--start", f"{span_ns // 2}ns", "--end", f"{int(span_ns * (0.5 + share))}ns"
+
+
 def plan(case: Case, original: Path, settings: Settings) -> dict[str, Conversion]:
     source, expected = original, independent_count(original)
     if case.through:
@@ -72,12 +101,15 @@ def plan(case: Case, original: Path, settings: Settings) -> dict[str, Conversion
         measure([str(settings.traceconv), str(original), "-o", str(source)], settings.scratch)
     os.sync()  # No run is to compete with the writing back of an input.
 
+    window = window_of(source, case.kept_share, settings) if case.kept_share else ()
+
     def conversion(*options: str, program: Path = settings.traceconv) -> Conversion:
-        return Conversion(program, source, expected, case.options + options, size_of(source))
+        return Conversion(program, source, expected, case.options + window + options, size_of(source))
 
     ours = {"default": conversion()}
-    if settings.old:
-        ours["old"] = conversion(program=settings.old)
+    if settings.old and can_convert(old := conversion(program=settings.old), case.output, settings):
+        old.version = subprocess.check_output([old.program, "--version"], text=True).split()[-1]
+        ours["old"] = old
     if case.threads and settings.threads:
         two = ours["default"] if len(os.sched_getaffinity(0)) == 2 else conversion("--threads", "2")
         ours |= {"1 thread": conversion("--threads", "1"), "2 threads": two}
@@ -98,15 +130,10 @@ def take_reports(conversion: Conversion, reports: list[dict[str, Any]]) -> None:
         conversion.losses[loss["id"]] = conversion.losses.get(loss["id"], 0) + loss["count"]
 
 
-def convert(conversion: Conversion, output: str, settings: Settings) -> None:
-    report, source = settings.scratch / "report.json", str(conversion.source)
+def convert(conversion: Conversion, case: Case, settings: Settings) -> None:
+    report, in_batch = settings.scratch / "report.json", is_batch(conversion.source)
     report.unlink(missing_ok=True)
-    in_batch = is_batch(conversion.source)
-    words = ["batch", source, "--out-dir", ".", "--to", output] if in_batch else [source, "-o", f"out.{output}"]
-    if output == "top":
-        words = ["top", source]
-    argv = [str(conversion.program), *words, *conversion.options]
-    codes = (1,) if in_batch else (0,)  # The batch has files that cannot be converted.
+    argv, codes = command_of(conversion, case.output)
     if not conversion.runs:
         # A report takes a pass over every stack, so the counts come from a run of their own, which also warms up.
         reported = measure([*argv, "--report", str(report)], settings.scratch, codes)
@@ -116,15 +143,29 @@ def convert(conversion: Conversion, output: str, settings: Settings) -> None:
         take_reports(conversion, [json.loads(part) for part in (text.splitlines() if in_batch else [text])])
         conversion.reported_bytes = reported.output_bytes
     warm_memory(conversion.reported_bytes + conversion.input_bytes, settings.scratch)
-    conversion.runs.append(measure(argv, settings.scratch, codes))
+    says_share = case.threads and not conversion.version
+    conversion.runs.append(measure([*argv, *["--verbose"] * says_share], settings.scratch, codes))
+    shares = re.findall(r"([\d.]+)% of it on the ordered thread", (settings.scratch / "stderr").read_text())
+    conversion.ordered_shares += (float(share) / 100 for share in shares)
     if not in_batch and conversion.runs[-1].output_bytes != conversion.reported_bytes:
         raise BenchError(f"{shlex.join(argv)} wrote another output than the run whose events were counted")
+
+
+def time_load(conversion: Conversion, settings: Settings) -> None:
+    """Of the output that the last run has left."""
+    loaded = subprocess.check_output(
+        [HERE.parent / "tools/perfview-views/run", "load", "out.nettrace"], cwd=settings.scratch / "out"
+    )
+    conversion.loads_s.append(json.loads(loaded)["total_s"])
 
 
 def run_ours(measured: Measured, turn: int, settings: Settings) -> None:
     conversions = list({id(each): each for each in measured.ours.values()}.values())
     for conversion in reversed(conversions) if turn % 2 else conversions:  # None is always the first.
-        convert(conversion, measured.case.output, settings)
+        convert(conversion, measured.case, settings)
+        is_compared = "old" in measured.ours and not conversion.options and turn < settings.slow_runs
+        if measured.case.loads_in_perfview and settings.peers and is_compared:
+            time_load(conversion, settings)
     default = measured.ours["default"]
     measured.floors_s.append(floor_s(default.source, default.runs[-1].output_bytes, settings.scratch))
 

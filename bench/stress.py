@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import wide_traces
+from wide_traces import CODE, PID, perf_map, perf_sample, perf_sideband
+
 FIRMWARE = Path(__file__).resolve().parent.parent / "testdata/pw-kernel/firmware.elf"
-PID = 100
-CODE = 0x10000000
 PAGE = 0x1000
 
 
@@ -51,55 +52,30 @@ def json_backwards(size: int) -> bytes:
     return chrome_json({"ts": 2 * (size - i)} for i in range(size))
 
 
-def perf_record(kind: int, body: bytes) -> bytes:
-    return struct.pack("<IHH", kind, 2, 8 + len(body)) + body  # 2: in user space.
-
-
-def perf_sideband(kind: int, body: bytes, pid: int, time_ns: int) -> bytes:
-    return perf_record(kind, body + struct.pack("<IIQ", pid, pid, time_ns))
-
-
-def perf_map(pid: int, time_ns: int, address: int, size: int, name: str) -> bytes:
-    body = struct.pack("<IIQQQ32s", pid, pid, address, size, 0, f"/stress/{name}.so".encode())
-    return perf_sideband(1, body, pid, time_ns)
-
-
 def perf_fork(child: int, time_ns: int) -> bytes:
     return perf_sideband(7, struct.pack("<IIIIQ", child, PID, child, PID, time_ns), child, time_ns)
 
 
-def perf_sample(pid: int, tid: int, time_ns: int, stack: list[int]) -> bytes:
-    user_context = 2**64 - 512
-    fields = (stack[0], pid, tid, time_ns, 1000, len(stack) + 1, user_context, *stack)
-    return perf_record(9, struct.pack(f"<QIIQQQ{len(stack) + 1}Q", *fields))
-
-
 def perf_data(records: Iterable[bytes]) -> bytes:
-    """A file of cpu-clock samples with IP, TID, TIME, CALLCHAIN and PERIOD."""
-    header_bytes, attr_bytes, sample_type, sample_id_all = 104, 128, 0x127, 1 << 18
-    attr = struct.pack("<IIQQQQQ", 1, attr_bytes, 0, 1000, sample_type, 0, sample_id_all).ljust(attr_bytes + 16, b"\0")
-    data = perf_sideband(3, struct.pack("<II8s", PID, PID, b"stress"), PID, 1) + b"".join(records)
-    sections = (header_bytes, len(attr), header_bytes + len(attr), len(data))
-    return (
-        struct.pack("<8s6Q", b"PERFILE2", header_bytes, len(attr), *sections).ljust(header_bytes, b"\0") + attr + data
-    )
+    return b"".join(wide_traces.perf_data(records))
 
 
 def perf_deep(size: int) -> bytes:
     depth = size // 20
     stacks = ([CODE + 4 * (i + level) for level in range(depth)] for i in range(200))
     samples = (perf_sample(PID, PID, 10 + i, stack) for i, stack in enumerate(stacks))
-    return perf_data([perf_map(PID, 2, CODE, CODE, "main"), *samples])
+    return perf_data([perf_map(PID, 2, CODE, CODE, "/stress/main.so"), *samples])
 
 
 def perf_threads(size: int) -> bytes:
     samples = (perf_sample(PID, PID + i, 10 + i, [CODE]) for i in range(size))
-    return perf_data([perf_map(PID, 2, CODE, PAGE, "main"), *samples])
+    return perf_data([perf_map(PID, 2, CODE, PAGE, "/stress/main.so"), *samples])
 
 
 def perf_mappings(size: int, address_of: Callable[[int], int]) -> bytes:
     return perf_data(
-        perf_map(PID, 10 + 2 * i, address_of(i), PAGE, f"lib{i}") + perf_sample(PID, PID, 11 + 2 * i, [address_of(i)])
+        perf_map(PID, 10 + 2 * i, address_of(i), PAGE, f"/stress/lib{i}.so")
+        + perf_sample(PID, PID, 11 + 2 * i, [address_of(i)])
         for i in range(size // 2)
     )
 
@@ -107,7 +83,7 @@ def perf_mappings(size: int, address_of: Callable[[int], int]) -> bytes:
 def perf_forks(size: int) -> bytes:
     """Many children, each of which inherits many mappings."""
     count = size // 10
-    maps = (perf_map(PID, 2, CODE + i * PAGE, PAGE, f"lib{i}") for i in range(count))
+    maps = (perf_map(PID, 2, CODE + i * PAGE, PAGE, f"/stress/lib{i}.so") for i in range(count))
     pids = range(PID + 1, PID + 1 + count)
     return perf_data([*maps, *(perf_fork(p, 2 * p) + perf_sample(p, p, 2 * p + 1, [CODE]) for p in pids)])
 
@@ -124,19 +100,9 @@ def folded_names(size: int) -> bytes:
     return folded(("app", "main", f"function{i}") for i in range(size))
 
 
-def ftrace_text(lines: Iterable[tuple[int, str]]) -> bytes:
-    rows = (f"  task-{tid} [000] .... 1.{us:06}: {body}\n" for us, (tid, body) in enumerate(lines))
-    return ("# tracer: nop\n" + "".join(rows)).encode()
-
-
-def ftrace_threads(size: int) -> bytes:
-    switch = "sched_switch: prev_comm=task prev_pid={} prev_prio=120 prev_state=S ==> next_comm=task next_pid={} next_prio=120"  # noqa: E501
-    return ftrace_text((tid, switch.format(tid, tid + 1)) for tid in range(1, size + 1))
-
-
 def ftrace_names(size: int) -> bytes:
     marks = (mark for i in range(size // 2) for mark in (f"B|{PID}|name {i}", f"E|{PID}"))
-    return ftrace_text((PID, f"tracing_mark_write: {mark}") for mark in marks)
+    return b"".join(wide_traces.ftrace_text((PID, f"tracing_mark_write: {mark}") for mark in marks))
 
 
 def pw_kernel_threads(size: int) -> bytes:
@@ -177,7 +143,7 @@ SHAPES = (
     Shape("forks", "perf", perf_forks),
     Shape("deep-lines", "folded", folded_deep),
     Shape("function-names", "folded", folded_names),
-    Shape("switch-threads", "ftrace", ftrace_threads),
+    Shape("switch-threads", "ftrace", lambda size: b"".join(wide_traces.ftrace_threads(size))),
     Shape("marker-names", "ftrace", ftrace_names),
     Shape("ring-threads", "pw-kernel", pw_kernel_threads, ("--tick-hz", "1000000"), pw_kernel_firmware),
 )

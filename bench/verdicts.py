@@ -4,7 +4,17 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import geometric_mean, median
 
-from cases import MB, MEMORY_GROWTH_LIMIT, TIME_GROWTH_SLACK, TWO_THREAD_GOAL, Goal, is_batch
+from cases import (
+    BASELINE_VERSION,
+    GAIN_GOAL,
+    MB,
+    MEMORY_GROWTH_LIMIT,
+    ORDERED_SHARE_LIMIT,
+    TIME_GROWTH_SLACK,
+    TWO_THREAD_GOAL,
+    Goal,
+    is_batch,
+)
 from counts import is_broken
 from measure import Run
 from runner import Conversion, Measured
@@ -47,6 +57,8 @@ class Verdict:
     floor_ratio: float = 0
     speedups: list[Speedup] = field(default_factory=list)
     two_thread_speedup: float | None = None
+    ordered_share: float | None = None
+    gain: float | None = None  # How many times as fast as the old build.
     losses: dict[str, int] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
     error: str | None = None
@@ -76,23 +88,31 @@ def check_speed(speedup: Speedup) -> Check:
     return Check(text, speedup.ratio >= speedup.target)
 
 
-def serial_share(two_thread_speedup: float) -> float:
-    """By Amdahl's law."""
-    return min(1, max(0, 2 / two_thread_speedup - 1))
-
-
 def check_threads(speedup: float) -> Check:
-    serial = serial_share(speedup)
-    at_16 = 1 / (serial + (1 - serial) / 16)
     text = f"two threads {times(speedup)} as fast as one (goal {times(TWO_THREAD_GOAL)})"
-    return Check(f"{text}: {serial:.0%} serial, so at best {times(at_16)} on 16 cores", speedup >= TWO_THREAD_GOAL)
+    return Check(text, speedup >= TWO_THREAD_GOAL)
 
 
-def check_beside(new: Conversion, old: Conversion) -> Check:
+def check_ordered_share(share: float) -> Check:
+    text = f"{share:.0%} of the CPU time is the ordered thread's (limit {ORDERED_SHARE_LIMIT:.0%})"
+    return Check(text, share <= ORDERED_SHARE_LIMIT)
+
+
+def gain_of(new: Conversion, old: Conversion) -> float:
     """Two rounds at a time, since a machine's speed drifts, and the order within a round may matter."""
-    ratios = [ours.wall_s / theirs.wall_s for ours, theirs in zip(new.runs, old.runs)]
-    ratio = median([geometric_mean(pair) for pair in pairwise(ratios)] or ratios)
-    return Check(f"{times(ratio)} the time of the old build (limit {times(SLOWDOWN_LIMIT)})", ratio <= SLOWDOWN_LIMIT)
+    ratios = [theirs.wall_s / ours.wall_s for ours, theirs in zip(new.runs, old.runs)]
+    return median([geometric_mean(pair) for pair in pairwise(ratios)] or ratios)
+
+
+def check_beside(new: Conversion, old: Conversion, goal: float = 1 / SLOWDOWN_LIMIT) -> Check:
+    gain = gain_of(new, old)
+    return Check(f"{times(gain)} as fast as the old build (goal {times(goal)})", gain >= goal)
+
+
+def check_load(new: Conversion, old: Conversion, goal: float) -> Check:
+    ours_s, theirs_s = median(new.loads_s), median(old.loads_s)
+    text = f"PerfView loads it in {ours_s:.1f} s of CPU, {times(theirs_s / ours_s)} as fast as the old build's"
+    return Check(f"{text} (goal {times(goal)})", theirs_s / ours_s >= goal)
 
 
 def check_count(name: str, conversion: Conversion) -> Check:
@@ -132,8 +152,13 @@ def checks_of(measured: Measured, verdict: Verdict) -> list[Check]:
         checks.append(Check(text, share <= case.max_output_share))
     if verdict.two_thread_speedup:
         checks.append(check_threads(verdict.two_thread_speedup))
-    if "old" in measured.ours:
-        checks.append(check_beside(measured.ours["default"], measured.ours["old"]))
+    if verdict.ordered_share is not None:
+        checks.append(check_ordered_share(verdict.ordered_share))
+    if old := measured.ours.get("old"):
+        goal = GAIN_GOAL if case.must_gain and old.version == BASELINE_VERSION else 1 / SLOWDOWN_LIMIT
+        checks.append(check_beside(measured.ours["default"], old, goal))
+        if old.loads_s:
+            checks.append(check_load(measured.ours["default"], old, goal))
     if case.grow:
         checks += check_growth(measured, verdict)
     if is_batch(measured.ours["default"].source):
@@ -145,6 +170,7 @@ def checks_of(measured: Measured, verdict: Verdict) -> list[Check]:
 def judge(measured: Measured) -> Verdict:
     case = measured.case
     source = f"{case.input} as .{case.through}" if case.through else case.input
+    source = f"{case.kept_share:.0%} of {source}" if case.kept_share else source
     verdict = Verdict(case.name, " ".join([source, "to", case.output, *case.options]), error=measured.error)
     if measured.error:
         return verdict
@@ -157,5 +183,9 @@ def judge(measured: Measured) -> Verdict:
         verdict.speedups = [speedup_of(goal, verdict) for goal in case.goals]
     if "1 thread" in verdict.ours:
         verdict.two_thread_speedup = verdict.ours["1 thread"].wall_s / verdict.ours["2 threads"].wall_s
+    if shares := measured.ours["default"].ordered_shares:
+        verdict.ordered_share = median(shares)
+    if "old" in measured.ours:
+        verdict.gain = gain_of(measured.ours["default"], measured.ours["old"])
     verdict.checks = checks_of(measured, verdict)
     return verdict

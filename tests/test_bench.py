@@ -14,6 +14,7 @@ sys.path.append(str(ROOT / "bench"))
 
 from measure import Run  # noqa: E402
 from pairs import Pair  # noqa: E402
+from shapes import Growth  # noqa: E402
 from verdicts import check_beside  # noqa: E402
 
 RECORDING = TESTDATA / "perf/fp.data"
@@ -31,7 +32,7 @@ def bench(folder, script, *options, code):
 
 def reporting(events):
     report = json.dumps({"status": "ok", "inputs": [{"path": "small.perf"}], "events": events})
-    return f"""printf 12345 >"$3"; [[ $4 != --report ]] || echo '{report}' >"$5" """
+    return f"""[[ $1 != --version ]] || exec echo traceconv 0.0.1; printf 12345 >"$3"; [[ $4 != --report ]] || echo '{report}' >"$5" """
 
 
 def test_saves_the_figures_the_table_and_the_chart(tmp_path):
@@ -78,3 +79,11 @@ def test_fails_when_the_converter_does(tmp_path):
 def test_flags_time_that_outgrows_input_and_output(small_s, large_s, output_growth, steep):
     runs = Run(small_s, small_s, 0, 1000), Run(large_s, large_s, 0, 1000 * output_growth)
     assert Pair("shape", "reader", "writer", runs).too_steep() == steep
+
+
+@pytest.mark.parametrize(
+    ("large", "misses"),
+    [(Run(9, 11, 99, 11), []), (Run(9, 13, 99, 11), ["time"]), (Run(9, 11, 101, 13), ["memory", "output"])],
+)
+def test_a_wide_trace_must_grow_in_step(large, misses):
+    assert Growth("shape", "writer", 100, (Run(1, 1, 50, 1), large)).misses() == misses

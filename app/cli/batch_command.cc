@@ -42,9 +42,9 @@ std::vector<FlagGroup> batch_flags(const FormatList& formats) {
 
 // The flags that decide an output's bytes, with the state of the files that they name.
 std::string options_text(const Arguments& arguments, const FormatList& formats) {
-  const std::set<std::string_view> without_effect = {"out-dir", "to",    "compress", "files-from",  "jobs",
-                                                     "resume",  "shard", "threads",  "memory",      "temp-dir",
-                                                     "report",  "quiet", "include",  "skip-unknown"};
+  const std::set<std::string_view> without_effect = {"out-dir", "to",    "compress", "files-from",   "jobs",
+                                                     "resume",  "shard", "threads",  "memory",       "temp-dir",
+                                                     "report",  "quiet", "include",  "skip-unknown", "verbose"};
   std::set<std::string> given;
   for (const FlagGroup& group : batch_flags(formats)) {
     for (const Flag& flag : group.flags) {

@@ -76,6 +76,7 @@ FlagGroup running_flags() {
               {"strict", "", "fail if anything would be lost"},
               {"allow-empty", "", "write an output even if it has no event"},
               {"quiet", "", "print only errors and damage", 'q'},
+              {"verbose", "", "also print the CPU time"},
           }};
 }
 

@@ -1,5 +1,6 @@
 #include "app/cli/run_request.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -47,6 +48,11 @@ Report run_request(Request request, const Arguments& arguments, const std::funct
 ExitCode run_and_say(Request request, const Arguments& arguments, const FormatList& formats) {
   const Report report = run_request(std::move(request), arguments, formats);
   say_outcome(report, arguments.has("quiet"));
+  if (arguments.has("verbose") && report.cpu.total_ns != 0) {
+    const auto total_ns = static_cast<double>(report.cpu.total_ns);
+    say(fmt::format("took {:.3f} s of CPU time, {:.1f}% of it on the ordered thread", total_ns / 1e9,
+                    100 * static_cast<double>(report.cpu.ordered_ns) / total_ns));
+  }
   return report.exit_code;
 }
 
