@@ -34,6 +34,7 @@ SIMDJSON_WINDOWS = Peer("simdjson walk in windows", "{build}/simdjson_walk {inpu
 PROTOC = Peer("protoc --decode_raw", """sh -c 'exec protoc --decode_raw <"$0"' {input}""")
 TRACE_CMD = Peer("trace-cmd report", "trace-cmd report -i {input}")
 BABELTRACE = Peer("babeltrace2 -o dummy", "babeltrace2 -o dummy {input}")
+JFR_PRINT = Peer("jfr print", "jfr print --events jdk.ExecutionSample {input}")
 DOTNET_TRACE = Peer("dotnet-trace convert", "dotnet-trace convert {input} --format Chromium -o trace")
 FROM_PERF = Peer("traceconv on perf.data", "{traceconv} {input} -o out.nettrace")
 TENTH = ("--start", "38s", "--end", "46.4s")  # Of the 84 s of system.perfetto-trace.
@@ -115,6 +116,7 @@ CASES = (
     Case("ctf", "kernel.ctf", "nettrace", beside(BABELTRACE, target=2), threads=True),
     Case("nettrace-json", "server.nettrace", "json", beside(DOTNET_TRACE, target=20, minimum=10), threads=True,
          max_output_share=3),
+    Case("jfr", "builds.jfr", "pprof", beside(JFR_PRINT, target=15), threads=True),
     Case("small", "small.perf", "nettrace", beside(PERF_SCRIPT, target=4), must_gain=True),
     Case("batch", "batch", "nettrace", beside(PARALLEL, target=10), peak_limit_bytes=None),
 

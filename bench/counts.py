@@ -73,6 +73,13 @@ def ctf_events(path: Path) -> Count:
     return Count(events, events)
 
 
+def jfr_events(path: Path) -> Count:
+    """The summary lists metadata and checkpoints as if they were events."""
+    rows = re.findall(r"(?m)^ (\S+) +(\d+) +\d+$", output_of("jfr", "summary", path))
+    events = sum(int(count) for name, count in rows if name.lower() not in ("jdk.metadata", "jdk.checkpoint"))
+    return Count(events, events)
+
+
 def nettrace_events(path: Path) -> Count:
     """The rundown and the method and loader events only say where code lies."""
     summary = json.loads(output_of(ROOT / "tools/nettrace-check/run", "summary", path))
@@ -84,6 +91,7 @@ COUNTERS: dict[str, Callable[[Path], Count]] = {
     "": batch_samples,
     ".ctf": ctf_events,
     ".dat": ftrace_events,
+    ".jfr": jfr_events,
     ".json": json_events,
     ".nettrace": nettrace_events,
     ".perf": perf_samples,

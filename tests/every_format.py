@@ -8,6 +8,7 @@ from enum import Flag, auto
 
 import pytest
 
+import jfr_tool
 import source_figures as tool
 from harness import PERF_SYMBOLS, TESTDATA, corpus_files, expected, run
 from record_bounds import events_in_field_2, json_events, lines, perf_records, protobuf_fields
@@ -166,6 +167,18 @@ READERS = {
         ],
         has_truth=tool.has_figures,
         seeds=["nettrace/*.nettrace"],
+    ),
+    "jfr": Reader(
+        jfr_tool.execution_samples,
+        [
+            Sample("jfr/rec-jdk17.jfr", MATRIX | AGREEMENT | DETERMINISM | CUTS),
+            Sample("jfr/rec-jdk25.jfr.gz", AGREEMENT | THREADS, full=True),
+            Sample("jfr/rec-async-profiler-4.5.jfr.gz", MATRIX | AGREEMENT | DETERMINISM, full=True),
+            Sample("jfr/made.jfr", CUTS | THREADS, has_end_mark=False),
+        ],
+        corpus=["[!v]*.jfr*", "version-1.0.jfr"],
+        has_truth=lambda path: "refused" not in expected(path) and expected(path)["samples"] > 0,
+        seeds=["jfr/made.jfr", "jfr/rec-async*"],
     ),
     "pprof": Reader(
         tool.pprof,

@@ -25,12 +25,11 @@ STARTS = {
     "speedscope": '{"$schema":"https://www.speedscope.app/file-format-schema.json"}'.encode("utf-16"),
     "Firefox": b'{"meta":{"interval":1,"processType":0},"threads":[]}',
     "OTLP JSON": b'{"resourceSpans":[]}',
-    "JFR": b"FLR\0\0\2\0\1",
     "Go execution trace": b"go 1.22 trace\0\0\0",
     "Ninja": b"# ninja log v5\n0\t120\t1700000000\ta.o\t12345\n",
     "bpftrace": b"Attaching 1 probe...\n@[\n    parse+28\n    main+64\n]: 12\n",
 }
-FOLDERS = {"jfr": "JFR", "otlp": "OTLP", "perf-script": "perf script"}
+FOLDERS = {"otlp": "OTLP", "perf-script": "perf script"}
 
 
 def refusal(source, **options):
@@ -57,7 +56,7 @@ def test_the_report_has_the_tool_and_an_id(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", [case for folder in FOLDERS for case in corpus_files(folder, "*.jfr*", "*.pb", "*-*.json*", "*.txt*")]
+    "path", [case for folder in FOLDERS for case in corpus_files(folder, "*.pb", "*-*.json*", "*.txt*")]
 )
 def test_public_files(path):
     assert FOLDERS[path.parent.name] in refusal(path)

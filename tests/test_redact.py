@@ -8,6 +8,7 @@ import zlib
 import pytest
 
 import ctf_files
+import jfr_files
 import made_firmware as pw
 from every_format import READERS, REREAD, unpacked, write_all
 from harness import PERF_SYMBOLS, TESTDATA, convert, info, parse_folded, run, run_program
@@ -154,6 +155,13 @@ def of_nettrace(folder):
     return [plant(folder / "in.nettrace", data, "/srv/demo/v1", "/usr/share/demo", "12/25/2026", encoding="utf-16-le")]
 
 
+def of_jfr(folder):
+    chunk = jfr_files.busy(0).event("jdk.JVMInformation", 1, "-Dkey=zq1", "/home/zq2/app.jar zq3", 41)
+    chunk.event("jdk.InitialEnvironmentVariable", 1, "zq4", "zq5").event("jdk.InitialSystemProperty", 1, "zq6", "zq7")
+    chunk.on_main("jdk.SocketRead", 2, "App.main;./home/zq8/libjob", "zq9", 5, duration=3)
+    return [jfr_files.write(folder / "in.jfr", chunk)]
+
+
 def of_pw_kernel(folder):
     entry = struct.pack("<4I", 0xBAA98DEE, pw.WORK, 1, 8) + b"\0user %s\0"
     (folder / "made.elf").write_bytes(pw.made_elf(replace={"entries": entry}))
@@ -182,6 +190,7 @@ PLANTERS = {
     "pprof": [of_pprof],
     "folded": [of_folded],
     "ctf": [of_ctf],
+    "jfr": [of_jfr],
     "ir": [of_ir],
 }
 

@@ -6,6 +6,7 @@
 #include "readers/folded/format.h"
 #include "readers/ftrace/format.h"
 #include "readers/ir/format.h"
+#include "readers/jfr/format.h"
 #include "readers/nettrace/format.h"
 #include "readers/perf/format.h"
 #include "readers/perfetto/format.h"
@@ -31,6 +32,7 @@ FormatList builtin_formats() {
   formats.readers.push_back(perfetto::reader_format());
   formats.readers.push_back(ftrace::reader_format());
   formats.readers.push_back(nettrace::reader_format());
+  formats.readers.push_back(jfr::reader_format());
   formats.readers.push_back(pprof::reader_format());
   formats.readers.push_back(folded::reader_format());
   formats.readers.push_back(pw_kernel::reader_format());

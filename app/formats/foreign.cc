@@ -83,8 +83,6 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"a timeline recording of Safari", "Safari's Web Inspector and speedscope open it", Match::kSure,
      [](Head h) { return h.key("recording") && h.has("\"instrumentTypes\""); }},
 
-    {"a Java Flight Recorder (JFR) recording", "async-profiler's `jfrconv -o collapsed` turns it into folded stacks",
-     Match::kLikely, [](Head h) { return h.starts("FLR\0"sv); }},
     {"an ETW trace (.etl)", "PerfView opens it, and saves its stacks as Chrome JSON", Match::kLikely, is_etl},
     {"an XProf profile (xplane.pb)", "XProf opens it, and a trace.json.gz beside it is Chrome JSON", Match::kLikely,
      is_xplane},

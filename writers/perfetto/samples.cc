@@ -2,6 +2,7 @@
 
 #include "converter/analysis/profile/weight.h"
 #include "converter/ir/dotnet_events.h"
+#include "converter/ir/java_events.h"
 
 namespace traceconv::perfetto_writer {
 namespace {
@@ -51,7 +52,9 @@ void Samples::add(const Event& sample, int64_t time_ns) {
 
   const bool has_weight = sample.has(Event::kHasValue) && sample.signed_value() >= 0;
   negative_ += sample.has(Event::kHasValue) && !has_weight ? 1 : 0;
-  (is_taken_evenly(workspace_.catalog[sample.type]) ? jitter_ : spread_).add(sample);
+  const RecordType& type = workspace_.catalog[sample.type];
+  const bool repeats_a_slice = type.is_off_cpu && sample.has(Event::kDerived) && type.provider == kFlightRecorder;
+  if (!repeats_a_slice) (is_taken_evenly(type) ? jitter_ : spread_).add(sample);
   ProtoWriter out(sink_.packets());
   write_packet(out, sequence.id, [&] {
     out.number(TracePacket::kTimestamp, time_ns);

@@ -5,6 +5,7 @@
 #include "converter/analysis/slices/flow_binder.h"
 #include "converter/ir/conventions.h"
 #include "converter/ir/dotnet_events.h"
+#include "converter/ir/java_events.h"
 #include "schemas/chrome_json.h"
 
 namespace traceconv {
@@ -99,7 +100,7 @@ std::string_view EventRedaction::text_of_field(std::string_view key, std::string
     if (text != program) findings_.add(Private::kCommandLine);
     return program;
   }
-  findings_.add(Private::kText, key);
+  findings_.add(is_java_environment(type) ? Private::kEnvironment : Private::kText, key);
   return {};
 }
 

@@ -7,6 +7,7 @@
 #include "converter/ir/attribute_edits.h"
 #include "converter/ir/conventions.h"
 #include "converter/ir/dotnet_events.h"
+#include "converter/ir/java_events.h"
 
 namespace traceconv {
 namespace {
@@ -211,7 +212,7 @@ uint32_t Profile::series_of(TypeId type, bool is_sample) {
     const RecordType& entry = workspace_.catalog[type];
     if (is_sample && is_thread_sample(entry)) return *(index = add_thread_series(type));
     index = add_series({.role = role_of(entry, is_sample),
-                        .name = entry.counted_name(),
+                        .name = is_part_of_java_total(entry) ? entry.name : entry.counted_name(),
                         .metric = entry.metric,
                         .is_main = entry.is_main,
                         .is_aggregate = is_sample && entry.is_aggregate,

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "converter/ir/chunk.h"
+#include "readers/jfr/fields.h"
+#include "readers/jfr/open_chunk.h"
+#include "readers/jfr/stacks.h"
+
+namespace traceconv::jfr {
+
+// Turns the events of one chunk into rows, whose tracks are Seats. For one thread.
+class EventDecoder {
+ public:
+  EventDecoder(const OpenChunk& chunk, const Workspace& workspace);
+
+  // Takes whole records, until `in` is empty or the rows are large: a few bytes can refer to a deep stack.
+  void decode(ByteCursor& in, Chunk& rows);
+
+ private:
+  void read_event(const Layout& layout, ByteCursor in);
+  int64_t read_operand(const Member& member, ByteCursor in) const;
+  void add_rows(const Layout& layout, Chunk& rows);
+  void add_timed_sample(const Layout& layout, Chunk& rows);
+  void add_wall_samples(const Layout& layout, Chunk& rows);
+  void add_wait(const Layout& layout, Chunk& rows);
+  void add_counter(const Layout& layout, TrackId seat, uint64_t value, uint8_t flags, Chunk& rows) const;
+  void weigh(int64_t period);
+  void put_subject_on_stack(const Layout& layout);
+  std::string_view subject(const Layout& layout);
+
+  const OpenChunk& chunk_;
+  const TickClock& clock_;
+  const Sampling& sampling_;
+  Losses& losses_;
+  Stacks stacks_;
+  FieldPacker packer_;
+
+  // The event being decoded.
+  Event row_;
+  EventData data_;
+  int64_t duration_ns_ = 0;
+  std::array<int64_t, 3> operands_{};
+  Buffer fields_;
+  Buffer labels_;
+  std::vector<FrameId> stack_;
+
+  uint64_t truncated_ = 0;
+  uint64_t without_period_ = 0;
+};
+
+}  // namespace traceconv::jfr

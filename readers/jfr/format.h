@@ -1,0 +1,9 @@
+#pragma once
+
+#include "converter/ir/reader.h"
+
+namespace traceconv::jfr {
+
+ReaderFormat reader_format();
+
+}  // namespace traceconv::jfr
