@@ -21,6 +21,7 @@ class MemoryBudget {
   void charge(uint64_t bytes, const char* what);
   void release(uint64_t bytes) { tables_.fetch_sub(bytes, std::memory_order_relaxed); }
 
+  uint64_t limit() const { return limit_; }
   uint64_t sorter_bytes() const;
   // How many tasks of about a megabyte each one stage may have in flight.
   unsigned tasks_in_flight(unsigned threads) const;

@@ -112,6 +112,18 @@ size_t put_fields_key(Buffer& key, const std::vector<Field>& fields) {
   return count;
 }
 
+template <typename T>
+uint32_t append_entry(PagedArray<T>& entries, T entry) {
+  entries.push_back(std::move(entry));
+  return entries.size() - 1;
+}
+
+// Short text lies inside its string.
+template <typename... Texts>
+int64_t bytes_on_heap(const Texts&... texts) {
+  return ((texts.size() > std::string().capacity() ? std::ssize(texts) : 0) + ...);
+}
+
 void repair_names(std::vector<Field>& fields) {
   for (Field& field : fields) {
     field.name = repair_utf8(field.name);
@@ -153,11 +165,11 @@ Catalog::Catalog(MemoryBudget& budget) : indexes_(std::make_unique<Indexes>(budg
   strings_.push({});
   types_.push({});
   modules_.push({});
-  mappings_.push({});
+  mappings_.push_back({});
   symbols_.push({});
   frames_.push({});
-  processes_.push({});
-  tracks_.push({.kind = TrackKind::kGlobal});
+  processes_.push_back({});
+  tracks_.push_back({.kind = TrackKind::kGlobal});
 }
 
 Catalog::~Catalog() = default;
@@ -203,7 +215,12 @@ MappingId Catalog::intern(const Mapping& mapping) {
            known.file_offset == mapping.file_offset;
   };
   return static_cast<MappingId>(
-      indexes_->mappings.find_or_add(hash, sizeof mapping, equals, [&] { return mappings_.push(mapping); }));
+      indexes_->mappings.find_or_add(hash, 0, equals, [&] { return append_entry(mappings_, mapping); }));
+}
+
+MappingId Catalog::add_mapping(const Mapping& mapping) {
+  const std::lock_guard lock(indexes_->mappings.mutex);
+  return static_cast<MappingId>(append_entry(mappings_, mapping));
 }
 
 SymbolId Catalog::intern_symbol(std::span<const Line> lines, bool from_debug_info) {
@@ -260,14 +277,13 @@ FrameId Catalog::intern_frame(std::string_view function, MappingId mapping) {
 }
 
 ProcessId Catalog::add(Process process) {
-  indexes_->tracks.add(static_cast<int64_t>(sizeof process + process.name.size() + process.command_line.size() +
-                                            process.mappings.size() * sizeof(MappingChange)));
-  return static_cast<ProcessId>(processes_.push(std::move(process)));
+  indexes_->tracks.add(bytes_on_heap(process.name, process.command_line, process.attributes));
+  return static_cast<ProcessId>(append_entry(processes_, std::move(process)));
 }
 
 TrackId Catalog::add(Track track) {
-  indexes_->tracks.add(static_cast<int64_t>(sizeof track + track.name.size() + track.series.size()));
-  return static_cast<TrackId>(tracks_.push(std::move(track)));
+  indexes_->tracks.add(bytes_on_heap(track.name, track.series, track.attributes));
+  return static_cast<TrackId>(append_entry(tracks_, std::move(track)));
 }
 
 }  // namespace traceconv

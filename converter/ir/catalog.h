@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "converter/base/memory_budget.h"
+#include "converter/base/paged/array.h"
 #include "converter/base/stable_vector.h"
 #include "converter/ir/code.h"
 #include "converter/ir/record_type.h"
@@ -13,7 +14,8 @@
 
 namespace traceconv {
 
-// Everything that events refer to by id. It grows with the distinct things in a trace, and is charged to the budget.
+// Everything that events refer to by id. It grows with the distinct things in a trace. Processes, tracks and mappings
+// are in paged memory, and the rest is charged to the budget.
 // Entries never move, and any thread may look up an id that it was handed.
 class Catalog {
  public:
@@ -33,6 +35,8 @@ class Catalog {
 
   // For a source whose frames are distinct already. It saves the index, so intern_frame() will not find the frame.
   FrameId add_frame(const Frame& frame);
+  // Likewise, for a mapping that a process lists and no frame uses.
+  MappingId add_mapping(const Mapping& mapping);
   // Frees the index of a mapping whose frames will not be interned again.
   void close_frames_of(MappingId mapping);
 
@@ -72,11 +76,11 @@ class Catalog {
   StableVector<std::string_view> strings_;
   StableVector<RecordType> types_;
   StableVector<Module> modules_;
-  StableVector<Mapping> mappings_;
+  PagedArray<Mapping> mappings_;
   StableVector<Symbol> symbols_;
   StableVector<Frame> frames_;
-  StableVector<Process> processes_;
-  StableVector<Track> tracks_;
+  PagedArray<Process> processes_;
+  PagedArray<Track> tracks_;
   std::unique_ptr<Indexes> indexes_;
 };
 

@@ -42,7 +42,8 @@ struct Module {
   std::string recording{};         // The path of the trace: side files may lie next to it.
 };
 
-// Equal mappings are one entry, whichever processes have them.
+// Equal mappings that frames use are one entry. Processes that load a file at different addresses may share the first
+// one's mapping, and with it the frames.
 struct Mapping {
   ModuleId module = ModuleId::kNone;
   uint64_t start = 0;  // Both are 0 when the source gives a module but no addresses.
@@ -70,7 +71,7 @@ struct Symbol {
 };
 
 struct Frame {
-  uint64_t address = 0;                  // In the running process. 0 when the source has only names.
+  uint64_t address = 0;                  // In `mapping`. 0 when the source has only names.
   MappingId mapping = MappingId::kNone;  // kNone when no mapping holds the address.
   uint32_t symbol_index : 31 = 0;
   uint32_t is_return : 1 = 0;  // The address follows a call, so the code of interest is the byte before.

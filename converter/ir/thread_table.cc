@@ -1,25 +1,21 @@
 #include "converter/ir/thread_table.h"
 
-#include <tsl/robin_map.h>
+#include <utility>
 
-#include "converter/base/hash.h"
+#include "converter/base/paged/number_map.h"
 
 namespace traceconv {
 
 struct ThreadTable::Maps {
-  using PidAndTid = std::pair<int64_t, int64_t>;
-  struct PairHash {
-    size_t operator()(const PidAndTid& key) const { return hash_pair(key.first, key.second); }
-  };
   struct Latest {
     TrackId track = TrackId::kNone;
     bool pid_guessed = false;
   };
 
-  tsl::robin_map<int64_t, ProcessId, NumberHash> processes;
-  tsl::robin_map<int64_t, TrackId, NumberHash> process_tracks;
-  tsl::robin_map<PidAndTid, TrackId, PairHash> threads;
-  tsl::robin_map<int64_t, Latest, NumberHash> by_tid;
+  NumberMap<int64_t, ProcessId> processes;
+  NumberMap<int64_t, TrackId> process_tracks;
+  NumberMap<std::pair<int64_t, int64_t>, TrackId> threads;
+  NumberMap<int64_t, Latest> by_tid;
   TrackId global = TrackId::kNone;
 };
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "converter/base/paged/memory.h"
 #include "converter/ir/ids.h"
 
 namespace traceconv {
@@ -25,9 +25,10 @@ struct Process {
   std::optional<int64_t> namespace_pid{};
   std::optional<int64_t> start_ns{};  // Absent if it was there when the trace began.
   std::optional<int64_t> end_ns{};
-  // Its executable mappings in time order, the program's own first. Frames may also use mappings that are not listed:
-  // the kernel's, and those of sources that keep no history.
-  std::vector<MappingChange> mappings{};
+  // Its executable mappings in time order, the program's own first. After a fork without an exec, it also has those of
+  // its parent. Frames may use mappings that are not listed: the kernel's, those of sources that keep no history, and
+  // another process's mapping of the same part of a file.
+  PagedVector<MappingChange> mappings{};
   std::string attributes{};  // Packed; see attributes.h.
 };
 
