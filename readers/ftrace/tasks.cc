@@ -6,20 +6,16 @@
 
 namespace traceconv::ftrace {
 
-Tasks::Entry& Tasks::entry(int32_t tid) {
-  const auto [at, is_new] = entries_.try_emplace(tid);
-  if (is_new) charge_.set(entries_.bucket_count() * (sizeof(Entry) + 16) + lives_.size() * 64);
-  return at.value();
-}
-
 void Tasks::add_life(int32_t tid, int64_t time_ns) {
   const auto number = static_cast<int32_t>(INT32_MIN + static_cast<int64_t>(tids_of_lives_.size()));
-  if (tid > 0 && lives_.try_emplace({tid, time_ns}, number).second) tids_of_lives_.push_back(tid);
+  if (tid > 0 && lives_[tid].try_emplace(time_ns, number).second) tids_of_lives_.push_back(tid);
 }
 
 int32_t Tasks::find_life(int32_t tid, int64_t time_ns) const {
-  auto life = lives_.upper_bound({tid, time_ns});
-  return life != lives_.begin() && (--life)->first.first == tid ? life->second : tid;
+  const PagedMap<int64_t, int32_t>* lives = lives_.find(tid);
+  if (lives == nullptr) return tid;
+  const auto later = lives->upper_bound(time_ns);
+  return later != lives->begin() ? std::prev(later)->second : tid;
 }
 
 void Tasks::note_name(int32_t tid, std::string_view name, int64_t time_ns) {
@@ -104,7 +100,7 @@ void Tasks::inherit_tgid(int32_t tid) {
 }
 
 void Tasks::name_in_catalog(int32_t tid) {
-  const Entry task = entry(tid);
+  const Entry& task = entry(tid);
   if (task.is_process) note_process_name(tid, task.name);
   if (!task.is_used) return;
   Track& thread = trace_.catalog.edit(track(tid, 0));
@@ -128,10 +124,10 @@ void Tasks::restore_numbers() {
 }
 
 void Tasks::settle() {
-  std::vector<int32_t> tids;
-  tids.reserve(entries_.size());
-  for (const auto& [tid, task] : entries_) tids.push_back(tid);
-  std::ranges::sort(tids, {}, [](int32_t tid) { return static_cast<uint32_t>(tid); });
+  PagedArray<int32_t> tids;
+  for (const auto& task : entries_) tids.push_back(task.key);
+  std::sort(tids.begin(), tids.end(),
+            [](int32_t a, int32_t b) { return static_cast<uint32_t>(a) < static_cast<uint32_t>(b); });
   for (const int32_t tid : tids) inherit_tgid(tid);
   for (const int32_t tid : tids) name_in_catalog(tid);
   if (has_lives()) restore_numbers();

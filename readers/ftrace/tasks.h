@@ -1,14 +1,11 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "converter/base/hash.h"
+#include "converter/base/paged/number_map.h"
 #include "converter/ir/reader.h"
 
 namespace traceconv::ftrace {
@@ -22,7 +19,7 @@ class Tasks {
   // The time to give for the kernel's table of last-seen names, which any name from an event beats.
   static constexpr int64_t kFromTable = kInt64Min;
 
-  explicit Tasks(TraceBuilder& trace) : trace_(trace), charge_(trace.budget, "threads") {}
+  explicit Tasks(TraceBuilder& trace) : trace_(trace) {}
 
   // From `time_ns` on, the tid is another thread's.
   void add_life(int32_t tid, int64_t time_ns);
@@ -33,7 +30,7 @@ class Tasks {
   }
   bool is_used(int32_t tid) { return entry(tid).is_used; }
   // Forgets all but the lives. No thread but an idle one may have a track yet.
-  void clear_notes() { entries_.clear(); }
+  void clear_notes() { entries_ = {}; }
 
   void note_name(int32_t tid, std::string_view name, int64_t time_ns);  // The latest wins.
   void note_tgid(int32_t tid, int32_t tgid);                            // The first wins.
@@ -54,8 +51,8 @@ class Tasks {
   // Of a used thread, after settle(). Safe on any thread.
   TrackId find(int32_t tid, uint16_t cpu) const {
     if (tid == 0) return cpu < idle_.size() && idle_[cpu] != TrackId::kNone ? idle_[cpu] : fallback_;
-    const auto found = entries_.find(tid);
-    return found != entries_.end() && found->second.track != TrackId::kNone ? found->second.track : fallback_;
+    const Entry* found = entries_.find(tid);
+    return found != nullptr && found->track != TrackId::kNone ? found->track : fallback_;
   }
 
  private:
@@ -66,13 +63,13 @@ class Tasks {
     bool is_used = false;
     bool is_process = false;
     int64_t name_time_ns = kFromTable;
-    std::string name;
+    PagedString name;
   };
 
-  Entry& entry(int32_t tid);
+  Entry& entry(int32_t tid) { return entries_[tid]; }
   int32_t find_life(int32_t tid, int64_t time_ns) const;
   bool is_later_life(int64_t number) const {
-    return number >= INT32_MIN && number < INT32_MIN + std::ssize(tids_of_lives_);
+    return number >= INT32_MIN && number < INT32_MIN + int64_t{tids_of_lives_.size()};
   }
   void restore_numbers();
   TrackId& idle_slot(uint16_t cpu);
@@ -81,10 +78,9 @@ class Tasks {
   void name_in_catalog(int32_t tid);
 
   TraceBuilder& trace_;
-  MemoryCharge charge_;
-  tsl::robin_map<int32_t, Entry, NumberHash> entries_;
-  std::map<std::pair<int32_t, int64_t>, int32_t> lives_;  // By tid and start.
-  std::vector<int32_t> tids_of_lives_;                    // Their numbers count up from INT32_MIN.
+  NumberMap<int32_t, Entry> entries_;
+  NumberMap<int32_t, PagedMap<int64_t, int32_t>> lives_;  // By tid and start.
+  PagedArray<int32_t> tids_of_lives_;                     // Their numbers count up from INT32_MIN.
   std::vector<TrackId> idle_;                             // By CPU.
   IdMap<TrackId, TrackId> marker_tracks_;
   TrackId fallback_ = TrackId::kNone;  // For a file that changes between two passes over it.

@@ -87,10 +87,10 @@ void note_what_was_not_recorded(const Recording& recording, const Survey& survey
   trace.catalog.info.is_profile = !has_times && survey.latest == 0;
 }
 
-// Small recordings must not pay for clearing a large cache, and many threads must not break the budget.
+// Small recordings must not pay for clearing a large cache.
 size_t frame_cache_size(const Survey& survey, const Workspace& workspace) {
-  const size_t share = workspace.budget.sorter_bytes() / 4 / workspace.pool.threads() / sizeof(FrameCache::Entry);
-  return std::clamp<size_t>(std::bit_floor(std::min(survey.segments.size() << 11, share)), 1 << 11, 1 << 18);
+  const size_t share = workspace.budget.sorter_bytes() / 4 / RecentFrames::kSlotBytes;
+  return std::clamp<size_t>(std::bit_floor(std::min(survey.segments.size() << 11, share)), 1 << 11, 1 << 19);
 }
 
 // Only if decoding will take about as long, or the other symbol files would have to wait for it.
@@ -125,16 +125,15 @@ void decode_segments(const DecodeContext& context) {
   };
   TraceBuilder& trace = context.trace;
   const std::vector<Segment>& segments = context.survey.segments;
+  RecentFrames recent_frames(frame_cache_size(context.survey, trace));
   std::vector<std::unique_ptr<SegmentDecoder>> decoders(trace.pool.threads());
   Sequencer sequencer(trace);
-  const std::vector<Machine::LastUse>& last_uses = context.machine.last_uses();
+  const PagedArray<Machine::LastUse>& last_uses = context.machine.last_uses();
   auto open_mapping = last_uses.begin();
 
   const auto decode = [&](Job& job) {
     std::unique_ptr<SegmentDecoder>& decoder = decoders[WorkerPool::thread_index()];
-    if (decoder == nullptr) {
-      decoder = std::make_unique<SegmentDecoder>(context, frame_cache_size(context.survey, trace));
-    }
+    if (decoder == nullptr) decoder = std::make_unique<SegmentDecoder>(context, recent_frames);
     job.decoded.rows = Chunk::create();
     job.decoded.unfinished.clear();
     job.decoded.dependencies.clear();

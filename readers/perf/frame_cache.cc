@@ -1,67 +1,82 @@
 #include "readers/perf/frame_cache.h"
 
-#include "converter/base/os/machine.h"
 #include "converter/symbols/names/demangle.h"
 
 namespace traceconv::perf {
+namespace {
 
-FrameCache::FrameCache(const Machine& machine, Catalog& catalog, size_t size)
-    : machine_(machine), catalog_(catalog), shift_(64 - std::countr_zero(size)) {
-  // Lookups are random, so without huge pages each would also miss the TLB.
-  constexpr size_t kHugePage = 2 << 20;
-  const size_t bytes = size * sizeof(Entry);
-  entries_.reset(static_cast<Entry*>(std::aligned_alloc(bytes >= kHugePage ? kHugePage : sizeof(Entry), bytes)));
-  if (entries_ == nullptr) throw std::bad_alloc();
-  if (bytes >= kHugePage) prefer_huge_pages(entries_.get(), bytes);
-  std::uninitialized_default_construct_n(entries_.get(), size);
+size_t place_of_view(const AddressSpace& space, uint64_t stretch) {
+  return (stretch + (uint64_t{space.number} << 20)) * 0x9e3779b97f4a7c15 >> 40;
 }
 
-void FrameCache::clear() {
-  std::fill_n(entries_.get(), size_t{1} << (64 - shift_), Entry());
-  views_.resize(1);
-  regions_.fill({});
-}
+}  // namespace
 
-FrameCache::RegionEntry& FrameCache::region_entry(const AddressSpace& space, uint64_t address, Moment moment) {
-  RegionEntry& entry = regions_[((address >> 17) + space.number) * kMultiplier >> 40 & (regions_.size() - 1)];
-  if (entry.space != &space || !entry.found.addresses.holds(address) || !entry.found.moments.holds(moment)) {
-    entry = {&space, space.find_code(address, moment)};
+// The first round has the frames' slots fetched, and the second reads them.
+size_t FrameCache::add_callers(const AddressSpace& space, ArrayView<uint64_t> chain, size_t from, size_t end,
+                               Moment moment, Interval& moments, std::vector<FrameId>& frames) {
+  if (keys_.size() < end - from) keys_.resize(end - from);
+  RecentFrames::Key* const keys = keys_.data();
+  size_t count = 0;
+  View view;
+  for (; from + count < end; ++count) {
+    const uint64_t address = chain[from + count];
+    if (address >= kFirstMarker) [[unlikely]]
+      break;
+    const bool is_return = address != 0;
+    if (const uint64_t code = address - (is_return ? 1 : 0); !view.addresses.holds(code)) {
+      view = view_of(space, code, moment);
+      moments.narrow(view.moments);
+    }
+    keys[count] = view.key_of(address, is_return);
+    recent_.prefetch(address + view.shift, is_return);
   }
-  return entry;
+  for (size_t i = 0; i < count; ++i) frames.push_back(frame_of(keys[i]));
+  return count;
 }
 
-uint32_t FrameCache::view_of(const AddressSpace& space, uint64_t address, Moment moment) {
-  RegionEntry& entry = region_entry(space, address, moment);
-  View view{&space, entry.found.moments, entry.found.region};
-  if (space.jit_symbols.applies_to(view.region.mapping, catalog_)) {
-    const RangeHistory::Found function = space.jit_symbols.functions.find(address, moment);
-    view.region.symbol = function.region.symbol;
-    if (function.region.mapping != MappingId::kNone) view.region.mapping = function.region.mapping;
-    view.moments.narrow(function.moments);
-  } else if (entry.view != 0) {
-    return entry.view;
-  } else {
-    entry.view = static_cast<uint32_t>(views_.size());
-  }
-  views_.push_back(view);
-  return static_cast<uint32_t>(views_.size() - 1);
+const FrameCache::View& FrameCache::find_view(const AddressSpace& space, uint64_t address, Moment moment) {
+  const View& view = mapping_view(space, address, moment);
+  return view.has_jit_symbols ? function_view(view, address, moment) : view;
 }
 
-void FrameCache::fill(const AddressSpace& space, uint64_t address, bool is_return, Moment moment, Entry& entry) {
-  constexpr size_t kMaxViews = 1 << 16;
-  if (views_.size() == kMaxViews) clear();
-  const bool follows_call = is_return && address != 0;
-  const uint64_t code_address = address - (follows_call ? 1 : 0);
-  const uint32_t view = view_of(space, code_address, moment);
-  const auto [mapping, symbol] = views_[view].region;
-  const Region& before = views_[entry.view >> 1].region;
-  if (entry.frame == FrameId::kNone || entry.address != address || ((entry.view & 1) != 0) != is_return ||
-      before.mapping != mapping || before.symbol != symbol) {
-    entry.frame = catalog_.intern_frame(mapping, address, follows_call,
-                                        symbol != SymbolId::kNone ? symbol : embedded_symbol(mapping, code_address));
+const FrameCache::View& FrameCache::mapping_view(const AddressSpace& space, uint64_t address, Moment moment) {
+  std::array<View, 2>& pair = mappings_[place_of_view(space, address >> 16) % mappings_.size()];
+  for (const View& view : pair) {
+    if (view.holds(space, address, moment)) return view;
   }
-  entry.address = address;
-  entry.view = view << 1 | (is_return ? 1 : 0);
+  const auto [region, addresses, moments] = space.find_code(address, moment);
+  View view{&space, addresses, moments, 0, region.mapping, region.symbol, region.mapping};
+  view.has_jit_symbols = space.jit_symbols.applies_to(region.mapping, catalog_);
+  if (!view.has_jit_symbols && region.shared != MappingId::kNone) {
+    view.mapping = region.shared;
+    view.shift = catalog_[region.shared].start - catalog_[region.mapping].start;
+  }
+  last_ = &nowhere_;
+  pair[1] = std::exchange(pair[0], view);
+  return pair[0];
+}
+
+const FrameCache::View& FrameCache::function_view(const View& around, uint64_t address, Moment moment) {
+  constexpr size_t kFunctions = 8192;
+  functions_.resize(kFunctions);
+  View& view = functions_[place_of_view(*around.space, address >> 7) % kFunctions];
+  if (view.holds(*around.space, address, moment)) return view;
+  const RangeHistory::Found function = around.space->jit_symbols.functions.find(address, moment);
+  view = around;
+  view.addresses.narrow(function.addresses);
+  view.moments.narrow(function.moments);
+  view.symbol = function.region.symbol;
+  if (function.region.mapping != MappingId::kNone) view.mapping = function.region.mapping;
+  view.has_jit_symbols = false;
+  return view;
+}
+
+FrameId FrameCache::intern(const RecentFrames::Key& key) {
+  const SymbolId symbol =
+      key.symbol != SymbolId::kNone ? key.symbol : embedded_symbol(key.mapping, key.address - (key.is_return ? 1 : 0));
+  const FrameId frame = catalog_.intern_frame(key.mapping, key.address, key.is_return, symbol);
+  recent_.add(key, frame);
+  return frame;
 }
 
 SymbolId FrameCache::embedded_symbol(MappingId mapping, uint64_t address) {

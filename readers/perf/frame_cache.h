@@ -1,86 +1,84 @@
 #pragma once
 
 #include <array>
-#include <cstdlib>
-#include <memory>
 #include <vector>
 
 #include "readers/perf/machine.h"
+#include "readers/perf/recent_frames.h"
 
 namespace traceconv::perf {
 
-// Turns addresses into frames of the catalog. Each worker has its own.
+// Turns the addresses of a process into frames of the catalog. Each worker has its own.
 class FrameCache {
  public:
-  struct Entry {
-    uint64_t address = 0;
-    FrameId frame = FrameId::kNone;
-    uint32_t view = 0;  // An index into `views_`, and in the low bit whether the address follows a call.
-  };
-  struct Found {
-    FrameId frame;
-    const Interval& moments;  // At which the answer is the same. Valid until the next call.
-  };
+  FrameCache(const Machine& machine, Catalog& catalog, RecentFrames& recent)
+      : machine_(machine), catalog_(catalog), recent_(recent) {}
 
-  // `size` is a power of two.
-  FrameCache(const Machine& machine, Catalog& catalog, size_t size);
+  // It guesses that the address lies in the same code as the last one.
+  [[gnu::always_inline]] void prefetch(uint64_t address) const { recent_.prefetch(address + last_->shift, false); }
 
-  [[gnu::always_inline]] void prefetch(uint64_t address, bool is_return = false) const {
-    __builtin_prefetch(&slot(address, is_return));
+  FrameId find(const AddressSpace& space, uint64_t address, bool is_return, Moment moment) {
+    is_return = is_return && address != 0;
+    return frame_of(view_of(space, address - (is_return ? 1 : 0), moment).key_of(address, is_return));
   }
 
-  Found find(const AddressSpace& space, uint64_t address, bool is_return, Moment moment) {
-    Entry& entry = slot(address, is_return);
-    const View* view = &views_[entry.view >> 1];
-    if (entry.address != address || ((entry.view & 1) != 0) != is_return || view->space != &space ||
-        !view->moments.holds(moment)) [[unlikely]] {
-      fill(space, address, is_return, moment, entry);
-      view = &views_[entry.view >> 1];
-    }
-    return {entry.frame, view->moments};
-  }
+  // Appends the frames of return addresses, up to the first marker. Narrows `moments` to those at which they are the
+  // same, and returns how many they are.
+  size_t add_callers(const AddressSpace& space, ArrayView<uint64_t> chain, size_t from, size_t end, Moment moment,
+                     Interval& moments, std::vector<FrameId>& frames);
 
-  const RangeHistory::Found& region(const AddressSpace& space, uint64_t address, Moment moment) {
-    return region_entry(space, address, moment).found;
+  // As the process has it.
+  MappingId mapping_at(const AddressSpace& space, uint64_t address, Moment moment) {
+    return mapping_view(space, address, moment).own_mapping;
   }
-
   // For a guest's or a hypervisor's code, which the recorded mappings do not describe.
   FrameId foreign_frame(CpuMode mode, uint64_t address, bool is_return);
 
  private:
-  static constexpr uint64_t kMultiplier = 0x9e3779b97f4a7c15;
-
-  // What many addresses of one process have in common. Another process with the same region there has the same frames.
+  // What a stretch of a process's addresses has in common.
   struct View {
     const AddressSpace* space = nullptr;
+    Interval addresses{0, 0};
     Interval moments{0, 0};
-    Region region{};
-  };
-  struct RegionEntry {
-    const AddressSpace* space = nullptr;
-    RangeHistory::Found found;
-    uint32_t view = 0;  // 0 until it is needed.
+    uint64_t shift = 0;  // From the process's addresses to those of `mapping`.
+    MappingId mapping = MappingId::kNone;
+    SymbolId symbol = SymbolId::kNone;
+    MappingId own_mapping = MappingId::kNone;
+    bool has_jit_symbols = false;  // Each function in it has a view of its own.
+
+    bool holds(const AddressSpace& wanted, uint64_t address, Moment moment) const {
+      return addresses.holds(address) && space == &wanted && moments.holds(moment);
+    }
+    RecentFrames::Key key_of(uint64_t address, bool is_return) const {
+      return {address + shift, mapping, symbol, is_return};
+    }
   };
 
-  struct Free {
-    void operator()(Entry* entries) const { std::free(entries); }
-  };
-
-  Entry& slot(uint64_t address, bool is_return) const {
-    return entries_[(2 * address + (is_return ? 1 : 0)) * kMultiplier >> shift_];
+  const View& view_of(const AddressSpace& space, uint64_t address, Moment moment) {
+    if (!last_->holds(space, address, moment)) last_ = &find_view(space, address, moment);
+    return *last_;
   }
-  RegionEntry& region_entry(const AddressSpace& space, uint64_t address, Moment moment);
-  uint32_t view_of(const AddressSpace& space, uint64_t address, Moment moment);
-  void fill(const AddressSpace& space, uint64_t address, bool is_return, Moment moment, Entry& entry);
-  void clear();
+  FrameId frame_of(const RecentFrames::Key& key) {
+    const FrameId frame = recent_.find(key);
+    if (frame != FrameId::kNone && (key.symbol == SymbolId::kNone || catalog_[frame].symbol() == key.symbol)) [[likely]]
+      return frame;
+    return intern(key);
+  }
+
+  const View& find_view(const AddressSpace& space, uint64_t address, Moment moment);
+  const View& mapping_view(const AddressSpace& space, uint64_t address, Moment moment);
+  const View& function_view(const View& around, uint64_t address, Moment moment);
+  FrameId intern(const RecentFrames::Key& key);
   SymbolId embedded_symbol(MappingId mapping, uint64_t address);
 
   const Machine& machine_;
   Catalog& catalog_;
-  std::unique_ptr<Entry[], Free> entries_;
-  int shift_;
-  std::vector<View> views_{View()};
-  std::array<RegionEntry, 1024> regions_;
+  RecentFrames& recent_;
+  std::array<std::array<View, 2>, 512> mappings_{};  // Of each pair, the newer one first.
+  std::vector<View> functions_;                      // Empty until there is JIT code.
+  const View nowhere_{};
+  const View* last_ = &nowhere_;  // Never one with `has_jit_symbols`.
+  std::vector<RecentFrames::Key> keys_;
   std::array<ModuleId, 6> foreign_modules_{};  // By CpuMode.
 };
 

@@ -15,7 +15,7 @@
 namespace traceconv::perf {
 namespace {
 
-using Changes = std::vector<RangeHistory::Change>;
+using Changes = PagedVector<RangeHistory::Change>;
 
 bool times_compare(const symbols::JitDump& dump, const Recording& recording) {
   constexpr int32_t kClockMonotonic = 1;

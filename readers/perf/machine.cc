@@ -93,15 +93,15 @@ Machine::Machine(const Recording& recording, const TaskLog& log, TraceBuilder& t
     : recording_(recording),
       log_(log),
       trace_(trace),
-      tasks_(log, recording.events.all_timed(), trace.budget),
+      tasks_(log, recording.events.all_timed()),
       modules_(recording, log, trace),
-      charge_(trace.budget, "mappings over time") {
+      charge_(trace.budget, "symbols of the kernel and of JIT code") {
   add_kernel();
   new_space();
   find_heirs();
   for (const ProcessLife& life : tasks_.processes) add_process(life);
   if (tasks_.is_timed()) find_last_uses();
-  heritage_ = std::vector<Heritage>();
+  heritage_ = {};
   for (const ThreadLife& life : tasks_.threads) {
     track_ids_.push_back(trace.catalog.add(Track{.process = process_ids_[life.process->index],
                                                  .tid = life.tid,
@@ -119,8 +119,8 @@ Machine::Thread Machine::thread(uint64_t key, Moment moment) const {
 
 // An heir comes after its ancestors.
 void Machine::find_heirs() {
-  heritage_.resize(tasks_.processes.size());
-  for (auto life = tasks_.processes.rbegin(); life != tasks_.processes.rend(); ++life) {
+  heritage_.grow_to(tasks_.processes.size());
+  for (auto life = tasks_.processes.end(); life-- != tasks_.processes.begin();) {
     std::optional<Moment>& last_use = heritage_[life->index].last_use;
     if (life->has_events) last_use = std::max(last_use.value_or(0), life->last_event);
     if (life->inherited_from == nullptr) continue;
@@ -133,19 +133,18 @@ void Machine::find_last_uses() {
   IdMap<MappingId, Moment> moments;
   for (const Heritage& life : heritage_) {
     if (!life.last_use) continue;
-    for (const RangeHistory::Change& change : life.space->code.changes())
-      moments[change.region.mapping] = std::max(moments[change.region.mapping], *life.last_use);
+    for (const RangeHistory::Change& change : life.space->code.changes()) {
+      Moment& last = moments[change.region.shared != MappingId::kNone ? change.region.shared : change.region.mapping];
+      last = std::max(last, *life.last_use);
+    }
   }
   for (uint32_t id = 1; id < moments.size(); ++id) {
     if (moments[MappingId{id}] != 0) last_uses_.push_back({moments[MappingId{id}], MappingId{id}});
   }
-  std::ranges::sort(last_uses_, {}, &LastUse::moment);
+  std::sort(last_uses_.begin(), last_uses_.end(), [](LastUse a, LastUse b) { return a.moment < b.moment; });
 }
 
-AddressSpace& Machine::new_space() {
-  spaces_.push_back({.number = static_cast<uint32_t>(spaces_.size())});
-  return spaces_.back();
-}
+AddressSpace& Machine::new_space() { return spaces_.push_back({.number = spaces_.size()}); }
 
 std::optional<int64_t> Machine::time_of(std::optional<Moment> moment) const {
   if (!moment || !tasks_.is_timed() || *moment > kInt64Max) return std::nullopt;
@@ -157,7 +156,7 @@ void Machine::add_kernel() {
   std::vector<const TaskRecord*> records = tasks_.kernel_records;
   const auto is_image = [this](const TaskRecord* record) { return is_kernel_image(log_.texts[record->text]); };
   std::stable_partition(records.begin(), records.end(), is_image);
-  std::vector<RangeHistory::Change> changes;
+  PagedVector<RangeHistory::Change> changes;
   for (const TaskRecord* record : records) {
     RangeHistory::Change change{.moment = is_image(record) ? 0 : tasks_.moment_of(*record)};
     change.region = modules_.of_kernel_record(*record, change.addresses);
@@ -186,32 +185,31 @@ void Machine::add_address_space(const ProcessLife& life, Process& process) {
     const Heritage& ancestor = heritage_[life.inherited_from->index];
     space.inherited_from = ancestor.space;
     space.inherited_count = ancestor.count_after_map[life.inherited_count - 1];
-    space.all_inherited = space.inherited_count + ancestor.space->all_inherited;
+    space.program = ancestor.space->program;
   }
   const std::optional<symbols::JitDump> dump = life.has_events ? load_jitdump(life) : std::nullopt;
   if (dump && int64_t{dump->pid} != life.pid) process.namespace_pid = dump->pid;
   space.code = RangeHistory(own_code(life, process.namespace_pid.value_or(0)));
-  if (life.has_events) {
-    space.jit_symbols = jit_symbols_of(space.code, dump ? &*dump : nullptr, recording_, trace_);
-    list_mappings(space, process);
-  }
-  charge_.add(static_cast<int64_t>(sizeof(space) + space.code.memory() + space.jit_symbols.functions.memory()));
+  if (life.has_events) space.jit_symbols = jit_symbols_of(space.code, dump ? &*dump : nullptr, recording_, trace_);
+  list_mappings(space, process);
+  if (!process.mappings.empty()) space.program = process.mappings.front().mapping;
+  charge_.add(static_cast<int64_t>(space.jit_symbols.functions.memory()));
 }
 
+// Of what it inherited, only the program: thousands of children would each repeat their parent's list.
 void Machine::list_mappings(const AddressSpace& space, Process& process) const {
-  // Thousands of children would each repeat their parent's list.
-  constexpr size_t kMaxRepeated = 256;
   const int64_t start_ns = process.start_ns.value_or(0);
-  // What it inherited is there from the start. It is gathered from the newest back.
-  for (const AddressSpace* heir = &space; heir->inherited_from != nullptr && space.all_inherited <= kMaxRepeated;
-       heir = heir->inherited_from) {
-    for (size_t i = heir->inherited_count; i-- > 0;)
-      process.mappings.push_back({start_ns, heir->inherited_from->code.changes()[i].region.mapping});
-  }
-  std::reverse(process.mappings.begin(), process.mappings.end());
+  process.mappings.reserve(space.code.changes().size() + 1);
+  if (space.program != MappingId::kNone) process.mappings.push_back({start_ns, space.program});
   for (const RangeHistory::Change& change : space.code.changes())
     process.mappings.push_back({std::max(time_of(change.moment).value_or(0), start_ns), change.region.mapping});
-  process.mappings.shrink_to_fit();
+}
+
+Region Machine::region_of(const Mapping& mapping, bool has_jit) {
+  Catalog& catalog = trace_.catalog;
+  const MappingId shared = modules_.shared_mapping(mapping, has_jit);
+  if (shared == MappingId::kNone) return {catalog.intern(mapping)};
+  return {.mapping = catalog[shared].start == mapping.start ? shared : catalog.add_mapping(mapping), .shared = shared};
 }
 
 std::optional<symbols::JitDump> Machine::load_jitdump(const ProcessLife& life) {
@@ -221,17 +219,23 @@ std::optional<symbols::JitDump> Machine::load_jitdump(const ProcessLife& life) {
   return symbols::load_jitdump(trace_, trace_.binaries.finder(), log_.texts[(*map)->text], recording_.input.name());
 }
 
-std::vector<RangeHistory::Change> Machine::own_code(const ProcessLife& life, int64_t namespace_pid) {
-  std::vector<RangeHistory::Change> changes;
+PagedVector<RangeHistory::Change> Machine::own_code(const ProcessLife& life, int64_t namespace_pid) {
+  PagedVector<RangeHistory::Change> changes;
+  changes.reserve(life.maps.size());
+  heritage_[life.index].count_after_map.reserve(life.maps.size());
   AnonymousCode anonymous;
+  const bool has_jit =
+      std::ranges::any_of(life.maps, [this](const TaskRecord* map) { return is_jit_memory(log_.texts[map->text]); });
   for (size_t index = 0; index < life.maps.size(); ++index) {
     const TaskRecord* map = life.maps[index];
     const TaskRecord* text = file_behind_moved_text(life, index, log_);
     const ModuleId module = modules_.of_user_map(text != nullptr ? *text : *map, namespace_pid);
     const auto add = [&](Interval range, uint64_t file_offset) {
-      const MappingId mapping = trace_.catalog.intern(Mapping{module, range.from, range.to, file_offset});
-      if (!changes.empty() && changes.back().region.mapping == mapping) return;
-      changes.push_back({tasks_.moment_of(*map), range, {mapping}});
+      const Mapping& last = trace_.catalog[changes.empty() ? MappingId::kNone : changes.back().region.mapping];
+      if (last.module == module && last.start == range.from && last.end == range.to && last.file_offset == file_offset)
+        return;
+      changes.push_back(
+          {tasks_.moment_of(*map), range, region_of({module, range.from, range.to, file_offset}, has_jit)});
     };
     if (text != nullptr) {
       // Inside the file's mapping, nothing changes.
@@ -242,7 +246,7 @@ std::vector<RangeHistory::Change> Machine::own_code(const ProcessLife& life, int
       anonymous.uncover({map->start, map->end});
       add({map->start, map->end}, map->file_offset);
     }
-    heritage_[life.index].count_after_map.push_back(changes.size());
+    heritage_[life.index].count_after_map.push_back(static_cast<uint32_t>(changes.size()));
   }
   changes.shrink_to_fit();
   return changes;

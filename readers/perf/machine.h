@@ -1,9 +1,7 @@
 // The recorded machine over time: its threads as tracks of the catalog, and the code in each address space.
 #pragma once
 
-#include <deque>
 #include <optional>
-#include <vector>
 
 #include "converter/ir/reader.h"
 #include "readers/perf/jit_symbols.h"
@@ -21,7 +19,7 @@ struct AddressSpace {
   // A fork shares the first `inherited_count` changes of this space's code, and what that one inherited.
   const AddressSpace* inherited_from = nullptr;
   size_t inherited_count = 0;
-  size_t all_inherited = 0;  // From all ancestors.
+  MappingId program = MappingId::kNone;  // The first mapping, its own or an ancestor's.
 };
 
 // Built on the ordered thread, then safe on any.
@@ -44,24 +42,25 @@ class Machine {
   Thread thread(uint64_t key, Moment moment) const;
   const TaskTree& tasks() const { return tasks_; }
   const Modules& modules() const { return modules_; }
-  const AddressSpace& kernel() const { return spaces_.front(); }
+  const AddressSpace& kernel() const { return spaces_[0]; }
   const Module* kernel_image() const { return kernel_image_; }  // Null if it was not recorded.
   // For the mappings of processes, earliest first. Empty if the events have no times.
-  const std::vector<LastUse>& last_uses() const { return last_uses_; }
+  const PagedArray<LastUse>& last_uses() const { return last_uses_; }
 
  private:
   // What is known about a life while building.
   struct Heritage {
     std::optional<Moment> last_use;  // Of its code, by itself or an heir.
     AddressSpace* space = nullptr;
-    std::vector<size_t> count_after_map;  // How many changes each of its maps brings it to.
+    PagedVector<uint32_t> count_after_map;  // How many changes each of its maps brings it to.
   };
 
   void add_kernel();
   void add_process(const ProcessLife& life);
   void add_address_space(const ProcessLife& life, Process& process);
   std::optional<symbols::JitDump> load_jitdump(const ProcessLife& life);
-  std::vector<RangeHistory::Change> own_code(const ProcessLife& life, int64_t namespace_pid);
+  PagedVector<RangeHistory::Change> own_code(const ProcessLife& life, int64_t namespace_pid);
+  Region region_of(const Mapping& mapping, bool has_jit);
   void list_mappings(const AddressSpace& space, Process& process) const;
   void find_heirs();
   void find_last_uses();
@@ -73,14 +72,14 @@ class Machine {
   TraceBuilder& trace_;
   TaskTree tasks_;
   Modules modules_;
-  std::deque<AddressSpace> spaces_;  // The kernel's, an empty one, then those of processes that have events.
+  PagedArray<AddressSpace> spaces_;  // The kernel's, an empty one, then those of processes that have events.
   const Module* kernel_image_ = nullptr;
   // By the index of the life.
-  std::vector<ProcessId> process_ids_;
-  std::vector<const AddressSpace*> process_spaces_;
-  std::vector<TrackId> track_ids_;
-  std::vector<Heritage> heritage_;
-  std::vector<LastUse> last_uses_;
+  PagedArray<ProcessId> process_ids_;
+  PagedArray<const AddressSpace*> process_spaces_;
+  PagedArray<TrackId> track_ids_;
+  PagedArray<Heritage> heritage_;
+  PagedArray<LastUse> last_uses_;
   MemoryCharge charge_;
 };
 

@@ -7,7 +7,7 @@ namespace traceconv::perf {
 namespace {
 
 ModuleKind user_kind_of(std::string_view path) {
-  if (is_anonymous(path) || path.starts_with("/memfd:")) return ModuleKind::kJit;
+  if (is_jit_memory(path)) return ModuleKind::kJit;
   if (path == "[vdso]") return ModuleKind::kVdso;
   return path.starts_with('/') ? ModuleKind::kUser : ModuleKind::kOther;
 }
@@ -70,6 +70,19 @@ ModuleId Modules::of_user_map(const TaskRecord& map, int64_t namespace_pid) {
     trace_.binaries.describe(module);
   }
   return id = intern(module);
+}
+
+// A runtime may list the methods in its files by address, but not those in a native library.
+MappingId Modules::shared_mapping(const Mapping& mapping, bool has_jit) {
+  const Module& module = trace_.catalog[mapping.module];
+  const bool is_vdso = module.kind == ModuleKind::kVdso;
+  if ((module.kind != ModuleKind::kUser && !is_vdso) || embedded(mapping.module) != nullptr) return MappingId::kNone;
+  const bool is_library = module.path.ends_with(".so") || base_name(module.path).find(".so.") != std::string_view::npos;
+  if (has_jit && !is_library && !is_vdso) return MappingId::kNone;
+  MappingId& first =
+      shared_mappings_[{mapping.module, mapping.file_offset, mapping.end - mapping.start, mapping.end <= UINT32_MAX}];
+  if (first == MappingId::kNone) first = trace_.catalog.intern(mapping);
+  return first;
 }
 
 Region Modules::of_kernel_record(const TaskRecord& record, Interval& addresses) {

@@ -11,6 +11,7 @@ namespace traceconv::perf {
 
 // Memory that no file backs, where a JIT compiler puts its code.
 bool is_anonymous(std::string_view path);
+inline bool is_jit_memory(std::string_view path) { return is_anonymous(path) || path.starts_with("/memfd:"); }
 
 // Turns the paths of mapping records into modules of the catalog.
 class Modules {
@@ -19,6 +20,9 @@ class Modules {
       : recording_(recording), log_(log), trace_(trace) {}
 
   ModuleId of_user_map(const TaskRecord& map, int64_t namespace_pid);
+  // The first mapping of the same part of the same file, in any process: its frames serve them all. kNone for code that
+  // is named by the addresses of its own process.
+  MappingId shared_mapping(const Mapping& mapping, bool has_jit);
   // The kernel, its modules, and the code that it generates, such as BPF programs.
   Region of_kernel_record(const TaskRecord& record, Interval& addresses);
 
@@ -40,6 +44,8 @@ class Modules {
   uint64_t reference_address_ = 0;
   // By path, build id, inode, its generation, and for JIT code the pid.
   std::map<std::tuple<uint32_t, uint32_t, uint64_t, uint64_t, int32_t>, ModuleId> user_modules_;
+  // By module, file offset, size, and whether it lies below 4 GiB, which tells the two vdsos apart.
+  std::map<std::tuple<ModuleId, uint64_t, uint64_t, bool>, MappingId> shared_mappings_;
   IdMap<ModuleId, const EmbeddedFile*> embedded_;
 };
 

@@ -14,7 +14,7 @@ using test::Bytes;
 
 TEST(PerfRangeHistory, AgreesWithAPlainSearch) {
   std::mt19937 random(1);
-  std::vector<RangeHistory::Change> changes;
+  PagedVector<RangeHistory::Change> changes;
   for (uint32_t i = 1; i <= 60; ++i) {
     const uint64_t start = random() % 50;
     changes.push_back({i / 3, {start, start + 1 + random() % 12}, {MappingId{i}}});

@@ -16,9 +16,10 @@ void RangeHistory::for_each_node(Interval addresses, Visit visit) const {
   }
 }
 
-RangeHistory::RangeHistory(std::vector<Change> changes) : changes_(std::move(changes)) {
+RangeHistory::RangeHistory(PagedVector<Change> changes) : changes_(std::move(changes)) {
   if (changes_.empty()) return;
-  edges_ = {0};
+  edges_.reserve(2 * changes_.size() + 1);
+  edges_.push_back(0);
   for (const Change& change : changes_) edges_.insert(edges_.end(), {change.addresses.from, change.addresses.to});
   std::sort(edges_.begin(), edges_.end());
   edges_.erase(std::unique(edges_.begin(), edges_.end()), edges_.end());

@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
+#include "converter/base/paged/memory.h"
 #include "converter/ir/ids.h"
 #include "readers/perf/task_log.h"
 
@@ -13,6 +13,7 @@ namespace traceconv::perf {
 struct Region {
   MappingId mapping = MappingId::kNone;
   SymbolId symbol = SymbolId::kNone;
+  MappingId shared = MappingId::kNone;  // The first mapping of the same code, if the frames are to be its.
 };
 
 // From `from` to before `to`.
@@ -40,11 +41,11 @@ class RangeHistory {
 
   RangeHistory() = default;
   // `changes` are in order of moment. Each replaces what it overlaps.
-  explicit RangeHistory(std::vector<Change> changes);
+  explicit RangeHistory(PagedVector<Change> changes);
 
   // As if there were only the first `count` changes.
   Found find(uint64_t address, Moment moment, size_t count = SIZE_MAX) const;
-  const std::vector<Change>& changes() const { return changes_; }
+  const PagedVector<Change>& changes() const { return changes_; }
   bool empty() const { return changes_.empty(); }
   size_t memory() const;
 
@@ -54,10 +55,10 @@ class RangeHistory {
 
   // A segment tree. The leaves are the stretches between `edges_`; node n lists, in order, the changes that cover all
   // of its leaves: entries_[starts_[n]] to before entries_[starts_[n + 1]].
-  std::vector<Change> changes_;
-  std::vector<uint64_t> edges_;
-  std::vector<size_t> starts_;
-  std::vector<uint32_t> entries_;
+  PagedVector<Change> changes_;
+  PagedVector<uint64_t> edges_;
+  PagedVector<size_t> starts_;
+  PagedVector<uint32_t> entries_;
 };
 
 }  // namespace traceconv::perf

@@ -30,14 +30,14 @@ constexpr uint64_t kReadStep = 64 << 10;
 
 }  // namespace
 
-SegmentDecoder::SegmentDecoder(const DecodeContext& context, size_t frame_cache_size)
+SegmentDecoder::SegmentDecoder(const DecodeContext& context, RecentFrames& recent_frames)
     : recording_(context.recording),
       survey_(context.survey),
       machine_(context.machine),
       types_(context.types),
       losses_(context.trace.losses),
 
-      stacks_(recording_, machine_, context.trace, frame_cache_size),
+      stacks_(recording_, machine_, context.trace, recent_frames),
       event_headers_(context.trace.catalog),
       branch_history_{&kBranchHistory},
       registers_{&kRegisters},

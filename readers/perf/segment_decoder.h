@@ -30,7 +30,7 @@ struct DecodedSegment {
 // Turns the records of a segment into rows. Each worker has its own.
 class SegmentDecoder {
  public:
-  SegmentDecoder(const DecodeContext& context, size_t frame_cache_size);
+  SegmentDecoder(const DecodeContext& context, RecentFrames& recent_frames);
 
   void decode(const Segment& segment, DecodedSegment& to);
 

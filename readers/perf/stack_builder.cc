@@ -45,11 +45,12 @@ size_t common_tail(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-StackBuilder::StackBuilder(const Recording& recording, const Machine& machine, TraceBuilder& trace, size_t cache_size)
+StackBuilder::StackBuilder(const Recording& recording, const Machine& machine, TraceBuilder& trace,
+                           RecentFrames& recent)
     : kernel_(machine.kernel()),
       trace_(trace),
       architecture_(recording.architecture),
-      cache_(machine, trace.catalog, cache_size) {}
+      cache_(machine, trace.catalog, recent) {}
 
 inline void StackBuilder::start(const AddressSpace& space, Moment moment) {
   space_ = &space;
@@ -116,16 +117,10 @@ size_t StackBuilder::add_user_callers(ArrayView<uint64_t> chain, size_t from) {
     if (shared != 0) callers.moments = previous_callers_.moments;
   }
   const size_t end = chain.size() - shared;
-  for (size_t i = from; i < end; ++i) cache_.prefetch(chain[i], true);
-  for (size_t i = from; i < end; ++i) {
-    const uint64_t address = chain[i];
-    if (address >= kFirstMarker) [[unlikely]] {
-      previous_callers_ = {};
-      return i;
-    }
-    const FrameCache::Found found = cache_.find(*space_, address, true, moment_);
-    frames_.push_back(found.frame);
-    callers.moments.narrow(found.moments);
+  const size_t stop = from + cache_.add_callers(*space_, chain, from, end, moment_, callers.moments, frames_);
+  if (stop != end) [[unlikely]] {
+    previous_callers_ = {};
+    return stop;
   }
   frames_.insert(frames_.end(), previous_frames_.end() - static_cast<ptrdiff_t>(shared), previous_frames_.end());
   callers_ = callers;
@@ -142,7 +137,7 @@ void StackBuilder::put_precise_leaf(const Sample& sample) {
     while (kernel_frames + 1 < sample.callchain.size() && sample.callchain[kernel_frames + 1] < kFirstMarker)
       ++kernel_frames;
   }
-  const FrameId leaf = cache_.find(is_in_kernel ? kernel_ : *space_, sample.ip, false, moment_).frame;
+  const FrameId leaf = cache_.find(is_in_kernel ? kernel_ : *space_, sample.ip, false, moment_);
   if (!is_in_kernel) frames_.erase(frames_.begin(), frames_.begin() + static_cast<ptrdiff_t>(kernel_frames));
   if (frames_.empty() || (is_in_kernel && kernel_frames == 0 && sample.callchain[0] >= kFirstMarker)) {
     frames_.insert(frames_.begin(), leaf);
@@ -167,9 +162,7 @@ void StackBuilder::unwind(const Attr& attr, const Sample& sample) {
     return;
   }
   if (unwinder_ == nullptr) unwinder_ = std::make_unique<symbols::Unwinder>(trace_.binaries, trace_.catalog);
-  const auto find_mapping = [this](uint64_t address) {
-    return cache_.region(*space_, address, moment_).region.mapping;
-  };
+  const auto find_mapping = [this](uint64_t address) { return cache_.mapping_at(*space_, address, moment_); };
   const symbols::UnwindStop stop = unwinder_->unwind(
       {*architecture, attr.user_registers, sample.user_registers, sample.user_stack}, find_mapping, unwound_);
   if (stop != symbols::UnwindStop::kComplete) ++unwind_stops_[static_cast<size_t>(stop)];
@@ -180,13 +173,13 @@ void StackBuilder::unwind(const Attr& attr, const Sample& sample) {
 
 void StackBuilder::add(CpuMode mode, uint64_t address, bool is_return) {
   if (mode == CpuMode::kUnknown) {
-    const bool is_in_kernel = cache_.region(kernel_, address, moment_).region.mapping != MappingId::kNone;
+    const bool is_in_kernel = cache_.mapping_at(kernel_, address, moment_) != MappingId::kNone;
     mode = is_in_kernel ? CpuMode::kKernel : CpuMode::kUser;
   }
   if (mode == CpuMode::kKernel) {
-    frames_.push_back(cache_.find(kernel_, address, is_return, moment_).frame);
+    frames_.push_back(cache_.find(kernel_, address, is_return, moment_));
   } else if (mode == CpuMode::kUser) {
-    frames_.push_back(cache_.find(*space_, address, is_return, moment_).frame);
+    frames_.push_back(cache_.find(*space_, address, is_return, moment_));
     has_user_frames_ = true;
   } else {
     frames_.push_back(cache_.foreign_frame(mode, address, is_return));

@@ -15,7 +15,7 @@ namespace traceconv::perf {
 // Each worker has its own.
 class StackBuilder {
  public:
-  StackBuilder(const Recording& recording, const Machine& machine, TraceBuilder& trace, size_t cache_size);
+  StackBuilder(const Recording& recording, const Machine& machine, TraceBuilder& trace, RecentFrames& recent);
 
   // Leaf first, and valid until the next call.
   std::span<const FrameId> build(const Attr& attr, const Sample& sample, const AddressSpace& space, Moment moment) {
@@ -25,7 +25,7 @@ class StackBuilder {
       return build_any(attr, sample, space, moment);
     }
     cookie_.reset();
-    only_frame_ = cache_.find(is_in_kernel ? kernel_ : space, sample.ip, false, moment).frame;
+    only_frame_ = cache_.find(is_in_kernel ? kernel_ : space, sample.ip, false, moment);
     return {&only_frame_, 1};
   }
   std::span<const FrameId> build_deferred(ArrayView<uint64_t> addresses, const AddressSpace& space, Moment moment);

@@ -59,7 +59,7 @@ void TaskLog::add(RecordHeader header, ByteCursor in, const Origin& origin, Mome
       if (!parse_map(header, in, record)) return;
   }
   records.push_back(record);
-  update_charge();
+  charge_.set(texts.memory());
 }
 
 bool TaskLog::parse_map(RecordHeader header, ByteCursor in, TaskRecord& record) {
@@ -100,19 +100,13 @@ bool TaskLog::parse_kernel_symbol(ByteCursor in, TaskRecord& record) {
 }
 
 void TaskLog::add(const Sightings& seen, const ScheduledTasks& tasks) {
-  for (const auto& [key, sighting] : seen) sightings[key].add(sighting);
+  for (const auto& [key, sighting] : seen) sightings[ids_in(key)].add(sighting);
   for (const auto& [tid, task] : tasks) {
     ScheduledTask& known = scheduled[tid];
     known.name = task.name;
     known.has_other_ids = known.has_other_ids || task.has_other_ids;
     if (task.sampled_as) known.sampled_as = task.sampled_as;
   }
-  update_charge();
-}
-
-void TaskLog::update_charge() {
-  charge_.set(records.size() * sizeof(TaskRecord) + texts.memory() + sightings.bucket_count() * 32 +
-              scheduled.bucket_count() * 64);
 }
 
 }  // namespace traceconv::perf

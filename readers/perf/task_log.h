@@ -4,9 +4,10 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
-#include <deque>
 #include <string>
+#include <utility>
 
+#include "converter/base/paged/number_map.h"
 #include "converter/base/string_index.h"
 #include "readers/perf/sample.h"
 
@@ -23,6 +24,8 @@ inline uint64_t thread_key(int32_t pid, int32_t tid) {
 }
 inline int32_t pid_in(uint64_t key) { return static_cast<int32_t>(key >> 32); }
 inline int32_t tid_in(uint64_t key) { return static_cast<int32_t>(key); }
+using PidAndTid = std::pair<int32_t, int32_t>;
+inline PidAndTid ids_in(uint64_t key) { return {pid_in(key), tid_in(key)}; }
 
 constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
 // The kernel's own mapping, as opposed to a module's. The name of a reference symbol may follow.
@@ -67,21 +70,20 @@ using ScheduledTasks = tsl::robin_map<int32_t, ScheduledTask, NumberHash>;
 
 class TaskLog {
  public:
-  explicit TaskLog(MemoryBudget& budget) : charge_(budget, "mappings, forks and threads") { texts.add(""); }
+  explicit TaskLog(MemoryBudget& budget) : charge_(budget, "names of programs and mapped files") { texts.add(""); }
 
   // Takes MMAP, MMAP2, COMM, FORK, EXIT, KSYMBOL and NAMESPACES, without header and trailer. Throws InputError.
   void add(RecordHeader header, ByteCursor in, const Origin& origin, Moment position, bool keep_data_maps);
   void add(const Sightings& seen, const ScheduledTasks& tasks);
 
-  std::deque<TaskRecord> records;
+  PagedArray<TaskRecord> records;
   StringIndex texts;
-  Sightings sightings;
-  ScheduledTasks scheduled;
+  NumberMap<PidAndTid, Sighting> sightings;  // These two are in no fixed order.
+  NumberMap<int32_t, ScheduledTask> scheduled;
 
  private:
   bool parse_map(RecordHeader header, ByteCursor in, TaskRecord& record);
   bool parse_kernel_symbol(ByteCursor in, TaskRecord& record);
-  void update_charge();
 
   MemoryCharge charge_;
 };

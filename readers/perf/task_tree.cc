@@ -9,38 +9,44 @@ namespace {
 constexpr int32_t kAnyPid = INT32_MIN;
 // Lists the tasks outside the recorder's pid namespace, whose numbers may also be in use inside it.
 constexpr int32_t kOuterPid = INT32_MIN + 1;
-constexpr int64_t kIndexEntryBytes = 128;
 
 // So that what is added for each key does not depend on the order of a hash table.
-template <typename Map>
-std::vector<typename Map::key_type> sorted_keys(const Map& map) {
-  std::vector<typename Map::key_type> keys;
-  for (const auto& entry : map) keys.push_back(entry.first);
+template <typename Map, typename KeyOf>
+auto sorted_keys(const Map& map, KeyOf key_of) {
+  PagedArray<decltype(key_of(map.begin()->key))> keys;
+  for (const auto& entry : map) keys.push_back(key_of(entry.key));
   std::sort(keys.begin(), keys.end());
   return keys;
 }
 
 // The first lifetime also stands for all earlier moments.
-size_t life_at(const std::vector<ThreadLife*>& lives, Moment moment) {
+size_t life_at(const PagedVector<ThreadLife*>& lives, Moment moment) {
   const auto has_begun = [moment](const ThreadLife* life) { return life->start <= moment; };
   return std::partition_point(lives.begin() + 1, lives.end(), has_begun) - lives.begin() - 1;
 }
 
 }  // namespace
 
-TaskTree::TaskTree(const TaskLog& log, bool is_timed, MemoryBudget& budget)
-    : log_(log), is_timed_(is_timed), charge_(budget, "processes and threads") {
-  std::vector<const TaskRecord*> in_order;
-  in_order.reserve(log.records.size());
-  for (const TaskRecord& record : log.records) in_order.push_back(&record);
-  if (is_timed) std::stable_sort(in_order.begin(), in_order.end(), [](auto* a, auto* b) { return a->time < b->time; });
-  for (const TaskRecord* record : in_order) replay(*record);
+TaskTree::TaskTree(const TaskLog& log, bool is_timed) : log_(log), is_timed_(is_timed) {
+  replay_all();
+  for (const uint64_t key : sorted_keys(log.sightings, [](PidAndTid ids) { return thread_key(ids.first, ids.second); }))
+    add_sighting(key, is_timed ? *log.sightings.find(ids_in(key)) : Sighting{0, kNever});
+  for (const auto& entry : log.scheduled) is_in_namespace_ = is_in_namespace_ || entry.value.has_other_ids;
+  for (const int32_t tid : sorted_keys(log.scheduled, [](int32_t tid) { return tid; }))
+    add_scheduled(tid, *log.scheduled.find(tid));
+}
 
-  for (const uint64_t key : sorted_keys(log.sightings)) {
-    add_sighting(key, is_timed ? log.sightings.at(key) : Sighting{0, kNever});
+void TaskTree::replay_all() {
+  const PagedArray<TaskRecord>& records = log_.records;
+  const auto is_earlier = [](const TaskRecord& a, const TaskRecord& b) { return a.time < b.time; };
+  if (!is_timed_ || std::is_sorted(records.begin(), records.end(), is_earlier)) {
+    for (const TaskRecord& record : records) replay(record);
+    return;
   }
-  for (const auto& entry : log.scheduled) is_in_namespace_ = is_in_namespace_ || entry.second.has_other_ids;
-  for (const int32_t tid : sorted_keys(log.scheduled)) add_scheduled(tid, log.scheduled.at(tid));
+  PagedArray<std::pair<uint64_t, uint32_t>> times;
+  for (const TaskRecord& record : records) times.push_back({record.time, times.size()});
+  std::sort(times.begin(), times.end());
+  for (const auto& [time, index] : times) replay(records[index]);
 }
 
 void TaskTree::replay(const TaskRecord& record) {
@@ -110,14 +116,14 @@ void TaskTree::rename(ThreadLife& thread, std::string_view name) {
 void TaskTree::enter_namespace(const TaskRecord& record) {
   ProcessLife& process = current_process(record.pid);
   if (record.inode == 0) return;
-  const bool is_new = pid_namespaces_.insert({record.inode, true}).second;
+  const bool is_new = !std::exchange(pid_namespaces_[record.inode], true);
   if (is_new && process.start && process.pid_namespace != 0) process.namespace_pid = 1;
   process.pid_namespace = record.inode;
 }
 
 void TaskTree::add_sighting(uint64_t key, Sighting sighting) {
-  if (threads_by_key_.count(key) == 0) new_thread(process_at(pid_in(key), sighting.first), tid_in(key), 0);
-  const std::vector<ThreadLife*>& lives = threads_by_key_.at(key);
+  if (threads_by_key_.find(ids_in(key)) == nullptr) new_thread(process_at(pid_in(key), sighting.first), tid_in(key), 0);
+  const PagedVector<ThreadLife*>& lives = threads_by_key_[ids_in(key)];
   const size_t last = life_at(lives, sighting.last);
   for (size_t i = life_at(lives, sighting.first); i <= last; ++i) {
     ProcessLife& process = *lives[i]->process;
@@ -131,45 +137,43 @@ void TaskTree::add_sighting(uint64_t key, Sighting sighting) {
 
 void TaskTree::add_scheduled(int32_t tid, const ScheduledTask& task) {
   const uint64_t key = key_of_kernel_tid(tid);
-  if (threads_by_key_.count(key) == 0) {
+  if (threads_by_key_.find(ids_in(key)) == nullptr) {
     ProcessLife& process = pid_in(key) == kOuterPid ? unlisted_process(tid, {}) : current_process(tid);
-    threads_by_key_[key] = {&unlisted_thread(process, tid, 0)};
+    threads_by_key_[ids_in(key)] = {&unlisted_thread(process, tid, 0)};
   }
-  ThreadLife& thread = *threads_by_key_.at(key).back();
+  ThreadLife& thread = *threads_by_key_[ids_in(key)].back();
   if (thread.name.empty()) rename(thread, task.name);
 }
 
 uint64_t TaskTree::key_of_kernel_tid(int32_t tid) const {
   if (!is_in_namespace_ || tid == 0) return thread_key(kAnyPid, tid);
-  const auto found = log_.scheduled.find(tid);
+  const ScheduledTask* task = log_.scheduled.find(tid);
   const uint64_t outer = thread_key(kOuterPid, tid);
-  return found != log_.scheduled.end() ? found->second.sampled_as.value_or(outer) : outer;
+  return task != nullptr ? task->sampled_as.value_or(outer) : outer;
 }
 
 TaskTree::Found TaskTree::find(uint64_t key, Moment moment) const {
-  const auto found = threads_by_key_.find(key);
-  if (found == threads_by_key_.end()) return {};
-  const std::vector<ThreadLife*>& lives = found->second;
+  const PagedVector<ThreadLife*>* found = threads_by_key_.find(ids_in(key));
+  if (found == nullptr) return {};
+  const PagedVector<ThreadLife*>& lives = *found;
   const size_t at = life_at(lives, moment);
   return {lives[at], {at == 0 ? 0 : lives[at]->start, at + 1 < lives.size() ? lives[at + 1]->start : kNever}};
 }
 
 ProcessLife& TaskTree::unlisted_process(int32_t pid, std::optional<Moment> start) {
-  charge_.add(sizeof(ProcessLife) + kIndexEntryBytes);
-  processes.push_back({.pid = pid, .start = start, .index = static_cast<uint32_t>(processes.size())});
+  processes.push_back({.pid = pid, .start = start, .index = processes.size()});
   return processes.back();
 }
 
 ThreadLife& TaskTree::unlisted_thread(ProcessLife& process, int32_t tid, Moment start) {
-  charge_.add(sizeof(ThreadLife) + 2 * kIndexEntryBytes);
-  threads.push_back({.tid = tid, .process = &process, .start = start, .index = static_cast<uint32_t>(threads.size())});
+  threads.push_back({.tid = tid, .process = &process, .start = start, .index = threads.size()});
   ++process.live_threads;
   if (process.pid == 0 && tid == 0) rename(threads.back(), "swapper");
   return threads.back();
 }
 
 ProcessLife& TaskTree::new_process(int32_t pid, std::optional<Moment> start) {
-  std::vector<ProcessLife*>& lives = processes_by_pid_[pid];
+  PagedVector<ProcessLife*>& lives = processes_by_pid_[pid];
   if (!lives.empty() && !lives.back()->end) lives.back()->end = start;
   return *lives.emplace_back(&unlisted_process(pid, start));
 }
@@ -177,7 +181,7 @@ ProcessLife& TaskTree::new_process(int32_t pid, std::optional<Moment> start) {
 ThreadLife& TaskTree::new_thread(ProcessLife& process, int32_t tid, Moment start) {
   ThreadLife& thread = unlisted_thread(process, tid, start);
   for (const int32_t pid : {process.pid, kAnyPid}) {
-    std::vector<ThreadLife*>& lives = threads_by_key_[thread_key(pid, tid)];
+    PagedVector<ThreadLife*>& lives = threads_by_key_[{pid, tid}];
     if (lives.empty() || lives.back()->start <= start) lives.push_back(&thread);
   }
   return thread;
@@ -186,16 +190,16 @@ ThreadLife& TaskTree::new_thread(ProcessLife& process, int32_t tid, Moment start
 ProcessLife& TaskTree::current_process(int32_t pid) { return process_at(pid, kNever); }
 
 ProcessLife& TaskTree::process_at(int32_t pid, Moment moment) {
-  const auto found = processes_by_pid_.find(pid);
-  if (found == processes_by_pid_.end()) return new_process(pid, std::nullopt);
+  const PagedVector<ProcessLife*>* lives = processes_by_pid_.find(pid);
+  if (lives == nullptr) return new_process(pid, std::nullopt);
   const auto has_begun = [moment](const ProcessLife* life) { return life->start.value_or(0) <= moment; };
-  return *std::partition_point(found->second.begin() + 1, found->second.end(), has_begun)[-1];
+  return *std::partition_point(lives->begin() + 1, lives->end(), has_begun)[-1];
 }
 
 ThreadLife& TaskTree::current_thread(int32_t pid, int32_t tid, Moment moment) {
   ProcessLife& process = current_process(pid);
-  const auto found = threads_by_key_.find(thread_key(pid, tid));
-  if (found != threads_by_key_.end() && found->second.back()->process == &process) return *found->second.back();
+  const PagedVector<ThreadLife*>* lives = threads_by_key_.find({pid, tid});
+  if (lives != nullptr && lives->back()->process == &process) return *lives->back();
   return new_thread(process, tid, moment);
 }
 

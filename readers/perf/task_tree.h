@@ -1,7 +1,6 @@
 // The lifetimes of processes and threads, worked out by replaying the task log in time order.
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <vector>
 
@@ -26,7 +25,7 @@ struct ProcessLife {
   // A fork gives it the first `inherited_count` of `inherited_from->maps`, and what that process inherited.
   const ProcessLife* inherited_from = nullptr;
   size_t inherited_count = 0;
-  std::vector<const TaskRecord*> maps{};
+  PagedVector<const TaskRecord*> maps{};
 
   uint32_t index = 0;
 };
@@ -48,7 +47,7 @@ class TaskTree {
     Interval moments;
   };
 
-  TaskTree(const TaskLog& log, bool is_timed, MemoryBudget& budget);
+  TaskTree(const TaskLog& log, bool is_timed);
 
   Moment moment_of(const TaskRecord& record) const { return is_timed_ ? record.time : record.position; }
   bool is_timed() const { return is_timed_; }
@@ -58,11 +57,12 @@ class TaskTree {
   // The thread_key() under which to find a thread that sched_switch names.
   uint64_t key_of_kernel_tid(int32_t tid) const;
 
-  std::deque<ProcessLife> processes;
-  std::deque<ThreadLife> threads;
+  PagedArray<ProcessLife> processes;
+  PagedArray<ThreadLife> threads;
   std::vector<const TaskRecord*> kernel_records;
 
  private:
+  void replay_all();
   void replay(const TaskRecord& record);
   void fork(const TaskRecord& record);
   void exec(const TaskRecord& record);
@@ -84,10 +84,9 @@ class TaskTree {
   bool is_timed_;
   bool is_in_namespace_ = false;  // Tracepoints and samples number threads differently.
   // Both in order of start.
-  tsl::robin_map<int32_t, std::vector<ProcessLife*>, NumberHash> processes_by_pid_;
-  tsl::robin_map<uint64_t, std::vector<ThreadLife*>, NumberHash> threads_by_key_;
-  tsl::robin_map<uint64_t, bool, NumberHash> pid_namespaces_;
-  MemoryCharge charge_;
+  NumberMap<int32_t, PagedVector<ProcessLife*>> processes_by_pid_;
+  NumberMap<PidAndTid, PagedVector<ThreadLife*>> threads_by_key_;
+  NumberMap<uint64_t, bool> pid_namespaces_;
 };
 
 }  // namespace traceconv::perf
