@@ -183,6 +183,7 @@ class Conversion {
   symbols::Binaries* binaries_;
   Report& report_;
   MemoryBudget budget_;
+  PagedMemory::Scope paging_{request_.options.temp_dir, budget_};
   Catalog catalog_{budget_};
   WorkerPool pool_;
   Workspace workspace_;

@@ -1,8 +1,6 @@
 #include "writers/chrome_json/envelope.h"
 
 #include <charconv>
-#include <map>
-#include <set>
 #include <tuple>
 
 #include "converter/base/string_index.h"
@@ -60,45 +58,23 @@ bool is_empty_name(const Value& args) {
 
 class MetadataEvents {
  public:
-  MetadataEvents(const Catalog& catalog, const Seats& seats, Buffer& to) : catalog_(catalog), seats_(seats), to_(to) {
-    for (const Seats::NamedProcess& named : seats.processes()) {
-      if (named.process != ProcessId::kNone) pids_.try_emplace(catalog[named.process].pid, named.pid);
+  MetadataEvents(const Catalog& catalog, const Seats& seats, Pages& pages)
+      : catalog_(catalog), seats_(seats), pages_(pages) {}
+
+  // An array of the source's own events.
+  void add_source_events(std::string_view list, bool is_whole_trace) {
+    for (const Seats::NamedProcess& named : seats_.processes()) {
+      if (named.process != ProcessId::kNone) pids_.find_or_add(catalog_[named.process].pid, named.pid);
     }
-    for (const Seats::NamedThread& named : seats.threads()) {
-      const Track& track = catalog[named.track];
+    for (const Seats::NamedThread& named : seats_.threads()) {
+      const Track& track = catalog_[named.track];
       if (track.kind != TrackKind::kThread || !track.tid) continue;
-      tids_.try_emplace({catalog[track.process].pid, *track.tid}, named.seat.tid);
+      tids_.find_or_add({catalog_[track.process].pid, *track.tid}, named.seat.tid);
     }
-  }
-
-  // An object whose pid and tid, if it has them, are those of the IR.
-  void add_source_event(std::string_view members, bool is_whole_trace) {
-    std::optional<int64_t> pid, tid;
-    std::string_view name;
-    Value args;
-    for (ValueReader in(members); in.more();) {
-      const std::string_view key = in.key();
-      const Value value = in.value();
-      if (key == "pid") pid = value.as_int();
-      if (key == "tid") tid = value.as_int();
-      if (key == "args") args = value;
-      if (key == "name" && value.kind == ValueKind::kString) name = value.bytes;
+    for (ValueReader in(list); in.more();) {
+      const Value event = in.value();
+      if (event.kind == ValueKind::kObject) add_source_event(event.bytes, is_whole_trace);
     }
-    const auto process = pids_.find(pid.value_or(0));
-    const auto thread = tids_.find({pid.value_or(0), tid.value_or(0)});
-    const bool is_in_file = name.starts_with("thread_") ? thread != tids_.end() : process != pids_.end();
-    const bool is_name = name == "thread_name" || name == "process_name";
-    if (!is_whole_trace && (!is_in_file || is_name)) return;
-    if (!is_whole_trace && details_.contains({name, process != pids_.end() ? process->second : 0,
-                                              name.starts_with("thread_") ? thread->second : 0}))
-      return;
-    if (is_name && is_empty_name(args)) return;
-
-    const Seat seat{process != pids_.end() ? process->second : unused_number(pid.value_or(0)),
-                    thread != tids_.end() ? thread->second : unused_number(tid.value_or(0))};
-    if (name == "process_name" && seat.pid == pid) named_pids_.insert(seat.pid);
-    if (name == "thread_name" && seat.tid == tid) named_tids_.insert({seat.pid, seat.tid});
-    copy_event(members, seat);
   }
 
   // Labels and sort indexes, in place of the source's own events. Call it before those are added.
@@ -116,29 +92,64 @@ class MetadataEvents {
   // Names what the source's own events have not.
   void add_names() {
     for (const Seats::NamedProcess& named : seats_.processes()) {
-      if (named.name.empty() || named_pids_.contains(named.pid)) continue;
+      if (named.name.empty() || named_pids_.find(named.pid) != nullptr) continue;
       const Process& process = catalog_[named.process];
       begin_event("process_name", {named.pid, named.pid}, "name", text_value(named.name));
       if (!process.command_line.empty()) append_member(to_, "command_line", text_value(process.command_line));
       end_event(process.attributes);
     }
     for (const Seats::NamedThread& named : seats_.threads()) {
-      if (named.name.empty() || named_tids_.contains({named.seat.pid, named.seat.tid})) continue;
+      if (named.name.empty() || named_tids_.find({named.seat.pid, named.seat.tid}) != nullptr) continue;
       begin_event("thread_name", named.seat, "name", text_value(named.name));
       end_event(catalog_[named.track].attributes);
     }
   }
 
+  void flush() {
+    pages_.write_events(to_.view());
+    to_.clear();
+  }
+
  private:
+  // An object whose pid and tid, if it has them, are those of the IR.
+  void add_source_event(std::string_view members, bool is_whole_trace) {
+    std::optional<int64_t> pid, tid;
+    std::string_view name;
+    Value args;
+    for (ValueReader in(members); in.more();) {
+      const std::string_view key = in.key();
+      const Value value = in.value();
+      if (key == "pid") pid = value.as_int();
+      if (key == "tid") tid = value.as_int();
+      if (key == "args") args = value;
+      if (key == "name" && value.kind == ValueKind::kString) name = value.bytes;
+    }
+    const int32_t* process = pids_.find(pid.value_or(0));
+    const int32_t* thread = tids_.find({pid.value_or(0), tid.value_or(0)});
+    const bool is_of_thread = name.starts_with("thread_");
+    const bool is_in_file = (is_of_thread ? thread : process) != nullptr;
+    const bool is_name = name == "thread_name" || name == "process_name";
+    if (!is_whole_trace && (!is_in_file || is_name)) return;
+    if (!is_whole_trace && details_.contains({name, process != nullptr ? *process : 0, is_of_thread ? *thread : 0}))
+      return;
+    if (is_name && is_empty_name(args)) return;
+    const Seat seat{process != nullptr ? *process : unused_number(pid.value_or(0)),
+                    thread != nullptr ? *thread : unused_number(tid.value_or(0))};
+    if (name == "process_name" && seat.pid == pid) named_pids_[seat.pid] = true;
+    if (name == "thread_name" && seat.tid == tid) named_tids_[{seat.pid, seat.tid}] = true;
+    copy_event(members, seat);
+  }
+
   // For a process or thread that has no events. Substitutes count up, so these count down.
   int32_t unused_number(int64_t number) {
     if (number >= -1 && number < SmallIds::kFirstSubstitute) return static_cast<int32_t>(number);
-    return unused_.try_emplace(number, INT32_MAX - static_cast<int32_t>(unused_.size())).first->second;
+    return unused_.find_or_add(number, INT32_MAX - static_cast<int32_t>(unused_.size()));
   }
 
   void copy_event(std::string_view members, Seat seat) {
     bool has_time = false;
     bool has_category = false;
+    flush_if_large();
     to_.append(",\n{\"ph\":\"M\",");
     append_member(to_, "pid", integer_value(seat.pid));
     append_member(to_, "tid", integer_value(seat.tid));
@@ -164,12 +175,13 @@ class MetadataEvents {
 
   void add_detail(std::string_view event, Seat seat, std::string_view key, const std::optional<Value>& value) {
     if (!value) return;
-    details_.insert({event, seat.pid, seat.tid});
+    details_[{event, seat.pid, seat.tid}] = true;
     begin_event(event, seat, key, *value);
     end_event({});
   }
 
   void begin_event(std::string_view event, Seat seat, std::string_view key, const Value& value) {
+    flush_if_large();
     to_.append(",\n{");
     append_member(to_, "name", text_value(event));
     to_.append("\"cat\":\"__metadata\",\"ph\":\"M\",");
@@ -185,15 +197,20 @@ class MetadataEvents {
     to_.push('}');
   }
 
+  void flush_if_large() {
+    if (to_.size() >= size_t{256} << 10) flush();
+  }
+
   const Catalog& catalog_;
   const Seats& seats_;
-  Buffer& to_;
-  std::map<int64_t, int32_t> pids_;
-  std::map<std::pair<int64_t, int64_t>, int32_t> tids_;
-  std::map<int64_t, int32_t> unused_;
-  std::set<std::tuple<std::string_view, int32_t, int32_t>> details_;  // Those written: an event's name, pid and tid.
-  std::set<int32_t> named_pids_;
-  std::set<std::pair<int32_t, int32_t>> named_tids_;
+  Pages& pages_;
+  Buffer to_;
+  NumberMap<int64_t, int32_t> pids_;
+  NumberMap<std::pair<int64_t, int64_t>, int32_t> tids_;
+  NumberMap<int64_t, int32_t> unused_;
+  PagedMap<std::tuple<std::string_view, int32_t, int32_t>, bool> details_;  // Those written: a name, a pid and a tid.
+  NumberMap<int32_t, bool> named_pids_;
+  NumberMap<std::pair<int32_t, int32_t>, bool> named_tids_;
 };
 
 // The keys of the file, each at most once.
@@ -231,20 +248,16 @@ void add_wall_clock(const TraceInfo& info, int64_t base_ns, FileKeys& file) {
 
 }  // namespace
 
-void append_metadata_events(const Catalog& catalog, const Seats& seats, uint64_t rows, Buffer& to) {
-  MetadataEvents events(catalog, seats, to);
+void write_metadata_events(const Catalog& catalog, const Seats& seats, uint64_t rows, Pages& pages) {
+  MetadataEvents events(catalog, seats, pages);
   const std::string& attributes = catalog.info.attributes;
   const std::optional<Value> source_rows = find_attribute(attributes, AttributeKind::kProperty, keys::kRowCount);
   const std::optional<Value> list = find_attribute(attributes, AttributeKind::kProperty, keys::kMetadataEvents);
   const bool is_whole_trace = source_rows && source_rows->bits == rows;
   if (!is_whole_trace) events.add_details();
-  if (list && list->kind == ValueKind::kArray) {
-    for (ValueReader in(list->bytes); in.more();) {
-      const Value event = in.value();
-      if (event.kind == ValueKind::kObject) events.add_source_event(event.bytes, is_whole_trace);
-    }
-  }
+  if (list && list->kind == ValueKind::kArray) events.add_source_events(list->bytes, is_whole_trace);
   events.add_names();
+  events.flush();
 }
 
 void append_file_keys(const Catalog& catalog, int64_t base_ns, bool has_sample_slices, Buffer& to) {

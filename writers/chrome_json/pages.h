@@ -80,6 +80,9 @@ class Pages {
     if (end_row != nullptr) added.end_row = keep(end_row);
   }
 
+  // A copy of the text for lines to point to, which lasts as long as the pages.
+  std::string_view keep_name(std::string_view name) { return names_.push_back(PagedString(name)); }
+
   // Writes all that was added. After it, only write_events() may be called.
   void flush();
   // Takes events that each start with a comma and a line break.
@@ -107,6 +110,7 @@ class Pages {
   ChunkPtr batch_;
   std::span<const Event> rows_;  // Of `batch_`.
   bool uses_batch_ = false;      // The open page has a row in it.
+  PagedArray<PagedString> names_;
   OrderedJobs<Page> jobs_;
   Page* page_;
 };

@@ -63,8 +63,7 @@ SampleRows::SampleRows(const Workspace& workspace, Seats& seats, Pages& pages)
       losses_(workspace.losses),
       seats_(seats),
       pages_(pages),
-      slices_(workspace),
-      charge_(workspace.budget, "sampled threads") {}
+      slices_(workspace) {}
 
 void SampleRows::add(const Event& sample) {
   ++samples_;
@@ -77,7 +76,7 @@ void SampleRows::add(const Event& sample) {
 }
 
 SampleRows::Run& SampleRows::run_of(const Event& sample) {
-  std::vector<Run*>& runs = tracks_[sample.track].runs;
+  PagedVector<Run*>& runs = tracks_[sample.track].runs;
   for (Run* run : runs) {
     if (run->type == sample.type || run->other_type == sample.type) return *run;
   }
@@ -86,8 +85,7 @@ SampleRows::Run& SampleRows::run_of(const Event& sample) {
     if (!catalog_.info.is_profile && are_one_sampler(catalog_[sample.type], catalog_[other])) run.other_type = other;
   }
   if (catalog_[run.other_type].is_main) std::swap(run.type, run.other_type);
-  charge_.add(sizeof(Run));
-  return *runs.emplace_back(&runs_.emplace_back(std::move(run)));
+  return *runs.emplace_back(&runs_.push_back(std::move(run)));
 }
 
 void SampleRows::take_seat(Run& run, int64_t time_ns) {

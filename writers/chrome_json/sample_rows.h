@@ -2,9 +2,7 @@
 #pragma once
 
 #include <array>
-#include <deque>
-#include <map>
-#include <vector>
+#include <utility>
 
 #include "converter/analysis/profile/weight_spread.h"
 #include "converter/analysis/slices/sample_slices.h"
@@ -54,7 +52,7 @@ class SampleRows {
     std::optional<Seat> seat;
     bool has_own_seat = false;
     SampleSlices::Stack open;
-    std::vector<Closed> held;          // Until the parents that began with them have ended.
+    PagedVector<Closed> held;          // Until the parents that began with them have ended.
     std::optional<int64_t> last_ns;    // Where the latest sample is drawn.
     std::optional<int64_t> length_ns;  // Its weight, if that is a time.
   };
@@ -68,7 +66,7 @@ class SampleRows {
     }
   };
   struct TrackState {
-    std::vector<Run*> runs;
+    PagedVector<Run*> runs;
     bool has_slices = false;
   };
 
@@ -90,11 +88,10 @@ class SampleRows {
   Seats& seats_;
   Pages& pages_;
   SampleSlices slices_;
-  MemoryCharge charge_;
   IdMap<TrackId, TrackState> tracks_;
   IdMap<TypeId, IntervalGuess> guesses_;
-  std::deque<Run> runs_;
-  std::map<std::pair<int32_t, int32_t>, Run*> seated_;  // By pid and tid, which outlive an exec.
+  PagedArray<Run> runs_;
+  NumberMap<std::pair<int32_t, int32_t>, Run*> seated_;  // By pid and tid, which outlive an exec.
   int64_t horizon_ns_ = 0;
   WeightSpread spread_;  // Of the weights that are no times.
   int64_t weights_ns_ = 0;

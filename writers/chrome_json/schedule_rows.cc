@@ -25,7 +25,7 @@ void ScheduleRows::on_mark(TrackId thread, const Event& cause) {
 }
 
 ScheduleRows::Row ScheduleRows::add_row(Seat seat, std::string_view name, int64_t time_ns) {
-  const Row row{seat, rows_.size() + 1, catalog_[catalog_.intern(name)]};
+  const Row row{seat, uint64_t{rows_.size()} + 1, pages_.keep_name(name)};
   rows_.push_back(row);
   add_line('b', row, row.name, time_ns);
   return row;
@@ -44,7 +44,7 @@ const ScheduleRows::Row& ScheduleRows::state_row(TrackId thread, int64_t time_ns
 
 std::string_view ScheduleRows::thread_name(TrackId thread) {
   std::string_view& name = thread_names_[thread];
-  if (name.empty()) name = catalog_[catalog_.intern(seats_.label(thread))];
+  if (name.empty()) name = pages_.keep_name(seats_.label(thread));
   return name;
 }
 

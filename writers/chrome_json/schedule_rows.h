@@ -12,7 +12,7 @@ namespace traceconv::chrome_json_writer {
 
 class ScheduleRows final : private Schedule::Sink {
  public:
-  ScheduleRows(Catalog& catalog, Seats& seats, Pages& pages)
+  ScheduleRows(const Catalog& catalog, Seats& seats, Pages& pages)
       : catalog_(catalog), seats_(seats), pages_(pages), schedule_(catalog, *this) {}
 
   void add(const Event& event) { schedule_.add(event); }
@@ -35,7 +35,7 @@ class ScheduleRows final : private Schedule::Sink {
   std::string_view thread_name(TrackId thread);
   void add_line(char phase, const Row& row, std::string_view name, int64_t time_ns, const Event* cause = nullptr);
 
-  Catalog& catalog_;
+  const Catalog& catalog_;
   Seats& seats_;
   Pages& pages_;
   Schedule schedule_;
@@ -43,7 +43,7 @@ class ScheduleRows final : private Schedule::Sink {
   std::vector<Row> cpu_rows_;
   IdMap<TrackId, Row> state_rows_;
   IdMap<TrackId, std::string_view> thread_names_;
-  std::vector<Row> rows_;  // By first use.
+  PagedArray<Row> rows_;  // By first use.
 };
 
 }  // namespace traceconv::chrome_json_writer

@@ -16,9 +16,7 @@ std::string name_with_number(const std::string& name, const char* what, int64_t 
 }  // namespace
 
 Seats::Seats(const Workspace& workspace)
-    : catalog_(workspace.catalog),
-      charge_(workspace.budget, "thread names"),
-      ids_(workspace, {.keep_zero = true, .tids_per_process = true}) {}
+    : catalog_(workspace.catalog), ids_(workspace, {.keep_zero = true, .tids_per_process = true}) {}
 
 Seat Seats::assign(TrackId id) {
   const Track& track = catalog_[id];
@@ -29,7 +27,7 @@ Seat Seats::assign(TrackId id) {
   if (track.kind == TrackKind::kThread) {
     seat.tid = ids_.tid(id);
     // Newer versions of Perfetto take tid 0 for the main thread, and drop what overlaps there.
-    if ((seat.tid == 0 || seat.tid == pid) && main_tids_.try_emplace(pid, seat.tid).first->second != seat.tid)
+    if ((seat.tid == 0 || seat.tid == pid) && main_tids_.find_or_add(pid, seat.tid) != seat.tid)
       seat.tid = ids_.fresh();
     add_thread(seat, id, name_with_number(track.name, "tid", track.tid.value_or(0), seat.tid));
   } else if (track.kind == TrackKind::kLane) {
@@ -43,16 +41,14 @@ int32_t Seats::assign_process(ProcessId id) {
   if (pids_[id]) return *pids_[id];
   const int32_t pid = ids_.pid(id);
   const Process& process = catalog_[id];
-  std::string name =
+  const std::string name =
       id == ProcessId::kNone ? "Trace" : name_with_number(process_title(process), "pid", process.pid, pid);
-  charge_.add(static_cast<int64_t>(sizeof(NamedProcess) + name.size()));
-  processes_.push_back({pid, id, std::move(name)});
+  processes_.push_back({pid, id, PagedString(name)});
   return *(pids_[id] = pid);
 }
 
-Seat Seats::add_thread(Seat seat, TrackId track, std::string name) {
-  charge_.add(static_cast<int64_t>(2 * sizeof(NamedThread) + name.size()));
-  threads_.push_back({seat, track, std::move(name)});
+Seat Seats::add_thread(Seat seat, TrackId track, std::string_view name) {
+  threads_.push_back({seat, track, PagedString(name)});
   return seat;
 }
 
@@ -68,9 +64,9 @@ Seat Seats::add_lane(TrackId track, std::string_view purpose) {
   return add_thread({pid, ids_.fresh()}, TrackId::kNone, fmt::format("{} ({})", label(track), purpose));
 }
 
-Seat Seats::add_process(std::string name) {
+Seat Seats::add_process(std::string_view name) {
   const int32_t pid = ids_.fresh();
-  processes_.push_back({pid, ProcessId::kNone, std::move(name)});
+  processes_.push_back({pid, ProcessId::kNone, PagedString(name)});
   return {pid, pid};
 }
 

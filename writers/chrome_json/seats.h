@@ -1,10 +1,10 @@
 // Gives each track, and each lane beside it, a pid and a tid, and remembers what to call them.
 #pragma once
 
-#include <map>
 #include <string>
-#include <vector>
+#include <utility>
 
+#include "converter/base/paged/number_map.h"
 #include "writers/chrome_json/pages.h"
 #include "writers/common/small_ids.h"
 
@@ -15,12 +15,12 @@ class Seats {
   struct NamedProcess {
     int32_t pid;
     ProcessId process;  // kNone for one that we made up.
-    std::string name;   // May be empty.
+    PagedString name;   // May be empty.
   };
   struct NamedThread {
     Seat seat;
     TrackId track;  // kNone for a lane that we made up.
-    std::string name;
+    PagedString name;
   };
 
   explicit Seats(const Workspace& workspace);
@@ -34,30 +34,29 @@ class Seats {
   // A new row in the track's process, named after the track and `purpose`.
   Seat add_lane(TrackId track, std::string_view purpose);
   // A new process.
-  Seat add_process(std::string name);
+  Seat add_process(std::string_view name);
 
   // A name for a track that may have none: "worker", or "thread 12".
   std::string label(TrackId track) const;
 
   // By first use.
-  const std::vector<NamedProcess>& processes() const { return processes_; }
-  const std::vector<NamedThread>& threads() const { return threads_; }
+  const PagedArray<NamedProcess>& processes() const { return processes_; }
+  const PagedArray<NamedThread>& threads() const { return threads_; }
 
  private:
   Seat assign(TrackId track);
   int32_t assign_process(ProcessId process);
   Seat overflow(TrackId track, uint32_t lane);
-  Seat add_thread(Seat seat, TrackId track, std::string name);
+  Seat add_thread(Seat seat, TrackId track, std::string_view name);
 
   const Catalog& catalog_;
-  MemoryCharge charge_;
   SmallIds ids_;
   IdMap<TrackId, std::optional<Seat>> seats_;
   IdMap<ProcessId, std::optional<int32_t>> pids_;
-  std::map<std::pair<TrackId, uint32_t>, Seat> overflows_;
-  std::map<int32_t, int32_t> main_tids_;  // By pid: which of 0 and the pid came first as a tid.
-  std::vector<NamedProcess> processes_;
-  std::vector<NamedThread> threads_;
+  PagedMap<std::pair<TrackId, uint32_t>, Seat> overflows_;
+  NumberMap<int32_t, int32_t> main_tids_;  // By pid: which of 0 and the pid came first as a tid.
+  PagedArray<NamedProcess> processes_;
+  PagedArray<NamedThread> threads_;
 };
 
 }  // namespace traceconv::chrome_json_writer

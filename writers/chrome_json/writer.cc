@@ -101,10 +101,8 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     schedule_.finish(last_ns_);
     pages_.flush();
 
+    write_metadata_events(catalog_, seats_, source_rows_, pages_);
     Buffer text;
-    append_metadata_events(catalog_, seats_, source_rows_, text);
-    pages_.write_events(text.view());
-    text.clear();
     append_file_keys(catalog_, pages_.base_ns(), drew_derived_samples_, text);
     output_.write(text.view());
 

@@ -49,7 +49,6 @@ class SmallIds {
 
   const Catalog& catalog_;
   Rules rules_;
-  MemoryCharge charge_;
   IdMap<ProcessId, std::optional<int32_t>> pids_;
   IdMap<TrackId, std::optional<int32_t>> tids_;
   std::unique_ptr<Taken> taken_;

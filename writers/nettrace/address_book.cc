@@ -13,7 +13,6 @@ constexpr uint64_t kInventedArea = uint64_t{0x70} << 56;
 constexpr uint64_t kInventedEnd = uint64_t{0x71} << 56;
 constexpr uint64_t kPoolSize = uint64_t{1} << 28;
 constexpr uint64_t kLargestMapping = uint64_t{1} << 56;
-constexpr int64_t kRangeCost = 128;
 constexpr int64_t kAlteredCost = 48;
 
 bool is_free(const AddressBook::Ranges& ranges, uint64_t start, uint64_t end) {
@@ -83,8 +82,8 @@ uint64_t AddressBook::address_of(FrameId frame, SpaceId space) {
 
 uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
   AddressSpace& addresses = spaces_[space];
-  if (const auto found = addresses.altered.find(id); found != addresses.altered.end()) return found->second;
   if (addresses.retired_as) revive(space);
+  if (const auto found = addresses.altered.find(id); found != addresses.altered.end()) return found->second;
 
   // One probe finds the frame, or else those that want the same address.
   const Frame& frame = catalog_[id];
@@ -137,6 +136,9 @@ void AddressBook::retire(SpaceId space) {
   charge_.add(-static_cast<int64_t>(addresses.real.size() + addresses.index.memory()));
   addresses.real = Buffer();
   addresses.index = IndexTable();
+  charge_.add(-kAlteredCost * std::ssize(addresses.altered));
+  addresses.retired_altered.assign(addresses.altered.begin(), addresses.altered.end());
+  addresses.altered = Altered();
 }
 
 void AddressBook::revive(SpaceId space) {
@@ -146,7 +148,9 @@ void AddressBook::revive(SpaceId space) {
   addresses.retired_as.reset();
   const auto add = [&](FrameId id) { addresses.index.insert(index_hash(catalog_[id]), index_of(id)); };
   for (size_t at = 0; at < addresses.real.size(); at += sizeof(FrameId)) add(load<FrameId>(addresses.real.data() + at));
-  for (const auto& [id, address] : addresses.altered) {
+  for (const auto& [id, address] : std::exchange(addresses.retired_altered, {})) {
+    addresses.altered.emplace(id, address);
+    charge_.add(kAlteredCost);
     if (!is_invented(address)) add(id);
   }
   live_frames_ += addresses.real.size() / sizeof(FrameId) + addresses.altered.size();
@@ -183,13 +187,12 @@ std::optional<uint64_t> AddressBook::real_address(const Frame& frame, SpaceId sp
     return is_unknown ? std::optional<uint64_t>(0) : std::nullopt;
   }
   ranges[frame.address] = {frame.address + 1, 0};
-  charge_.add(kRangeCost);
   return frame.address;
 }
 
 std::optional<uint64_t> AddressBook::shift_of(MappingId id, SpaceId space) {
   AddressSpace& addresses = spaces_[space];
-  const auto [entry, is_new] = addresses.shifts.emplace(id, std::nullopt);
+  const auto [entry, is_new] = addresses.shifts.try_emplace(id);
   const Mapping& mapping = catalog_[id];
   if (!is_new || mapping.end - mapping.start > kLargestMapping) return entry->second;
   uint64_t shift = 0;
@@ -229,7 +232,6 @@ void AddressBook::add_mapping(SpaceId space, const Mapping& written, wire::Addre
   AddressSpace& addresses = spaces_[space];
   addresses.ranges[written.start] = {written.end, id};
   if (addresses.first_mapping_id == 0) addresses.first_mapping_id = id;
-  charge_.add(kRangeCost);
   if (events_.is_runtime_form) return;
 
   const Processes::Space& process = processes_[space];

@@ -26,7 +26,7 @@ class AddressBook {
     uint64_t end;
     uint64_t mapping_id;  // 0 for an address outside any mapping.
   };
-  using Ranges = std::map<uint64_t, Range>;
+  using Ranges = PagedMap<uint64_t, Range>;
   // Frames that lack their real address. One with inlined functions has an invented one for each, innermost first.
   using Altered = tsl::robin_map<FrameId, uint64_t, NumberHash>;
   // Takes the bookkeeping that must precede the rows at hand.
@@ -62,7 +62,11 @@ class AddressBook {
   uint32_t space_limit() const { return spaces_.size(); }
   // The frames that a process has used, with their real address or without. The first may point into `scratch`.
   std::string_view real_frames(SpaceId space, Buffer& scratch) const;
-  const Altered& altered_frames(SpaceId space) const { return spaces_.find(space)->altered; }
+  template <typename Visit>
+  void for_each_altered_frame(SpaceId space, Visit visit) const {
+    for (const auto& [frame, address] : spaces_.find(space)->altered) visit(frame, address);
+    for (const auto& [frame, address] : spaces_.find(space)->retired_altered) visit(frame, address);
+  }
   const Ranges& ranges(SpaceId space) const { return spaces_.find(space)->ranges; }
   uint64_t any_mapping_id(SpaceId space) const { return spaces_.find(space)->first_mapping_id; }
 
@@ -76,9 +80,10 @@ class AddressBook {
     Altered altered;
     IndexTable index;                  // Of frame ids, by their real address.
     std::optional<size_t> retired_as;  // The block of `retired_` that has taken the place of `real` and `index`.
+    PagedVector<std::pair<FrameId, uint64_t>> retired_altered;
     Ranges ranges;
-    std::map<MappingId, std::optional<uint64_t>> shifts;  // Nothing if there was no room.
-    std::map<ModuleId, Pool> pools;
+    PagedMap<MappingId, std::optional<uint64_t>> shifts;  // Nothing if there was no room.
+    PagedMap<ModuleId, Pool> pools;
     uint64_t first_mapping_id = 0;
     uint64_t next_free = 0;
   };
@@ -104,7 +109,7 @@ class AddressBook {
   std::shared_ptr<RecentAddresses> recent_ = std::make_shared<RecentAddresses>(1 << 10);
   size_t live_frames_ = 0;  // Added up over the processes that are not retired.
   BlockStore retired_;
-  IdMap<SpaceId, AddressSpace> spaces_;
+  IdMap<SpaceId, AddressSpace, /*kPaged=*/true> spaces_;
   std::map<std::pair<ModuleId, uint64_t>, uint64_t> metadata_ids_;  // By file offset.
   uint64_t mapping_count_ = 0;
   uint64_t metadata_count_ = 0;

@@ -19,8 +19,6 @@ constexpr LossKind kRenumbered{"nettrace.renumbered",
 
 // Ids from here on are ours.
 constexpr int64_t kFirstInventedId = 2'000'000'000;
-constexpr size_t kThreadCost = 160;
-constexpr size_t kSpaceCost = 160;
 
 bool fits_as_id(int64_t id) { return id >= 0 && id < kFirstInventedId; }
 
@@ -72,12 +70,9 @@ std::string shown_process_name(const Catalog& catalog, ProcessId id) {
 }
 
 Processes::Processes(const Workspace& workspace, const SystemEvents& events)
-    : catalog_(workspace.catalog),
-      losses_(workspace.losses),
-      events_(events),
-      charge_(workspace.budget, "threads and processes"),
-      next_invented_id_(kFirstInventedId) {
+    : catalog_(workspace.catalog), losses_(workspace.losses), events_(events), next_invented_id_(kFirstInventedId) {
   static_assert(kEventCapture == 0 && kSystemCapture == 1);
+  spaces_.push_back({});
   declare(0, 0, nullptr);
   declare(0, 0, nullptr);
 }
@@ -122,7 +117,6 @@ ThreadRef Processes::add_thread(TrackId id, int64_t time_ns, Batch& batch) {
     PayloadWriter(payload, kMaxNoteSize).text(track.name);
     thread_name_ = Notice{.thread = index, .payload = std::string(payload.view())};
   }
-  charge_.add(kThreadCost);
   return {index, space_id};
 }
 
@@ -140,13 +134,13 @@ void Processes::untie_thread(int64_t pid, int64_t tid, int64_t time_ns, Batch& b
 SpaceId Processes::add_space(ProcessId id, int64_t time_ns, Batch& batch) {
   const Process& process = catalog_[id];
   bool keeps_pid = id != ProcessId::kNone && fits_as_id(process.pid);
-  if (const auto holder = space_of_pid_.find(process.pid); keeps_pid && holder != space_of_pid_.end()) {
-    Space& old = spaces_[index_of(holder->second)];
+  if (const SpaceId* holder = space_of_pid_.find(process.pid); keeps_pid && holder != nullptr) {
+    Space& old = spaces_[index_of(*holder)];
     const Process& earlier = catalog_[old.process];
     keeps_pid = !events_.is_runtime_form && process.start_ns && earlier.start_ns <= process.start_ns &&
                 earlier.end_ns.value_or(time_ns) <= time_ns;
     if (keeps_pid) {
-      exit(holder->second, std::min(*process.start_ns, time_ns), batch);
+      exit(*holder, std::min(*process.start_ns, time_ns), batch);
       for (const TrackId track : std::exchange(old.tracks, {})) threads_[track] = {};
       space_of_process_[old.process] = SpaceId::kNone;
     }
@@ -156,7 +150,6 @@ SpaceId Processes::add_space(ProcessId id, int64_t time_ns, Batch& batch) {
   spaces_.push_back({id, keeps_pid ? process.pid : next_invented_id_++});
   if (keeps_pid) space_of_pid_[process.pid] = space;
   if (process.end_ns && !events_.is_runtime_form) exits_.emplace(*process.end_ns, space);
-  charge_.add(kSpaceCost);
   return space_of_process_[id] = space;
 }
 
@@ -184,12 +177,12 @@ void Processes::exit(SpaceId id, int64_t time_ns, Batch& batch) {
 int64_t Processes::written_tid(const Track& track, const Space& space) {
   if (!track.tid) return track.kind == TrackKind::kLane ? next_invented_id_++ : space.pid;
   if (fits_as_id(*track.tid)) return *track.tid;
-  const auto [entry, is_new] = narrow_tids_.emplace(*track.tid, next_invented_id_);
-  if (is_new) {
-    ++next_invented_id_;
+  int64_t& narrow = narrow_tids_[*track.tid];
+  if (narrow == 0) {
+    narrow = next_invented_id_++;
     losses_.add(kRenumbered);
   }
-  return entry->second;
+  return narrow;
 }
 
 uint32_t Processes::declare(int64_t pid, int64_t tid, const Track* track) {

@@ -1,9 +1,9 @@
 // Gives tracks their rows in the thread table, and tells TraceEvent when processes start and end.
 #pragma once
 
-#include <map>
 #include <queue>
 
+#include "converter/base/paged/number_map.h"
 #include "writers/nettrace/batch.h"
 #include "writers/nettrace/system_events.h"
 
@@ -22,7 +22,7 @@ class Processes {
     bool has_exited = false;
     bool has_rundown_start = false;
     bool has_whole_rundown = false;  // The source's own, which names all real addresses.
-    std::vector<TrackId> tracks{};
+    PagedVector<TrackId> tracks{};
   };
 
   Processes(const Workspace& workspace, const SystemEvents& events);
@@ -66,17 +66,16 @@ class Processes {
   const Catalog& catalog_;
   Losses& losses_;
   const SystemEvents& events_;
-  MemoryCharge charge_;
   RowBlocks table_{wire::BlockKind::kThreads};
   uint32_t thread_count_ = 0;
   int64_t next_invented_id_;
 
-  std::vector<Space> spaces_{Space()};
+  PagedArray<Space> spaces_;
   IdMap<TrackId, ThreadRef> threads_;
   IdMap<ProcessId, SpaceId> space_of_process_;
-  std::map<int64_t, SpaceId> space_of_pid_;
-  std::map<std::pair<int64_t, int64_t>, SpaceId> space_of_thread_;  // By pid and tid, as written.
-  std::map<int64_t, int64_t> narrow_tids_;
+  NumberMap<int64_t, SpaceId> space_of_pid_;
+  NumberMap<std::pair<int64_t, int64_t>, SpaceId> space_of_thread_;  // By pid and tid, as written.
+  NumberMap<int64_t, int64_t> narrow_tids_;
 
   int64_t now_ns_ = kInt64Min;
   int64_t next_notice_ns_ = kInt64Max;  // After this time, a notice is due.

@@ -54,7 +54,7 @@ class SymbolFinder {
       if (i + kAhead < real.size()) __builtin_prefetch(&catalog_[real[i + kAhead]]);
       add(real[i], catalog_[real[i]].address);
     }
-    for (const auto& [frame, address] : book_.altered_frames(job_.space)) add(frame, address);
+    book_.for_each_altered_frame(job_.space, [this](FrameId frame, uint64_t address) { add(frame, address); });
     sort();
     add_runs();
   }

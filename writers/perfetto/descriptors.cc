@@ -127,7 +127,6 @@ Seat Descriptors::add_seat(TrackId id) {
     seat.uuid = track.kind == TrackKind::kCounter ? add_counter(parent, track)
                                                   : add_lane(parent, is_global ? "Global" : track.name);
   }
-  charge_.add(kBytesPerSeat);
   return seats_[id] = seat;
 }
 
@@ -175,7 +174,6 @@ uint64_t Descriptors::owning_thread(const Track& track) {
     if (!thread.tid) continue;
     TrackId& known = threads_[{thread.process, *thread.tid}];
     if (thread.kind == TrackKind::kThread) known = static_cast<TrackId>(index);
-    charge_.add(kBytesPerSeat);
   }
   const TrackId thread = threads_[{track.process, *track.tid}];
   return thread != TrackId::kNone ? seat(thread).uuid : 0;

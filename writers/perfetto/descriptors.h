@@ -3,7 +3,7 @@
 
 #include <tsl/robin_map.h>
 
-#include <map>
+#include <utility>
 
 #include "converter/base/hash.h"
 #include "writers/common/small_ids.h"
@@ -68,7 +68,7 @@ class Descriptors {
   IdMap<ProcessId, uint64_t> process_uuids_;
   tsl::robin_map<TrackId, Seat, NumberHash> stand_ins_;
   tsl::robin_map<uint64_t, uint64_t, NumberHash> lanes_;
-  std::map<std::pair<ProcessId, int64_t>, TrackId> threads_;  // Filled when a track first belongs to a thread.
+  PagedMap<std::pair<ProcessId, int64_t>, TrackId> threads_;  // Filled when a track first belongs to a thread.
   Seat idle_;
   bool has_root_ = false;
   std::string name_;

@@ -9,20 +9,17 @@ namespace {
 // The labels of every context, as fields of a sample.
 class ContextLabels {
  public:
-  ContextLabels(const Workspace& workspace, const Profile& profile, StringTable& strings)
-      : strings_(strings), charge_(workspace.budget, "distinct labels") {
+  ContextLabels(const Workspace& workspace, const Profile& profile, StringTable& strings) : strings_(strings) {
     for (uint32_t index = 0; index < profile.context_count(); ++index) {
       const Profile::Context context = profile.context(index);
       add_track(workspace.catalog, workspace.catalog[context.track]);
       add_attributes(context.labels);
-      ends_.push_back(bytes_.size());
-      charge_.set(bytes_.size() + ends_.size() * sizeof(size_t));
+      labels_.push_back(PagedString(bytes_.view()));
+      bytes_.clear();
     }
   }
 
-  std::string_view operator[](uint32_t context) const {
-    return bytes_.view().substr(ends_[context], ends_[context + 1] - ends_[context]);
-  }
+  std::string_view operator[](uint32_t context) const { return labels_[context]; }
 
  private:
   void add_track(const Catalog& catalog, const Track& track) {
@@ -69,10 +66,9 @@ class ContextLabels {
   }
 
   StringTable& strings_;
-  MemoryCharge charge_;
   Buffer bytes_;
   ProtoWriter out_{bytes_};
-  std::vector<size_t> ends_{0};
+  PagedArray<PagedString> labels_;
 };
 
 struct SampleJob {

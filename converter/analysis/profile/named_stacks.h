@@ -85,7 +85,7 @@ class NamedStacks {
   std::vector<uint32_t> code_names_;  // For each code, the innermost first.
   std::vector<uint32_t> code_ends_{0};
   std::vector<uint32_t> only_names_;  // For each code, its one name or kSeveralNames.
-  std::vector<std::optional<uint32_t>> context_names_;
+  PagedArray<std::optional<uint32_t>> context_names_;
   std::vector<std::pair<uint32_t, const Profile::Timed*>> timed_;
   std::vector<std::pair<uint32_t, ModuleId>> modules_;  // Of names; sorted.
 

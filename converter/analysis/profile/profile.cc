@@ -79,7 +79,7 @@ void Profile::add_named(const ChunkPtr& batch) {
         break;
     }
   }
-  charge_.set(names_.memory() + contexts_.memory());
+  charge_.set(names_.memory() + labelled_.memory());
 }
 
 void Profile::finish() {
@@ -94,8 +94,8 @@ void Profile::finish() {
 }
 
 Profile::Context Profile::context(uint32_t index) const {
-  const std::string_view key = contexts_[index];
-  return {load<TrackId>(key.data()), key.substr(sizeof(TrackId))};
+  const auto [track, labelled] = contexts_[index];
+  return {track, labelled ? labelled_[*labelled].substr(sizeof(TrackId)) : std::string_view()};
 }
 
 void Profile::add_event(const Event& event) {
@@ -279,9 +279,14 @@ uint32_t Profile::context_of(TrackId track, std::string_view attributes) {
   context_key_.clear();
   context_key_.put(track);
   append_labels(attributes, !keeps_details_, context_key_);
-  const uint32_t index = contexts_.add(context_key_.view()).index;
-  if (context_key_.size() == sizeof(TrackId)) plain = index;
-  return index;
+  const auto add_context = [&](std::optional<uint32_t> labelled) {
+    contexts_.push_back({track, labelled});
+    return contexts_.size() - 1;
+  };
+  if (context_key_.size() == sizeof(TrackId)) return plain ? *plain : *(plain = add_context(std::nullopt));
+  const StringIndex::Entry labelled = labelled_.add(context_key_.view());
+  if (labelled.is_new) labelled_contexts_.push_back(add_context(labelled.index));
+  return labelled_contexts_[labelled.index];
 }
 
 }  // namespace traceconv

@@ -50,7 +50,7 @@ class Profile {
   const std::vector<Series>& series() const { return series_; }  // The source's own list comes first.
   const StackTotals& totals() const { return totals_; }
   const std::unordered_map<uint64_t, Timed>& timed() const { return timed_; }
-  uint32_t context_count() const { return static_cast<uint32_t>(contexts_.size()); }
+  uint32_t context_count() const { return contexts_.size(); }
   Context context(uint32_t index) const;
   std::string_view name(Code code) const { return names_[code.name()]; }
   std::optional<int64_t> start_ns() const { return start_ns_; }
@@ -89,7 +89,9 @@ class Profile {
   IdMap<TypeId, uint32_t> part_series_;                                // For thread samples.
   IdMap<uint32_t, std::optional<uint32_t>> role_series_;
   StringIndex names_;
-  StringIndex contexts_;  // A track, then labels.
+  PagedArray<std::pair<TrackId, std::optional<uint32_t>>> contexts_;  // With an index into `labelled_`.
+  StringIndex labelled_;                                              // A track, then labels.
+  std::vector<uint32_t> labelled_contexts_;
   IdMap<TrackId, std::optional<uint32_t>> plain_contexts_;
   Buffer context_key_;
 

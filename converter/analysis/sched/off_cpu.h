@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "converter/ir/catalog.h"
 #include "converter/ir/event.h"
@@ -28,7 +27,7 @@ class OffCpuTracker {
   struct Thread {
     std::optional<int64_t> left_ns;
     ThreadState state = ThreadState::kUnknown;
-    std::vector<FrameId> stack;
+    PagedVector<FrameId> stack;
   };
 
   const Catalog& catalog_;

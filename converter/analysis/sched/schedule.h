@@ -49,7 +49,7 @@ class Schedule {
   Sink& sink_;
   std::vector<TrackId> running_;  // By CPU.
   IdMap<TrackId, Thread> threads_;
-  std::vector<TrackId> listed_;  // By first use.
+  PagedArray<TrackId> listed_;  // By first use.
 };
 
 }  // namespace traceconv

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "converter/analysis/names.h"
 #include "converter/ir/conventions.h"
@@ -23,12 +22,10 @@ class SampleSlices {
     FrameId frame;  // Of the latest sample; kNone for an inlined function, or an added leaf.
     int64_t start_ns;
   };
-  using Stack = std::vector<Slice>;  // The open slices of one row, outermost first.
+  using Stack = PagedVector<Slice>;  // The open slices of one row, outermost first.
 
   explicit SampleSlices(const Workspace& workspace)
-      : catalog_(workspace.catalog),
-        inlines_(workspace.options.inlines),
-        charge_(workspace.budget, "stacks of sampled threads") {}
+      : catalog_(workspace.catalog), inlines_(workspace.options.inlines) {}
 
   // Makes `open` show `frames`, and within them those of `leaves` that are not kNone. First it calls
   // `sink(kept, entering)`, which must end all but `kept` of the open slices and remove them.
@@ -50,9 +47,7 @@ class SampleSlices {
       open[kept++].frame = next->frame;
     }
     sink(kept, std::span<const Slice>(next, entering_.cend()));
-    const size_t capacity = open.capacity();
     open.insert(open.end(), next, entering_.cend());
-    charge_.add(static_cast<int64_t>((open.capacity() - capacity) * 3 * sizeof(Slice)));  // With what a sink holds.
   }
 
  private:
@@ -70,7 +65,6 @@ class SampleSlices {
 
   Catalog& catalog_;
   const bool inlines_;
-  MemoryCharge charge_;
   IdMap<FrameId, StringId> names_;  // Of the frames that have one function.
   Stack entering_;
 };
