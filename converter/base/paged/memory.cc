@@ -1,19 +1,15 @@
 #include "converter/base/paged/memory.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <mutex>
 #include <new>
 #include <optional>
+#include <utility>
 
 #include "converter/base/bytes.h"
-#include "converter/base/errors.h"
 #include "converter/base/memory_budget.h"
-#include "converter/base/os/file.h"
+#include "converter/base/os/file_mapping.h"
 
 namespace traceconv {
 namespace {
@@ -50,7 +46,7 @@ class PagedFiles {
 
   // Their contents stay in the files.
   void drop_pages() const {
-    for (const auto& [start, size] : files_) ::madvise(start, size, MADV_DONTNEED);
+    for (const auto& [start, size] : files_) drop_mapped_pages(start, size);
   }
 
  private:
@@ -87,15 +83,15 @@ class PagedFiles {
     const File file = File::temporary(folder);
     const std::string zeros(kPagedPage, '\0');
     for (size_t written = 0; written < size; written += zeros.size()) file.write(zeros);
-    void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
-    if (start == MAP_FAILED) throw errno_error(file.name(), "map");
+    char* start = map_for_writing(file, size);
+    files_.emplace(start, size);
     bytes_ += size;
-    return files_.emplace(static_cast<char*>(start), size).first->first;
+    return start;
   }
 
   void unmap_file(char* start) {
     const size_t size = files_.extract(start).mapped();
-    ::munmap(start, size);
+    unmap(start, size);
     bytes_ -= size;
   }
 
@@ -137,7 +133,7 @@ class Pager {
     }
     const std::lock_guard lock(mutex_);
     if (files_.empty()) {
-      statm_ = File::open_regular("/proc/self/statm");
+      mapped_.emplace();
       dropped_bytes_ = extra_bytes_ = 0;
       least_mapped_ = mapped_bytes();
     }
@@ -152,7 +148,7 @@ class Pager {
       if (files_.hold(block)) {
         files_.give_back(block, bytes);
         has_files_ = !files_.empty();
-        if (!has_files_) statm_.reset();
+        if (!has_files_) mapped_.reset();
         return;
       }
     }
@@ -196,15 +192,7 @@ class Pager {
     extra_bytes_ = std::min(2 * extra_bytes_ + usual_bytes_, most_bytes_);
   }
 
-  // Of all files that the process has mapped: the third number. 0 if the kernel does not tell.
-  uint64_t mapped_bytes() const {
-    std::array<char, 128> text{};
-    if (!statm_ || ::pread(statm_->descriptor(), text.data(), text.size() - 1, 0) <= 0) return 0;
-    uint64_t pages = 0;
-    const char* at = text.data();
-    for (int number = 0; number < 3; ++number) at = std::from_chars(at, &text.back(), pages).ptr + 1;
-    return pages * static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
-  }
+  uint64_t mapped_bytes() const { return mapped_ ? mapped_->now() : 0; }
 
   std::atomic<uint64_t> heap_bytes_ = 0;
   std::atomic<uint64_t> usual_bytes_ = kWithoutScope;  // For the heap, and again for pages of the files.
@@ -214,8 +202,8 @@ class Pager {
   std::mutex mutex_;  // For the rest.
   std::vector<const PagedMemory::Scope*> scopes_;
   PagedFiles files_;
-  std::optional<File> statm_;
-  uint64_t least_mapped_ = 0;  // Since pages were last given back.
+  std::optional<MappedBytes> mapped_;  // While there are files.
+  uint64_t least_mapped_ = 0;          // Since pages were last given back.
   uint64_t dropped_bytes_ = 0;
   uint64_t extra_bytes_ = 0;
   uint64_t most_bytes_ = 0;
