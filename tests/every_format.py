@@ -100,6 +100,16 @@ READERS = {
         seeds=["perf/*.data"],
         thin=thin_perf,
     ),
+    "perf-script": Reader(
+        tool.perf_script,
+        [
+            Sample("perf-script/fp.txt.gz", AGREEMENT | THREADS),
+            Sample("perf-script/switch-events.txt", MATRIX, hole_within=200),
+            Sample("perf-script/tracepoints.txt.gz", DETERMINISM),
+            Sample("perf-script/flat-period.txt", CUTS, records=lines, has_end_mark=False),
+        ],
+        has_truth=lambda path: path.suffix != ".zip",
+    ),
     "chrome-json": Reader(
         tool.chrome_json,
         [

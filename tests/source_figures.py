@@ -14,6 +14,7 @@ from pathlib import PurePosixPath
 
 import babeltrace
 import oracles
+import perf_script_text
 from harness import PERF_SYMBOLS, expected, parse_folded, run_program
 from made_firmware import expected_spans, script_of
 
@@ -161,6 +162,21 @@ def perf(path):
         if not rate or rate[1] == "freq":
             truth.longest_ms = count * 1000 / int(rate[2]) if rate else math.inf
     return Truth("records", truth.counts, truth.counts, event) if is_tracepoint else truth
+
+
+def perf_script(path):
+    """The samples as perf printed them."""
+    events = defaultdict(list)
+    for event, tid, period, symbol, module in perf_script_text.samples_in(path):
+        events[event].append((tid, unnamed(module) if symbol == "[unknown]" else symbol, period))
+    event, _ = main_perf_event({name: {"samples": len(samples)} for name, samples in events.items()})
+    is_timed = "-clock" in event and any(period != 1 for *_, period in events[event])
+    names = json.loads(demangled(json.dumps([name for _, name, _ in events[event]])))
+    samples = [(tid, name, period) for (tid, _, period), name in zip(events[event], names)]
+    truth = of_samples(event, samples, 1 if is_timed else None)
+    truth.has_inlines = True
+    truth.spelling = lambda name: name.replace(";", ":")
+    return truth
 
 
 def made_perf(path):

@@ -16,7 +16,6 @@ NAMES = {
     "foreign/f.json": "Safari",
     "foreign/g.txt": "Instruments",
     "foreign/h.bin": "ETW",
-    "perf-script-periods.txt": "perf script",
 }
 STARTS = {
     "V8 CPU profile": b'{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"',
@@ -29,7 +28,7 @@ STARTS = {
     "Ninja": b"# ninja log v5\n0\t120\t1700000000\ta.o\t12345\n",
     "bpftrace": b"Attaching 1 probe...\n@[\n    parse+28\n    main+64\n]: 12\n",
 }
-FOLDERS = {"otlp": "OTLP", "perf-script": "perf script"}
+FOLDERS = {"otlp": "OTLP"}
 
 
 def refusal(source, **options):
@@ -74,4 +73,6 @@ def test_a_trace_may_hold_a_foreign_format():
 
 
 def test_from_overrides_the_refusal():
-    assert info(FAULTS / "perf-script-periods.txt", "--from", "folded")["events"] == 4
+    text = b"# callgrind format\nfn=main\n16 20\n17 5\n"
+    assert "callgrind" in refusal("-", stdin=text)
+    assert info("-", "--from", "folded", stdin=text, code=3)["events"] == 2

@@ -150,6 +150,16 @@ def of_real_perf(folder):
     ]
 
 
+def of_perf_script(folder):
+    (folder / "in.txt").write_text(
+        "# hostname : zq1\n# cmdline : perf record /opt/zq2/job zq3\n"
+        "job 7/7 1.000000: PERF_RECORD_MMAP2 7/7: [0x1000(0x1000) @ 0 fe:00 1 0]: r-xp /opt/zq4/job\n"
+        "job 7/7 1.000001: 1000 cpu-clock: zq5\n\t 1100 run (/opt/zq4/job)\n  /home/zq6/a.c:3\n\n"
+        "job 7/7 1.000002: sched:sched_process_exec: filename=/home/zq7/job pid=7 old_pid=7\n"
+    )
+    return [folder / "in.txt"]
+
+
 def of_nettrace(folder):
     data = (TESTDATA / "nettrace/recorded-activities.nettrace").read_bytes()
     return [plant(folder / "in.nettrace", data, "/srv/demo/v1", "/usr/share/demo", "12/25/2026", encoding="utf-16-le")]
@@ -182,6 +192,7 @@ def of_ir(folder):
 
 PLANTERS = {
     "perf": [of_perf, of_real_perf],
+    "perf-script": [of_perf_script],
     "chrome-json": [of_chrome_json],
     "perfetto": [of_perfetto],
     "ftrace": [of_ftrace, of_trace_dat],

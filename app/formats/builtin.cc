@@ -9,6 +9,7 @@
 #include "readers/jfr/format.h"
 #include "readers/nettrace/format.h"
 #include "readers/perf/format.h"
+#include "readers/perf_script/format.h"
 #include "readers/perfetto/format.h"
 #include "readers/pprof/format.h"
 #include "readers/pw_kernel/format.h"
@@ -30,6 +31,7 @@ FormatList builtin_formats() {
   formats.readers.push_back(ctf::reader_format());
   formats.readers.push_back(chrome_json::reader_format());
   formats.readers.push_back(perfetto::reader_format());
+  formats.readers.push_back(perf_script::reader_format());
   formats.readers.push_back(ftrace::reader_format());
   formats.readers.push_back(nettrace::reader_format());
   formats.readers.push_back(jfr::reader_format());

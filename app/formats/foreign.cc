@@ -41,14 +41,6 @@ bool is_otlp_protobuf(Head h) {
       });
 }
 
-bool is_perf_script(Head h) {
-  return (h.starts("# ========") && h.has("# captured on")) ||
-         h.has_line(R"( *\S.*\s-?[0-9]+(/-?[0-9]+)?\s+(\[[0-9]+\]\s+)?[0-9]+\.([0-9]{6}|[0-9]{9}):\s.*)") ||
-         h.has_line(
-             "\t"
-             R"( *[0-9a-f]+\s\S.* \([/[].*\))");
-}
-
 struct ForeignFormat {
   std::string_view name;
   std::string_view advice;
@@ -97,9 +89,10 @@ constexpr ForeignFormat kForeignFormats[] = {
      [](Head h) { return h.starts("# callgrind format") || (h.has_line("events: .*") && h.has_line("fn=.*")); }},
     {"a deep copy from Instruments", "FlameGraph's stackcollapse-instruments.pl turns it into folded stacks",
      Match::kMaybe, [](Head h) { return h.has_line("(Weight|Running Time|Bytes Used)\t.*\tSymbol Names?"); }},
-    {"the text of `perf script`",
-     "convert the perf.data itself, or make folded stacks with FlameGraph's stackcollapse-perf.pl", Match::kMaybe,
-     is_perf_script},
+    {"the text of `perf report`", "convert the perf.data itself, or the text of `perf script`", Match::kMaybe,
+     [](Head h) { return h.has("# Total Lost Samples: ") || h.has("# Event count (approx.): "); }},
+    {"the text of `perf trace`", "`perf trace record` writes a perf.data, which converts", Match::kMaybe,
+     [](Head h) { return h.has_line(R"( *([0-9]+\.[0-9]{3}|\?) \( *([0-9]+\.[0-9]{3} ms)?\): .*)"); }},
     {"stacks from DTrace", "FlameGraph's stackcollapse.pl turns them into folded stacks", Match::kMaybe,
      [](Head h) { return h.has_line(R"(\s+[^ `;]+`[^;]+\+0x[0-9a-f]+)") && h.has_line(R"(\s+[0-9]+)"); }},
     {"stacks from bpftrace", "FlameGraph's stackcollapse-bpftrace.pl turns them into folded stacks", Match::kMaybe,

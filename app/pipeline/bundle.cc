@@ -35,6 +35,24 @@ std::optional<size_t> take_folders(const std::vector<Archive::Member>& members, 
   return first;
 }
 
+// perfcollect packs the same samples up to three times. Its text has their names, and that reader takes the LTTng
+// trace too. Returns whether the text is there.
+bool take_repeated_samples(const std::vector<Archive::Member>& members, std::vector<size_t>& traces) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::count(traces, name, [&](size_t index) { return base_name(members[index].name); }) == 1;
+  };
+  const bool has_text = has("perf.data.txt");
+  const bool has_recording = has("perf.data");
+  std::set<std::string_view> folders;
+  for (const size_t index : traces) folders.insert(folder_of(members[index].name));
+  if (folders.size() != 1) return false;
+  std::erase_if(traces, [&](size_t index) {
+    const std::string_view name = base_name(members[index].name);
+    return (name == "perf.data" && has_text) || (name == "perf-jit.data" && (has_text || has_recording));
+  });
+  return has_text;
+}
+
 }  // namespace
 
 bool choose_trace(Input& input, const FormatList& formats, std::string_view from, const FormatOptions& options) {
@@ -63,6 +81,7 @@ bool choose_trace(Input& input, const FormatList& formats, std::string_view from
     }
   }
   const std::optional<size_t> folder = take_folders(members, traces);
+  const bool is_perfcollect = take_repeated_samples(members, traces);
   if (folder && traces.empty()) traces = {*folder};
   if (traces.empty() && !foreign.empty()) traces = {foreign.front()};
   if (traces.empty()) traces = doubtful;
@@ -81,7 +100,8 @@ bool choose_trace(Input& input, const FormatList& formats, std::string_view from
                      error_id::kUnknownFormat);
   }
   input.choose_member(traces.front());
-  return folder && *folder != traces.front();
+  const bool is_read_too = folder && is_perfcollect && members[*folder].name.find("lttngTrace/") != std::string::npos;
+  return folder && *folder != traces.front() && !is_read_too;
 }
 
 }  // namespace traceconv

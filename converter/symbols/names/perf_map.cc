@@ -76,11 +76,13 @@ uint64_t for_each_map_line(const File& map, const std::function<void(const MapLi
 }
 
 void name_jit_code(Naming& naming) {
-  const std::optional<File> map = open_perf_map(naming.finder, naming.module);
-  if (!map) return;
+  if (const std::optional<File> map = open_perf_map(naming.finder, naming.module)) name_from_map(naming, *map);
+}
+
+void name_from_map(Naming& naming, const File& map) {
   sort_by_address(naming.requests);
   BlockStore names(naming.workspace.options.temp_dir);
-  const std::vector<MapHit> hits = find_hits(naming, *map, names);
+  const std::vector<MapHit> hits = find_hits(naming, map, names);
 
   // Leads from each request towards the next that has no name yet, so that none is visited twice.
   std::vector<size_t> onward(naming.requests.size() + 1);

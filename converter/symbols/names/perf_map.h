@@ -23,4 +23,8 @@ struct MapLine {
 // Also reads an r2rmap. Returns how many lines have another form.
 uint64_t for_each_map_line(const File& map, const std::function<void(const MapLine&)>& visit);
 
+// Answers the requests that the map covers.
+struct Naming;
+void name_from_map(Naming& naming, const File& map);
+
 }  // namespace traceconv::symbols

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "converter/ir/reader.h"
+
+namespace traceconv::perf_script {
+
+ReaderFormat reader_format();
+
+}  // namespace traceconv::perf_script
