@@ -12,17 +12,20 @@ namespace traceconv::jfr {
 namespace {
 
 constexpr size_t kMostRowBytes = 2 << 20;
+constexpr size_t kMostLateBytes = 2 << 20;
+constexpr size_t kMostLateStacks = 32 << 10;
 constexpr int64_t kLargestBatch = 1000;  // Of async-profiler's wall-clock samples.
 
 }  // namespace
 
-EventDecoder::EventDecoder(const OpenChunk& chunk, const Workspace& workspace)
+EventDecoder::EventDecoder(const OpenChunk& chunk, FrameNames& frame_names, Losses& losses)
     : chunk_(chunk),
       clock_(chunk.survey.header.clock),
       sampling_(chunk.survey.sampling),
-      losses_(workspace.losses),
-      stacks_(*chunk.metadata, chunk.pools, chunk.names, workspace.catalog),
-      packer_(chunk.pools, chunk.names, clock_) {}
+      losses_(losses),
+      frame_names_(frame_names),
+      packer_(chunk.pools, chunk.names, clock_),
+      late_stacks_(*chunk.metadata) {}
 
 void EventDecoder::decode(ByteCursor& in, Chunk& rows) {
   while (!in.empty() && rows.bytes() < kMostRowBytes) {
@@ -52,7 +55,7 @@ void EventDecoder::read_event(const Layout& layout, ByteCursor in) {
   duration_ns_ = 0;
   operands_ = {};
   fields_.clear();
-  Stacks::Stack stack;
+  data_ = {};
   for (const Layout::Step& step : layout.steps) {
     if (step.operand != Layout::kNoOperand) operands_[step.operand] = read_operand(*step.member, in);
     switch (step.use) {
@@ -76,12 +79,32 @@ void EventDecoder::read_event(const Layout& layout, ByteCursor in) {
           row_.track = as_track(Seat::kFirstThread, entry);
         break;
       case Layout::Use::kStack:
-        stack = stacks_.find(read_number(in, "a stack"));
+        find_stack(read_number(in, "a stack"));
         break;
     }
   }
-  truncated_ += stack.is_truncated ? 1 : 0;
-  data_ = {.stack = stack.frames, .fields = fields_.view()};
+  data_.fields = fields_.view();
+}
+
+void EventDecoder::find_stack(uint64_t key) {
+  const Pools& pools = chunk_.pools;
+  const uint32_t entry = pools.find(*chunk_.metadata->stack_class, key);
+  if (entry == Pools::kNull) return;
+  std::optional<Stacks::Stack> stack = pools.held_stack(entry);
+  const Stacks& stacks = stack ? pools.stacks : late_stacks_;
+  if (const auto found = stack ? late_entries_.end() : late_entries_.find(entry); found != late_entries_.end())
+    stack = found->second;
+  if (!stack) {
+    if (late_stacks_.frame_bytes() > kMostLateBytes || late_entries_.size() == kMostLateStacks) {
+      late_stacks_.forget_stacks();
+      late_entries_.clear();
+    }
+    ByteCursor in = pools.value(entry, scratch_);
+    stack = late_entries_[entry] = late_stacks_.read(in, &pools);
+    frame_names_.name(late_stacks_, pools, chunk_.names);
+  }
+  data_.stack = stacks.frames(*stack);
+  truncated_ += stack->is_truncated;
 }
 
 int64_t EventDecoder::read_operand(const Member& member, ByteCursor in) const {
@@ -183,8 +206,11 @@ void EventDecoder::weigh(int64_t period) {
 }
 
 void EventDecoder::put_subject_on_stack(const Layout& layout) {
-  const FrameId leaf =
-      layout.subject == nullptr ? FrameId::kNone : stacks_.frame_for(*layout.subject, operands_[Meaning::kSubject]);
+  if (layout.subject == nullptr) return;
+  const uint32_t entry = chunk_.pools.find(*layout.subject, operands_[Meaning::kSubject]);
+  const auto [found, is_new] = subject_frames_.try_emplace(entry, FrameId::kNone);
+  if (is_new) found.value() = frame_names_.of_class(*layout.subject, entry, chunk_.pools, chunk_.names);
+  const FrameId leaf = found->second;
   if (leaf == FrameId::kNone) return;
   stack_.assign(1, leaf);
   stack_.insert(stack_.end(), data_.stack.begin(), data_.stack.end());

@@ -1,25 +1,27 @@
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <array>
 #include <vector>
 
 #include "converter/ir/chunk.h"
 #include "readers/jfr/fields.h"
 #include "readers/jfr/open_chunk.h"
-#include "readers/jfr/stacks.h"
 
 namespace traceconv::jfr {
 
 // Turns the events of one chunk into rows, whose tracks are Seats. For one thread.
 class EventDecoder {
  public:
-  EventDecoder(const OpenChunk& chunk, const Workspace& workspace);
+  EventDecoder(const OpenChunk& chunk, FrameNames& frame_names, Losses& losses);
 
   // Takes whole records, until `in` is empty or the rows are large: a few bytes can refer to a deep stack.
   void decode(ByteCursor& in, Chunk& rows);
 
  private:
   void read_event(const Layout& layout, ByteCursor in);
+  void find_stack(uint64_t key);
   int64_t read_operand(const Member& member, ByteCursor in) const;
   void add_rows(const Layout& layout, Chunk& rows);
   void add_timed_sample(const Layout& layout, Chunk& rows);
@@ -34,8 +36,12 @@ class EventDecoder {
   const TickClock& clock_;
   const Sampling& sampling_;
   Losses& losses_;
-  Stacks stacks_;
+  FrameNames& frame_names_;
   FieldPacker packer_;
+  Stacks late_stacks_;  // Those that the pools do not hold.
+  tsl::robin_map<uint32_t, Stacks::Stack, NumberHash> late_entries_;
+  tsl::robin_map<uint32_t, FrameId, NumberHash> subject_frames_;
+  Buffer scratch_;
 
   // The event being decoded.
   Event row_;

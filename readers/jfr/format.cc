@@ -19,6 +19,7 @@ class RecordingReader {
   RecordingReader(Input& input, TraceBuilder& trace)
       : input_(input),
         trace_(trace),
+        frame_names_(trace),
         families_(trace.options),
         tracks_(trace),
         workers_(trace.pool.threads()),
@@ -100,8 +101,8 @@ class RecordingReader {
         break;
       Opening& opening = openings_.emplace_back(Opening{own_bytes});
       opening.task = trace_.pool.start([this, &opening, &chunk] {
-        opening.chunk =
-            std::make_shared<const OpenChunk>(input_, trace_, chunk, metadata_, families_, trace_.wants_args);
+        opening.chunk = std::make_shared<const OpenChunk>(input_, trace_, chunk, metadata_, frame_names_, families_,
+                                                          trace_.wants_args);
       });
     }
     openings_.front().task.wait();
@@ -126,7 +127,7 @@ class RecordingReader {
     Worker& worker = workers_[WorkerPool::thread_index()];
     if (std::exchange(worker.chunk, &job.chunk->survey) != &job.chunk->survey) {
       worker.decoder.reset();
-      worker.decoder = std::make_unique<EventDecoder>(*job.chunk, trace_);
+      worker.decoder = std::make_unique<EventDecoder>(*job.chunk, frame_names_, trace_.losses);
     }
     worker.bytes.clear();
     input_.read_at(job.records.begin, worker.bytes, job.records.size());
@@ -151,6 +152,7 @@ class RecordingReader {
   TraceBuilder& trace_;
   MetadataCache metadata_;
   std::vector<ChunkSurvey> chunks_;
+  FrameNames frame_names_;
   Families families_;
   Tracks tracks_;
   std::vector<Worker> workers_;

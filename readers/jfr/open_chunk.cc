@@ -85,12 +85,13 @@ void add_types(Layout& layout, RecordType record, const Families& families, cons
 }  // namespace
 
 OpenChunk::OpenChunk(const Input& input, const Workspace& workspace, const ChunkSurvey& chunk, MetadataCache& cache,
-                     const Families& families, bool wants_fields)
+                     FrameNames& frame_names, const Families& families, bool wants_fields)
     : survey(chunk),
       metadata(cache.read(input, chunk.metadata)),
       pools(input, *metadata, chunk.checkpoints, workspace.budget, workspace.losses),
       names(*metadata, pools, chunk.header.clock),
       layouts(metadata->class_count()) {
+  frame_names.name(pools.stacks, pools, names);
   for (const uint32_t index : chunk.event_classes) {
     if (index >= layouts.size()) throw InputError(input.name(), "the file changed while it was read");
     const Class& type = (*metadata)[index];

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "converter/ir/workspace.h"
-#include "readers/jfr/names.h"
+#include "readers/jfr/frame_names.h"
 #include "readers/jfr/survey.h"
 
 namespace traceconv::jfr {
@@ -36,11 +36,11 @@ struct Layout {
 class OpenChunk {
  public:
   OpenChunk(const Input& input, const Workspace& workspace, const ChunkSurvey& chunk, MetadataCache& cache,
-            const Families& families, bool wants_fields);
+            FrameNames& frame_names, const Families& families, bool wants_fields);
 
   const ChunkSurvey& survey;
   const std::shared_ptr<const Metadata> metadata;
-  const Pools pools;
+  Pools pools;
   const Names names;
   std::vector<Layout> layouts;  // By the index of the class.
 };

@@ -12,10 +12,11 @@ namespace traceconv::jfr {
 
 Pools::Pools(const Input& input, const Metadata& metadata, std::span<const Extent> checkpoints, MemoryBudget& budget,
              Losses& losses)
-    : input_(input), metadata_(metadata), charge_(budget, "stacks and names of one chunk") {
+    : stacks(metadata), input_(input), metadata_(metadata), charge_(budget, "stacks and names of one chunk") {
   uint64_t bytes = 0;
   for (const Extent checkpoint : checkpoints) bytes += checkpoint.size();
-  held_.room(std::min(bytes, 2 * kMostHeld));
+  held_.room(std::min(bytes, kMostHeld));
+  stacks.reserve(std::min(bytes / 4, kMostHeld / 3));
   for (const Extent checkpoint : checkpoints) {
     Window window(input, checkpoint);
     bool is_cut = true;  // That is reported already.
@@ -58,7 +59,10 @@ void Pools::read_checkpoint(Window& window, Extent checkpoint) {
 
 // Returns where the entry ends. Nothing states its size, so one that the window cuts is tried again with more.
 uint64_t Pools::read_entry(const Class& type, Window& window, Extent rest) {
+  const bool is_stack = &type == metadata_.stack_class;
   uint64_t key = 0;
+  bool is_new = false;
+  Stacks::Stack stack;
   std::string_view bytes;
   uint64_t end = 0;
   for (uint64_t wanted = Window::kReadAhead / 16; end == 0; wanted *= 4) {
@@ -66,23 +70,32 @@ uint64_t Pools::read_entry(const Class& type, Window& window, Extent rest) {
     const uint64_t available = in.remaining();
     try {
       key = read_number(in, "a pool's key");
+      is_new = find(type, key) == kNull;  // The JDK too keeps the first.
       bytes = in.rest();
-      skip_value(type, in);
+      if (is_stack && is_new && !stacks.needs_pools() && stacks.frame_bytes() < kMostHeld) {
+        stack = stacks.read(in, nullptr);
+      } else {
+        skip_value(type, in);
+      }
       bytes.remove_suffix(in.remaining());
       end = in.place().offset;
     } catch (const InputError&) {
       if (available == rest.size() || wanted >= kMaxRecordSize) throw;
     }
   }
-  if (find(type, key) != kNull) return end;  // The JDK too keeps the first.
-  // Names come last, and are used far more often than stacks and strings, so they have room of their own.
-  const bool is_bulk = &type == metadata_.stack_class || &type == metadata_.string_class;
-  const bool is_held = held_.size() + bytes.size() <= (is_bulk ? kMostHeld : 2 * kMostHeld);
+  if (!is_new) return end;
+  // Strings are mostly data, and leave room for names.
+  const bool is_held =
+      !is_stack && held_.size() + bytes.size() <= (&type == metadata_.string_class ? kMostHeld / 2 : kMostHeld);
   index_.insert(hash_pair(key, type.index), static_cast<uint32_t>(entries_.size()));
   entries_.push_back({key, is_held ? held_.size() : end - bytes.size(), static_cast<uint32_t>(bytes.size()), type.index,
                       is_held ? 1U : 0U});
   if (is_held) held_.append(bytes);
-  charge_.set(held_.size() + entries_.size() * sizeof(Entry) + index_.memory());
+  if (stack.size != 0) {
+    held_stacks_.resize(entries_.size());
+    held_stacks_.back() = stack;
+  }
+  charge_.set(held_.size() + stacks.memory() + entries_.size() * (sizeof(Entry) + sizeof stack) + index_.memory());
   return end;
 }
 

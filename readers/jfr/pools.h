@@ -1,7 +1,7 @@
 // The values that a chunk's events refer to by key: stacks, methods, classes, threads and texts.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,10 +10,12 @@
 #include "converter/ir/losses.h"
 #include "readers/jfr/container.h"
 #include "readers/jfr/metadata.h"
+#include "readers/jfr/stacks.h"
 
 namespace traceconv::jfr {
 
-// Values stay as the file has them. Those that do not fit into kMostHeld are read from the input when they are used.
+// Stacks are decoded, and other values stay as the file has them. What does not fit into kMostHeld bytes for either is
+// read from the input when it is used.
 class Pools {
  public:
   static constexpr uint64_t kMostHeld = 12 << 20;
@@ -30,6 +32,14 @@ class Pools {
   }
   // The result may point into `scratch`.
   ByteCursor value(uint32_t entry, Buffer& scratch) const;
+
+  // Of an entry of the stacks' class, if `stacks` has it.
+  std::optional<Stacks::Stack> held_stack(uint32_t entry) const {
+    return entry < held_stacks_.size() && held_stacks_[entry].size != 0 ? std::optional(held_stacks_[entry])
+                                                                        : std::nullopt;
+  }
+
+  Stacks stacks;
 
  private:
   struct Entry {
@@ -49,6 +59,7 @@ class Pools {
   Buffer held_;
   std::vector<Entry> entries_;
   IndexTable index_;
+  std::vector<Stacks::Stack> held_stacks_;  // By entry.
 };
 
 }  // namespace traceconv::jfr

@@ -1,60 +1,74 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
+#include <cstdint>
 #include <span>
 #include <vector>
 
-#include "converter/ir/catalog.h"
-#include "readers/jfr/names.h"
+#include "converter/ir/ids.h"
+#include "readers/jfr/metadata.h"
 
 namespace traceconv::jfr {
 
-// One thread's view of one chunk's stacks. Each is decoded when it is first used.
+class Pools;
+
+// A place in a method, by the keys of one chunk.
+struct Site {
+  uint64_t method = 0;
+  uint32_t line = 0;
+  uint32_t number = 0;  // From 1, by first use.
+};
+
+// Stacks of one chunk. Methods come after the stacks that use them, so a frame is at first the number of its site.
 class Stacks {
  public:
   struct Stack {
-    std::span<const FrameId> frames;  // Valid until the next find().
-    bool is_truncated = false;
+    uint32_t begin = 0;
+    uint32_t size : 31 = 0;
+    uint32_t is_truncated : 1 = 0;
   };
 
-  Stacks(const Metadata& metadata, const Pools& pools, const Names& names, Catalog& catalog);
+  // Takes the number of a site. It stands for the root that the recorder cut off.
+  static constexpr uint32_t kTruncated = 0;
 
-  Stack find(uint64_t key);
-  // A frame that is named after a value, such as an allocated class. kNone if there is none.
-  FrameId frame_for(const Class& type, uint64_t key);
+  explicit Stacks(const Metadata& metadata);
+
+  // Whether frames are keys themselves.
+  bool needs_pools() const { return frames_member_ != nullptr && frames_member_->is_key; }
+  const Class* method_class() const { return method_ == nullptr ? nullptr : method_->type; }
+
+  Stack read(ByteCursor& in, const Pools* pools);
+  // The sites that are new since the last call of name_frames(), which takes a frame for each.
+  std::span<const Site> unnamed_sites() const { return new_sites_; }
+  bool has_truncated() const { return has_truncated_; }
+  void name_frames(std::span<const FrameId> of_sites, FrameId truncated);
+
+  std::span<const FrameId> frames(Stack stack) const { return {frames_.data() + stack.begin, stack.size}; }
+  size_t frame_bytes() const { return frames_.size() * sizeof(FrameId); }
+  size_t memory() const { return frame_bytes() + (slots_.size() + new_sites_.size()) * sizeof(Site); }
+  void reserve(size_t frames) { frames_.reserve(frames); }
+  void forget_stacks();
 
  private:
-  struct Known {
-    uint32_t begin = 0;
-    uint32_t size = 0;
-    bool is_truncated = false;
-  };
-  struct Method {
-    Line line;
-    MappingId mapping = MappingId::kNone;
-  };
-  struct Site {
-    uint64_t method = 0;
-    uint32_t line = 0;
-    FrameId frame = FrameId::kNone;
-  };
+  void read_frames(ByteCursor& in, const Pools* pools);
+  size_t read_plain_frames(ByteCursor& in, size_t count);
+  Site read_site(ByteCursor& in) const;
+  FrameId number_of(uint64_t method, uint32_t line);
+  Site& slot_of(uint64_t method, uint32_t line);
+  uint32_t add_site(uint64_t method, uint32_t line);
 
-  Known decode(uint32_t entry);
-  void read_frames(const Member& frames, ByteCursor& in);
-  FrameId intern_site(const Class& method_class, uint64_t method, uint32_t line);
-  Method intern_method(const Class& type, uint64_t key);
+  const Class* type_;
+  const Member* frames_member_ = nullptr;
+  const Member* truncated_ = nullptr;
+  const Member* method_ = nullptr;
+  const Member* line_ = nullptr;
+  uint32_t plain_numbers_ = 0;  // If a frame is its method, its line, and other numbers up to so many in all.
 
-  const Metadata& metadata_;
-  const Pools& pools_;
-  const Names& names_;
-  Catalog& catalog_;
-  Buffer scratch_;
   std::vector<FrameId> frames_;
-  tsl::robin_map<uint64_t, Known, NumberHash> known_;
-  std::vector<Site> sites_;  // A cache, by hash.
-  tsl::robin_map<uint64_t, Method, NumberHash> methods_;
-  tsl::robin_map<uint32_t, FrameId, NumberHash> value_frames_;
+  size_t named_ = 0;
+  bool has_truncated_ = false;
+  std::vector<Site> slots_;  // A hash table, at most half full.
+  std::vector<Site> new_sites_;
+  std::vector<FrameId> site_frames_{FrameId::kNone};
 };
 
 }  // namespace traceconv::jfr

@@ -1,7 +1,5 @@
 #include "readers/jfr/wire.h"
 
-#include <fmt/format.h>
-
 #include <bit>
 
 #include "converter/base/text/text.h"
@@ -11,9 +9,9 @@ namespace {
 
 enum class Encoding : uint8_t { kNull, kEmpty, kKey, kUtf8, kUtf16, kLatin1 };
 
-Encoding read_encoding(ByteCursor& in) {
+inline Encoding read_encoding(ByteCursor& in) {
   const auto tag = in.read<uint8_t>("a string");
-  if (tag > static_cast<uint8_t>(Encoding::kLatin1)) in.fail(fmt::format("a string has the unknown encoding {}", tag));
+  if (tag > static_cast<uint8_t>(Encoding::kLatin1)) in.fail("a string has an unknown encoding");
   return static_cast<Encoding>(tag);
 }
 
@@ -62,7 +60,7 @@ uint64_t read_long_number(ByteCursor& in, const char* what) {
   return value | uint64_t{in.read<uint8_t>(what)} << 56;
 }
 
-// Most of a recording is frames, so this takes all the numbers that end within eight bytes at once.
+// Takes all the numbers that end within eight bytes at once.
 void skip_numbers(ByteCursor& in, uint64_t count) {
   const std::string_view bytes = in.rest();
   size_t at = 0;
@@ -93,6 +91,8 @@ std::optional<uint64_t> read_string(ByteCursor& in, std::string& to) {
   }
   return std::nullopt;
 }
+
+bool is_string_key(std::string_view string) { return string.starts_with(static_cast<char>(Encoding::kKey)); }
 
 void skip_string(ByteCursor& in) {
   const Encoding encoding = read_encoding(in);

@@ -37,5 +37,6 @@ void skip_numbers(ByteCursor& in, uint64_t count);
 // Appends valid UTF-8, or returns the key under which the pool of strings has the text.
 std::optional<uint64_t> read_string(ByteCursor& in, std::string& to);
 void skip_string(ByteCursor& in);
+bool is_string_key(std::string_view string);
 
 }  // namespace traceconv::jfr
