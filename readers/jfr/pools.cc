@@ -15,6 +15,7 @@ Pools::Pools(const Input& input, const Metadata& metadata, std::span<const Exten
     : stacks(metadata), input_(input), metadata_(metadata), charge_(budget, "stacks and names of one chunk") {
   uint64_t bytes = 0;
   for (const Extent checkpoint : checkpoints) bytes += checkpoint.size();
+  entries_.reserve(std::min(bytes, kMostHeld) / sizeof(Entry));
   held_.room(std::min(bytes, kMostHeld));
   stacks.reserve(std::min(bytes / 4, kMostHeld / 3));
   for (const Extent checkpoint : checkpoints) {
@@ -89,13 +90,9 @@ uint64_t Pools::read_entry(const Class& type, Window& window, Extent rest) {
       !is_stack && held_.size() + bytes.size() <= (&type == metadata_.string_class ? kMostHeld / 2 : kMostHeld);
   index_.insert(hash_pair(key, type.index), static_cast<uint32_t>(entries_.size()));
   entries_.push_back({key, is_held ? held_.size() : end - bytes.size(), static_cast<uint32_t>(bytes.size()), type.index,
-                      is_held ? 1U : 0U});
+                      is_held ? 1U : 0U, stack});
   if (is_held) held_.append(bytes);
-  if (stack.size != 0) {
-    held_stacks_.resize(entries_.size());
-    held_stacks_.back() = stack;
-  }
-  charge_.set(held_.size() + stacks.memory() + entries_.size() * (sizeof(Entry) + sizeof stack) + index_.memory());
+  charge_.set(held_.size() + stacks.memory() + entries_.size() * sizeof(Entry) + index_.memory());
   return end;
 }
 

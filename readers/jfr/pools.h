@@ -35,8 +35,7 @@ class Pools {
 
   // Of an entry of the stacks' class, if `stacks` has it.
   std::optional<Stacks::Stack> held_stack(uint32_t entry) const {
-    return entry < held_stacks_.size() && held_stacks_[entry].size != 0 ? std::optional(held_stacks_[entry])
-                                                                        : std::nullopt;
+    return entries_[entry].stack.size != 0 ? std::optional(entries_[entry].stack) : std::nullopt;
   }
 
   Stacks stacks;
@@ -48,6 +47,7 @@ class Pools {
     uint32_t size;
     uint32_t type : 31;
     uint32_t is_held : 1;
+    Stacks::Stack stack;
   };
 
   void read_checkpoint(Window& window, Extent checkpoint);
@@ -59,7 +59,6 @@ class Pools {
   Buffer held_;
   std::vector<Entry> entries_;
   IndexTable index_;
-  std::vector<Stacks::Stack> held_stacks_;  // By entry.
 };
 
 }  // namespace traceconv::jfr

@@ -13,7 +13,7 @@
 namespace traceconv::jfr {
 namespace {
 
-constexpr uint32_t kBlockEvents = 2048;
+constexpr uint32_t kBlockEvents = 1024;
 constexpr uint64_t kBlockBytes = 128 << 10;
 constexpr size_t kMostFacts = 100'000;
 
