@@ -123,6 +123,7 @@ need_oracles() {
   tools/perfetto-query --install >/dev/null
   tools/speedscope-check --install >/dev/null
   tools/devtools-check --install >/dev/null
+  tools/firefox-check/run --install >/dev/null
   tools/browser --install >/dev/null
 }
 

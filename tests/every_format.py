@@ -17,6 +17,7 @@ from thinning import first_bytes, thin_ctf, thin_ftrace, thin_json, thin_perf
 EXTENSIONS = {
     "chrome-json": ".json",
     "perfetto": ".pftrace",
+    "firefox": ".firefox.json",
     "nettrace": ".nettrace",
     "pprof": ".pprof",
     "folded": ".folded",
@@ -199,6 +200,19 @@ READERS = {
         ],
         has_truth=lambda path: expected(path).get("encoding") == "proto",
         seeds=["pprof/*.pb.gz"],
+    ),
+    "firefox": Reader(
+        tool.firefox,
+        [
+            Sample("firefox/rec-samply.json.gz", MATRIX | AGREEMENT | DETERMINISM),
+            Sample("firefox/rec-firefox-153.json.gz", CUTS | THREADS),
+            Sample("firefox/rec-firefox-153.json.gz", MATRIX | AGREEMENT | DETERMINISM, full=True),
+            Sample("perf/switch-events.data", CUTS, "firefox"),
+        ],
+        options=("--no-symbols",),
+        corpus=None,
+        seeds=["firefox/made-*", "firefox/rec-samply*"],
+        thin=bytes,
     ),
     "folded": Reader(
         tool.folded,

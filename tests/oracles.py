@@ -53,6 +53,7 @@ class Resident:
 PERFVIEW = Resident(ROOT / "tools/perfview-views/run")
 SPEEDSCOPE = Resident(ROOT / "tools/speedscope-check")
 DEVTOOLS = Resident(ROOT / "tools/devtools-check")
+FIREFOX = Resident(ROOT / "tools/firefox-check/run")
 PERFETTO_ENGINES = {engine: Resident(PERFETTO_QUERY, PERFETTO_QUERY_ENGINE=engine) for engine in ("v47", "v55")}
 
 
@@ -124,6 +125,11 @@ def perfetto_sql(path, query, engine="v47"):
 def speedscope(*paths):
     """A dict per file: profiles (their number), units (a list), total, and self and inclusive, both {name: value}."""
     return [SPEEDSCOPE.ask(Path(path).absolute()) for path in paths]
+
+
+def firefox(path, *options):
+    """The Firefox Profiler's threads, each with its unit and functions, and its counters. Option: --markers."""
+    return FIREFOX.ask(Path(path).absolute(), *options)
 
 
 def devtools(path):

@@ -215,6 +215,25 @@ def folded(path):
     return Truth("profile", leaves(parse_folded(path.read_text())))
 
 
+def firefox(path):
+    """The viewer has addresses where we have their library, and leaves out the samples without a stack."""
+    data, shown, weights = path.read_bytes(), oracles.firefox(path), Counter()
+    for function in (function for thread in shown["threads"] for function in thread["functions"]):
+        weights[unnamed(function["library"]) if function["name"][:2] == "0x" else function["name"]] += function["self"]
+    profile, count = json.loads(gzip.decompress(data) if path.suffix == ".gz" else data), 0
+    for samples in (t["samples"] for process in (profile, *profile.get("processes", ())) for t in process["threads"]):
+        stacks = (
+            samples["stack"] if "stack" in samples else [row[samples["schema"]["stack"]] for row in samples["data"]]
+        )
+        count += len(stacks)
+        weights["[unknown]"] += sum(
+            n for at, n in zip(stacks, samples.get("weight") or [1] * len(stacks)) if at is None
+        )
+    counts = weights if weights.total() == count else {OTHERS: count}
+    weights = Counter({name: n * round(shown["interval"] * 1e6) for name, n in weights.items()})
+    return Truth("samples", weights, counts, "wall", 1, weights.total() / 1e6)
+
+
 def pw_kernel(path):
     rows = script_of(path.name)
     spans = expected_spans(rows)

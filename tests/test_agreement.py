@@ -5,9 +5,10 @@ only by the rounding that the viewer's unit forces, which each test states as it
 """
 
 import csv
+import json
 import re
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -173,6 +174,21 @@ def test_table(case):
     """`top` prints these rows, as test_top.py shows."""
     with case.outputs["table"].open(newline="") as file:
         assert_profile_agrees(case, {row["name"].removeprefix("'"): int(row["self"]) for row in csv.DictReader(file)})
+
+
+def test_firefox_profiler(case):
+    """Each event has threads of its own. Its call tree has times in milliseconds."""
+    skip_if_it_cannot(case, "timeline")
+    output, true = case.outputs["firefox"], weights_of(case)
+    events = [thread.get("traceconv", {}).get("event") for thread in json.loads(output.read_bytes())["threads"]]
+    unit_ns = case.truth.unit_ns or UNIT_NS.get(tool.pprof_column(case.outputs["pprof"])[1])
+    views = defaultdict(Counter)
+    for event, thread in zip(events, oracles.firefox(output)["threads"], strict=True):
+        for function in thread["functions"]:
+            is_time = thread["unit"] == "tracing-ms" and unit_ns
+            views[event][function["name"]] += round(function["self"] * 1e6) / unit_ns if is_time else function["self"]
+    totals = [sum(values.values()) for values in (true, case.truth.counts) if values]
+    assert_profile_agrees(case, min(views.values(), key=lambda view: min(abs(view.total() - n) for n in totals)))
 
 
 def by_method(stacks):

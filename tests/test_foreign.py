@@ -22,7 +22,6 @@ STARTS = {
     "V8 heap profile": b'{"head":{"callFrame":{"functionName":"(root)"},"selfSize":0',
     "V8 heap snapshot": b'{"snapshot":{"meta":{"node_fields":[',
     "speedscope": '{"$schema":"https://www.speedscope.app/file-format-schema.json"}'.encode("utf-16"),
-    "Firefox": b'{"meta":{"interval":1,"processType":0},"threads":[]}',
     "OTLP JSON": b'{"resourceSpans":[]}',
     "Go execution trace": b"go 1.22 trace\0\0\0",
     "Ninja": b"# ninja log v5\n0\t120\t1700000000\ta.o\t12345\n",
@@ -61,9 +60,9 @@ def test_public_files(path):
     assert FOLDERS[path.parent.name] in refusal(path)
 
 
-@pytest.mark.parametrize("path", corpus_files("js-profiles", "*-*"))
+@pytest.mark.parametrize("path", corpus_files("js-profiles", "*profile", "*.speedscope.json"))
 def test_public_profiles_of_javascript(path):
-    assert any(name in refusal(path) for name in ("V8", "speedscope", "Firefox"))
+    assert any(name in refusal(path) for name in ("V8", "speedscope"))
 
 
 def test_a_trace_may_hold_a_foreign_format():

@@ -8,6 +8,7 @@ import zlib
 import pytest
 
 import ctf_files
+import firefox_files
 import jfr_files
 import made_firmware as pw
 from every_format import READERS, REREAD, unpacked, write_all
@@ -108,6 +109,21 @@ def of_ctf(folder):
     ]
 
 
+def of_firefox(folder):
+    profile = firefox_files.gecko()
+    profile["meta"]["product"] = "zq1"
+    profile["libs"][0]["path"] = "/home/zq2/libwork.so"
+    thread = profile["threads"][0]
+    thread |= {"processName": "/opt/zq3/app --token zq4", "eTLD+1": "https://zq5"}
+    strings = thread["stringTable"]
+    strings[firefox_files.MAIN] = "main (https://zq6/zq7/app.js?key=zq8:3:1)"
+    strings[firefox_files.PARSE] = "https://zq9/b.js:1:1"
+    strings[firefox_files.LOAD] = "Load 1: https://zq10/zq11/page?zq12"
+    strings[firefox_files.URL] = "zq13"
+    thread["markers"]["data"][-1][-1] = {"type": "Text", "name": "zq14"}
+    return [firefox_files.save(folder / "in.json", profile)]
+
+
 def of_folded(folder):
     (folder / "in.folded").write_text(
         'process 7:"/opt/zq1/python a.py zq2";run (/home/zq3/a.py:3);JS:*f /srv/zq4/b.js 5\n'
@@ -199,6 +215,7 @@ PLANTERS = {
     "pw-kernel": [of_pw_kernel],
     "nettrace": [of_nettrace],
     "pprof": [of_pprof],
+    "firefox": [of_firefox],
     "folded": [of_folded],
     "ctf": [of_ctf],
     "jfr": [of_jfr],

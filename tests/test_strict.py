@@ -24,6 +24,7 @@ HEALTHY = [
     *sorted(TESTDATA.glob("nettrace/*.nettrace*")),
     TESTDATA / "chrome-json/rec-chromium-156.json.gz",
     TESTDATA / "chrome-json/rec-node-20.json",
+    TESTDATA / "firefox/rec-samply.json.gz",
 ]
 PUBLIC = [
     *corpus_cases("nettrace", "bench-*.nettrace", "managed-samples.nettrace", "net5-arrays.nettrace", "tizen-*"),
@@ -40,6 +41,9 @@ def severities(report):
 def test_a_healthy_recording_loses_only_what_the_output_has_no_place_for(source, tmp_path):
     options = options_for(source) if TESTDATA in source.parents else ("--no-symbols",)
     write_all(source, tmp_path, *options, "--strict", writers=TIMELINES)
+    _, report = write_all(source, tmp_path, *options, writers=["firefox"])
+    lost = {name for name, severity in severities(report).items() if severity != "note"}
+    assert lost <= (set() if source.stem in CPU_ALONE else {"firefox.not_carried", "firefox.flow"})
     _, report = write_all(source, tmp_path, *options, writers=PROFILES)
     lost = {name for name, severity in severities(report).items() if severity != "note"}
     assert lost <= {f"{writer}.{name}" for writer in PROFILES for name in PROFILES[writer]}

@@ -11,7 +11,7 @@ from oracles import perfview_cpu, pprof_raw
 from perf_files import comm, fork, leave, mmap, pipe, sample
 
 SIZE = 1 << 20
-OUTPUTS = ("nettrace", "pprof", "json", "pftrace", "tcir", "folded")
+OUTPUTS = ("nettrace", "pprof", "json", "pftrace", "tcir", "folded", "firefox.json")
 
 
 def base_of(process):

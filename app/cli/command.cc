@@ -43,8 +43,15 @@ bool names_a_file(const std::string& word) { return ::access(word.c_str(), F_OK)
 
 // Perfetto used to ship a tool of our name.
 void refuse_perfetto_mode(const std::string& word) {
-  constexpr std::string_view kModes[] = {"systrace",          "ctrace", "text",    "binary", "symbolize",
-                                         "deobfuscate",       "bundle", "firefox", "hprof",  "java_heap_profile",
+  constexpr std::string_view kModes[] = {"systrace",
+                                         "ctrace",
+                                         "text",
+                                         "binary",
+                                         "symbolize",
+                                         "deobfuscate",
+                                         "bundle",
+                                         "hprof",
+                                         "java_heap_profile",
                                          "decompress_packets"};
   if (std::count(std::begin(kModes), std::end(kModes), word) == 0 || names_a_file(word)) return;
   throw UsageError(fmt::format(
@@ -96,8 +103,8 @@ ExitCode dispatch(std::vector<std::string> words, const std::vector<Command>& co
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {convert_command(), batch_command(),   info_command(), top_command(),    diff_command(),
-          formats_command(), capture_command(), json_command(), profile_command()};
+  return {convert_command(), batch_command(),   info_command(), top_command(),     diff_command(),
+          formats_command(), capture_command(), json_command(), firefox_command(), profile_command()};
 }
 
 std::vector<FlagGroup> flags_of(const Command& command, const FormatList& formats) {

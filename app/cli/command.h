@@ -28,6 +28,7 @@ Command diff_command();
 Command formats_command();
 Command capture_command();
 Command json_command();
+Command firefox_command();
 Command profile_command();
 
 // All of the above, the converting command first.

@@ -1,4 +1,4 @@
-// The two modes of Perfetto's former traceconv that we take over.
+// The modes of Perfetto's former traceconv that we take over.
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -14,10 +14,8 @@
 namespace traceconv::cli {
 namespace {
 
-constexpr const char* kJsonFormat = "chrome-json";
-
 // The format of the trace in a file, by its content or else by its extension. Empty if it shows none.
-std::string format_held_by(const std::string& path, const FormatList& formats) {
+std::string format_held_by(const std::string& path, const std::string& wanted, const FormatList& formats) {
   if (path == "-" || path.starts_with("/dev/") || !std::filesystem::is_regular_file(path) ||
       std::filesystem::is_empty(path))
     return "";
@@ -25,25 +23,28 @@ std::string format_held_by(const std::string& path, const FormatList& formats) {
     const std::unique_ptr<Input> input = Input::open(path, "");
     if (input->bundle()) choose_trace(*input, formats, "", FormatOptions());
     const ReaderFormat& reader = formats.detect(*input, FormatOptions());
-    if (reader.name != kJsonFormat) return reader.name;
+    // Any JSON passes for Chrome's.
+    if (reader.name != "chrome-json" || reader.name != wanted) return reader.name;
   } catch (const InputError&) {
     // It is no trace that we can read.
   }
-  return formats.output_name(path, kJsonFormat, /*extension_first=*/true).format->name;
+  return formats.output_name(path, wanted, /*extension_first=*/true).format->name;
 }
 
-ExitCode run_json(const Arguments& arguments, const FormatList& formats) {
+// `mode` is also a name of the format that it writes.
+ExitCode run_mode(const std::string& mode, const Arguments& arguments, const FormatList& formats) {
+  const std::string to = formats.writer_named(mode).name;
   std::vector<std::string> paths = arguments.operands();
-  if (paths.size() > 2) throw UsageError("json takes one input and one output");
+  if (paths.size() > 2) throw UsageError(mode + " takes one input and one output");
   paths.resize(2, "-");
   Request request = request_from(arguments, formats);
   request.inputs = {paths[0]};
   request.outputs = {paths[1]};
-  request.to = kJsonFormat;
+  request.to = to;
   // `traceconv json *.pftrace` must not take the second trace for the output.
-  if (const std::string held = format_held_by(paths[1], formats); !held.empty() && held != kJsonFormat) {
-    throw UsageError(
-        fmt::format("{}: the output exists, and is a {} file; to replace it, use -o with --to json", paths[1], held));
+  if (const std::string held = format_held_by(paths[1], to, formats); !held.empty() && held != to) {
+    throw UsageError(fmt::format("{}: the output exists, and is a {} file; to replace it, use -o with --to {}",
+                                 paths[1], held, mode));
   }
   return run_and_say(std::move(request), arguments, formats);
 }
@@ -82,16 +83,27 @@ ExitCode run_profile(const Arguments& arguments, const FormatList& formats) {
   return code;
 }
 
+Command mode_command(const std::string& mode, const char* summary, const char* example) {
+  return {mode,
+          "[INPUT [OUT]] [OPTIONS]",
+          summary,
+          example,
+          [](const FormatList& formats) {
+            return with_request_flags({"Files", {}}, formats);
+          },
+          [mode](const Arguments& arguments, const FormatList& formats) { return run_mode(mode, arguments, formats); }};
+}
+
 }  // namespace
 
 Command json_command() {
-  const auto flags = [](const FormatList& formats) { return with_request_flags({"Files", {}}, formats); };
-  return {"json",
-          "[INPUT [OUT]] [OPTIONS]",
-          "Writes Chrome JSON, as Perfetto's former tool of this name did.",
-          "  traceconv json trace.pftrace trace.json\n",
-          flags,
-          run_json};
+  return mode_command("json", "Writes Chrome JSON, as Perfetto's former tool of this name did.",
+                      "  traceconv json trace.pftrace trace.json\n");
+}
+
+Command firefox_command() {
+  return mode_command("firefox", "Writes a profile for the Firefox Profiler, as that tool did.",
+                      "  traceconv firefox trace.pftrace profile.json\n");
 }
 
 Command profile_command() {

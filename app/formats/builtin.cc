@@ -3,6 +3,7 @@
 #include "app/formats/foreign.h"
 #include "readers/chrome_json/format.h"
 #include "readers/ctf/format.h"
+#include "readers/firefox/format.h"
 #include "readers/folded/format.h"
 #include "readers/ftrace/format.h"
 #include "readers/ir/format.h"
@@ -14,6 +15,7 @@
 #include "readers/pprof/format.h"
 #include "readers/pw_kernel/format.h"
 #include "writers/chrome_json/format.h"
+#include "writers/firefox/format.h"
 #include "writers/flamegraph/format.h"
 #include "writers/folded/format.h"
 #include "writers/ir/format.h"
@@ -36,11 +38,13 @@ FormatList builtin_formats() {
   formats.readers.push_back(nettrace::reader_format());
   formats.readers.push_back(jfr::reader_format());
   formats.readers.push_back(pprof::reader_format());
+  formats.readers.push_back(firefox::reader_format());
   formats.readers.push_back(folded::reader_format());
   formats.readers.push_back(pw_kernel::reader_format());
   formats.writers.push_back(nettrace_writer::writer_format());
   formats.writers.push_back(chrome_json_writer::writer_format());
   formats.writers.push_back(perfetto_writer::writer_format());
+  formats.writers.push_back(firefox_writer::writer_format());
   formats.writers.push_back(pprof_writer::writer_format());
   formats.writers.push_back(folded_writer::writer_format());
   formats.writers.push_back(flamegraph_writer::writer_format());

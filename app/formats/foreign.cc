@@ -61,8 +61,6 @@ constexpr ForeignFormat kForeignFormats[] = {
        return (h.key("$schema") && h.has("speedscope")) || (h.key("shared") && h.has("\"frames\"")) ||
               (h.key("profiles") && h.has("\"startValue\""));
      }},
-    {"a Firefox Profiler profile, as Firefox and samply write it", "profiler.firefox.com opens it", Match::kSure,
-     [](Head h) { return (h.key("meta") && h.has("\"processType\"")) || (h.key("libs") && h.has("\"breakpadId\"")); }},
     {"OpenTelemetry spans in OTLP JSON", "the example plugin converts them: --plugin otlp_reader.py", Match::kSure,
      [](Head h) { return h.key("resourceSpans"); }},
     {"OpenTelemetry spans in Tempo's OTLP JSON",
