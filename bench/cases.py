@@ -1,5 +1,6 @@
 """What ./dev bench measures, and the goals. A new case is one more row; make-inputs makes its input."""
 
+import shlex
 from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,8 @@ TRACE_CMD = Peer("trace-cmd report", "trace-cmd report -i {input}")
 BABELTRACE = Peer("babeltrace2 -o dummy", "babeltrace2 -o dummy {input}")
 JFR_PRINT = Peer("jfr print", "jfr print --events jdk.ExecutionSample {input}")
 DOTNET_TRACE = Peer("dotnet-trace convert", "dotnet-trace convert {input} --format Chromium -o trace")
+SCRIPT_LOADER = Path(__file__).resolve().parent.parent / "tools/perf-script-load/run"
+TRACE_EVENT = Peer("TraceEvent", shlex.quote(str(SCRIPT_LOADER)) + " {input}")
 FROM_PERF = Peer("traceconv on perf.data", "{traceconv} {input} -o out.nettrace")
 TENTH = ("--start", "38s", "--end", "46.4s")  # Of the 84 s of system.perfetto-trace.
 REENCODE = Peer("traceconv --reencode", "{traceconv} {input} -o out.pftrace --reencode " + " ".join(TENTH))
@@ -102,6 +105,7 @@ CASES = (
     Case("stacks-pprof", "stacks.perf", "pprof", beside_perf_tools(26), threads=True, must_gain=True),
     Case("stacks-top", "stacks.perf", "top", beside(PERF_REPORT, target=35)),
     Case("stacks-tcir", "stacks.perf", "nettrace", beside(FROM_PERF, target=1), through="tcir"),
+    Case("perf-script", "stacks.data.txt", "pprof", beside(TRACE_EVENT, target=15), threads=True),
     Case("tracepoints", "tracepoints.perf", "nettrace", beside_perf_tools(20), threads=True, must_gain=True),
     Case("dwarf", "dwarf.perf", "nettrace", DWARF, threads=True, must_gain=True),
     Case("json-pprof", "browser.json", "pprof", beside_walks(1.25), threads=True, must_gain=True),

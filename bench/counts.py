@@ -35,6 +35,11 @@ def perf_samples(path: Path) -> Count:
     return Count(samples, samples)
 
 
+def printed_samples(path: Path) -> Count:
+    samples = matching_lines(" cpu-clock: *$", "cat", path)
+    return Count(samples, samples)
+
+
 def is_broken(path: Path) -> bool:
     return path.name.startswith("broken-")
 
@@ -97,6 +102,7 @@ COUNTERS: dict[str, Callable[[Path], Count]] = {
     ".perf": perf_samples,
     ".perfetto-trace": lambda path: Count(events_in(path), events_in(path)),
     ".pftrace": track_events,
+    ".txt": printed_samples,
 }
 
 
