@@ -6,19 +6,18 @@
 #include "readers/perf_script/loss_kinds.h"
 
 namespace traceconv::perf_script {
-namespace {
 
-constexpr int64_t kTaskIndexBytes = 32;
-
-}  // namespace
+Tasks::Tasks(MemoryBudget& budget) : charge_(budget, "threads without ids") {
+  threads_.grow_to(1);
+  processes_.grow_to(1);
+}
 
 uint32_t Tasks::own(const TaskName& task, std::string_view name, bool is_sample) {
   if (task.tid == kNoId && name.empty()) return kNone;
   TaskName numbered = task;
   if (task.tid == kNoId) {
-    const StringIndex::Entry entry = names_without_ids_.add(name);
-    if (entry.is_new) charge_.add(static_cast<int64_t>(name.size()) + kTaskIndexBytes);
-    numbered.tid = static_cast<int32_t>(entry.index + 1);
+    numbered.tid = static_cast<int32_t>(names_without_ids_.add(name).index + 1);
+    charge_.set(names_without_ids_.memory());
   }
   uint32_t thread = current_thread(numbered);
   if (seems_to_exec(thread, name, is_sample)) {
@@ -75,7 +74,6 @@ void Tasks::apply_side_record(const ParsedRow& parsed, std::string_view name) {
     rename(exec(thread, time_ns), name);
   } else if (parsed.row.form == RowForm::kMap) {
     life.process.mappings.push_back({time_ns, static_cast<MappingId>(parsed.row.detail)});
-    charge_.add(2 * sizeof(MappingChange));
   }
 }
 
@@ -98,38 +96,34 @@ void Tasks::fork(const ParsedRow& parsed) {
 // Until its pid is known, a thread is the main one of a process of its own.
 uint32_t Tasks::current_thread(const TaskName& task) {
   const bool has_pid = task.pid != kNoId;
-  if (const auto found = by_tid_.find(task.tid); found != by_tid_.end()) {
-    ThreadLife& life = threads_[found->second];
+  if (const uint32_t* found = by_tid_.find(task.tid)) {
+    ThreadLife& life = threads_[*found];
     if (has_pid && !std::exchange(life.is_pid_known, true)) life.process = current_process(task.pid);
-    if (!has_pid || processes_[life.process].process.pid == task.pid) return found->second;
+    if (!has_pid || processes_[life.process].process.pid == task.pid) return *found;
   }
   return new_thread(task.tid, current_process(has_pid ? task.pid : task.tid), has_pid);
 }
 
 uint32_t Tasks::current_process(int32_t pid) {
-  const auto found = by_pid_.find(pid);
-  return found != by_pid_.end() ? found->second : new_process(pid, std::nullopt);
+  const uint32_t* found = by_pid_.find(pid);
+  return found != nullptr ? *found : new_process(pid, std::nullopt);
 }
 
 uint32_t Tasks::new_thread(int32_t tid, uint32_t process, bool is_pid_known) {
-  charge_.add(sizeof(ThreadLife) + kTaskIndexBytes);
   threads_.push_back({.tid = tid, .process = process, .is_pid_known = is_pid_known});
-  return by_tid_[tid] = static_cast<uint32_t>(threads_.size() - 1);
+  return by_tid_[tid] = threads_.size() - 1;
 }
 
 uint32_t Tasks::new_process(int32_t pid, std::optional<int64_t> start_ns) {
-  charge_.add(sizeof(ProcessLife) + kTaskIndexBytes);
   uint32_t& current = by_pid_[pid];
   if (current != kNone) processes_[current].process.end_ns = start_ns;
   processes_.push_back({.process = {.pid = pid, .start_ns = start_ns}});
-  return current = static_cast<uint32_t>(processes_.size() - 1);
+  return current = processes_.size() - 1;
 }
 
 void Tasks::rename(uint32_t thread, std::string_view name) {
-  std::string& known = threads_[thread].name;
-  if (known == name) return;
-  charge_.add(static_cast<int64_t>(name.size()) - static_cast<int64_t>(known.size()));
-  known = name;
+  PagedString& known = threads_[thread].name;
+  if (known != name) known = name;
 }
 
 void Tasks::add_to_catalog(TraceBuilder& trace, TrackId first_embedded, int64_t shift_ns) {
@@ -137,11 +131,11 @@ void Tasks::add_to_catalog(TraceBuilder& trace, TrackId first_embedded, int64_t 
   trace.losses.add(kNoThreadIds, names_without_ids_.size());
   for (uint32_t id = index_of(first_embedded); id < catalog.track_limit(); ++id) {
     const Track& track = catalog[TrackId{id}];
-    const auto thread = by_tid_.find(static_cast<int32_t>(track.tid.value_or(kNoId)));
-    const auto process = by_pid_.find(static_cast<int32_t>(catalog[track.process].pid));
+    const uint32_t* thread = by_tid_.find(static_cast<int32_t>(track.tid.value_or(kNoId)));
+    const uint32_t* process = by_pid_.find(static_cast<int32_t>(catalog[track.process].pid));
     if (track.kind != TrackKind::kThread || track.is_idle) continue;
-    if (process != by_pid_.end()) processes_[process->second].id = track.process;
-    if (thread != by_tid_.end()) threads_[thread->second].track = TrackId{id};
+    if (process != nullptr) processes_[*process].id = track.process;
+    if (thread != nullptr) threads_[*thread].track = TrackId{id};
   }
 
   for (ThreadLife& thread : threads_) {

@@ -1,14 +1,12 @@
 // The threads and processes of the text.
 #pragma once
 
-#include <tsl/robin_map.h>
-
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "converter/base/paged/number_map.h"
 #include "converter/base/string_index.h"
 #include "converter/ir/reader.h"
 #include "readers/perf_script/rows.h"
@@ -19,7 +17,7 @@ class Tasks {
  public:
   static constexpr uint32_t kNone = 0;
 
-  explicit Tasks(MemoryBudget& budget) : charge_(budget, "processes and threads") {}
+  explicit Tasks(MemoryBudget& budget);
 
   // These two give a thread. A record's own task has its latest name; another may have an old or a shortened one.
   uint32_t own(const TaskName& task, std::string_view name, bool is_sample);
@@ -37,7 +35,7 @@ class Tasks {
   struct ThreadLife {
     int32_t tid = 0;
     uint32_t process = kNone;
-    std::string name{};
+    PagedString name{};
     bool is_pid_known = false;
     bool has_events = false;
     bool is_used = false;
@@ -63,10 +61,10 @@ class Tasks {
   void fork(const ParsedRow& parsed);
 
   MemoryCharge charge_;
-  std::deque<ThreadLife> threads_{1};
-  std::deque<ProcessLife> processes_{1};
-  tsl::robin_map<int32_t, uint32_t, NumberHash> by_tid_;
-  tsl::robin_map<int32_t, uint32_t, NumberHash> by_pid_;
+  PagedArray<ThreadLife> threads_;
+  PagedArray<ProcessLife> processes_;
+  NumberMap<int32_t, uint32_t> by_tid_;
+  NumberMap<int32_t, uint32_t> by_pid_;
   StringIndex names_without_ids_;
   bool has_task_records_ = false;
 };
