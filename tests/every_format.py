@@ -109,7 +109,8 @@ READERS = {
             Sample("perf-script/tracepoints.txt.gz", DETERMINISM),
             Sample("perf-script/flat-period.txt", CUTS, records=lines, has_end_mark=False),
         ],
-        has_truth=lambda path: path.suffix != ".zip",
+        # The maps of an archive name more than its text does, and the oracles split Java's names at their semicolons.
+        has_truth=lambda path: path.suffix != ".zip" and path.name != "java-no-time.txt",
     ),
     "chrome-json": Reader(
         tool.chrome_json,

@@ -123,6 +123,14 @@ def test_a_line_that_ends_in_its_period_is_no_folded_stack():
     assert folded_of(TESTDATA / "faults/perf-script-periods.txt", "--weight", "period") == {"shop;[unknown]": 8_000_000}
 
 
+def test_a_clock_without_times_or_periods_is_a_count(tmp_path):
+    result = convert(
+        "-", tmp_path / "out.json", "--strict", stdin=printed("fp.data", "-F", "comm,tid,event,ip,sym,dso")
+    )
+    (seen,) = oracles.speedscope(tmp_path / "out.json")
+    assert sum(seen["self"].values()) == pytest.approx(result.report["events"])
+
+
 def test_the_main_event_need_not_come_first(tmp_path):
     text = sample("a (/a)", header="app 7 1.0: 5 page-faults:") * 9000 + sample(
         "b (/a)", header="app 7 2.0: 3 cycles:u:"

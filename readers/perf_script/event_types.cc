@@ -47,6 +47,7 @@ bool are_twins(std::string_view a, std::string_view b) {
 }
 
 Metric metric_of(const std::string& name, const EventTypes::Sampled& event) {
+  if (event.is_only_counted) return {MetricKind::kCount, name, "count"};
   const Counter counter = counter_of(name);
   if (counter == Counter::kOffCpu) return {MetricKind::kDuration, kOffCpuMetric, "nanoseconds"};
   if (counter == Counter::kClock) return {MetricKind::kDuration, "cpu", "nanoseconds", event.interval_ns};
@@ -92,6 +93,7 @@ void EventTypes::count(const Row& sample) {
   ++event.samples;
   event.periods_of_one += sample.period == 1 ? 1 : 0;
   event.without_period += sample.has_period ? 0 : 1;
+  event.is_only_counted = event.is_only_counted && !sample.has_period && !sample.has_time;
   event.has_text = event.has_text || sample.fields_size != 0;
   event.has_totals = event.has_totals || sample.time_ns == kInt64Max;
   // Until the kernel has found the period that fits the frequency, samples come in bursts, and stand for less time.
@@ -133,7 +135,7 @@ void EventTypes::define(const Workspace& workspace) {
                     .source_name = name,
                     .metric = metric_of(name, event),
                     .is_main = index == main || are_twins(name, names_[main]),
-                    .is_aggregate = event.is_off_cpu && event.has_totals,
+                    .is_aggregate = event.is_only_counted || (event.is_off_cpu && event.has_totals),
                     .is_off_cpu = event.is_off_cpu};
     event.type = catalog.intern(type);
     type.fields.push_back({"text", FieldKind::kString});

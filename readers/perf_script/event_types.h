@@ -31,7 +31,8 @@ class EventTypes {
     uint64_t periods_of_one = 0;
     uint64_t without_period = 0;
     bool has_text = false;
-    bool has_totals = false;  // perf gives the totals of off-CPU time a time beyond all others.
+    bool is_only_counted = true;  // With neither times nor periods, even a clock says nothing of time.
+    bool has_totals = false;      // perf gives the totals of off-CPU time a time beyond all others.
     int64_t interval_ns = 0;
     double total = 0;
     double time_ns = 0;

@@ -66,6 +66,10 @@ class Timeline {
 
   void add_sample(const EventTypes::Sampled& sampled, Event event, const EventData& data) {
     event.kind = Kind::kSample;
+    if (sampled.is_only_counted) {
+      event.value = 1;
+      event.flags = Event::kHasValue;
+    }
     event.type = data.fields.empty() ? sampled.type : sampled.type_with_text;
     chunk_->add(event, data);
     if (!sampled.counts_each_switch || !survey_.has_switch_records) return;
