@@ -18,10 +18,7 @@ NAMES = {
     "foreign/h.bin": "ETW",
 }
 STARTS = {
-    "V8 CPU profile": b'{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"',
-    "V8 heap profile": b'{"head":{"callFrame":{"functionName":"(root)"},"selfSize":0',
-    "V8 heap snapshot": b'{"snapshot":{"meta":{"node_fields":[',
-    "speedscope": '{"$schema":"https://www.speedscope.app/file-format-schema.json"}'.encode("utf-16"),
+    "V8 heap snapshot": '{"snapshot":{"meta":{"node_fields":['.encode("utf-16"),
     "OTLP JSON": b'{"resourceSpans":[]}',
     "Go execution trace": b"go 1.22 trace\0\0\0",
     "Ninja": b"# ninja log v5\n0\t120\t1700000000\ta.o\t12345\n",
@@ -58,11 +55,6 @@ def test_the_report_has_the_tool_and_an_id(tmp_path):
 )
 def test_public_files(path):
     assert FOLDERS[path.parent.name] in refusal(path)
-
-
-@pytest.mark.parametrize("path", corpus_files("js-profiles", "*profile", "*.speedscope.json"))
-def test_public_profiles_of_javascript(path):
-    assert any(name in refusal(path) for name in ("V8", "speedscope"))
 
 
 def test_a_trace_may_hold_a_foreign_format():

@@ -14,6 +14,8 @@
 #include "readers/perfetto/format.h"
 #include "readers/pprof/format.h"
 #include "readers/pw_kernel/format.h"
+#include "readers/speedscope/format.h"
+#include "readers/v8/format.h"
 #include "writers/chrome_json/format.h"
 #include "writers/firefox/format.h"
 #include "writers/flamegraph/format.h"
@@ -32,6 +34,8 @@ FormatList builtin_formats() {
   formats.readers.push_back(ir_reader::reader_format());
   formats.readers.push_back(ctf::reader_format());
   formats.readers.push_back(chrome_json::reader_format());
+  formats.readers.push_back(v8::reader_format());
+  formats.readers.push_back(speedscope::reader_format());
   formats.readers.push_back(perfetto::reader_format());
   formats.readers.push_back(perf_script::reader_format());
   formats.readers.push_back(ftrace::reader_format());

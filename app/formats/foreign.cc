@@ -49,18 +49,8 @@ struct ForeignFormat {
 };
 
 constexpr ForeignFormat kForeignFormats[] = {
-    {"a V8 heap profile (.heapprofile)", "Chrome DevTools and speedscope open it", Match::kSure,
-     [](Head h) { return h.key("head") && h.has("\"selfSize\""); }},
-    {"a V8 CPU profile (.cpuprofile)", "Chrome DevTools and speedscope open it", Match::kSure,
-     [](Head h) { return (h.key("nodes") || h.key("head")) && h.has("\"functionName\""); }},
     {"a V8 heap snapshot", "Chrome DevTools opens it", Match::kSure,
      [](Head h) { return h.key("snapshot") && h.has("\"node_fields\""); }},
-    {"a speedscope profile",
-     "speedscope opens it, and most profilers that write it can write folded stacks or Chrome JSON", Match::kSure,
-     [](Head h) {
-       return (h.key("$schema") && h.has("speedscope")) || (h.key("shared") && h.has("\"frames\"")) ||
-              (h.key("profiles") && h.has("\"startValue\""));
-     }},
     {"OpenTelemetry spans in OTLP JSON", "the example plugin converts them: --plugin otlp_reader.py", Match::kSure,
      [](Head h) { return h.key("resourceSpans"); }},
     {"OpenTelemetry spans in Tempo's OTLP JSON",

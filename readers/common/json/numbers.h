@@ -1,6 +1,7 @@
 // Numbers, from their text. None passes through a double unless it is one.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -39,6 +40,15 @@ namespace traceconv::json {
     return (whole | fraction) < 0 ? -1 : whole * 1000 + fraction * static_cast<int64_t>(scale);
   }
   return -1;
+}
+
+// `value` times `scale`, rounded once. kInt64Min if that is no number, or too large.
+inline int64_t scaled_integer(double value, int64_t scale) {
+  const auto factor = static_cast<double>(scale);
+  if (!(std::fabs(value) * factor < 9e18)) return kInt64Min;
+  const auto whole = static_cast<int64_t>(value);
+  const double rest = (value - static_cast<double>(whole)) * factor;
+  return whole * scale + (rest == 0 ? 0 : std::llround(rest));
 }
 
 // kInt; kUint above that; kDouble for a fraction or an exponent; kNumber, which points to `text`, for what those

@@ -6,11 +6,30 @@
 
 namespace traceconv {
 
-V8Profile::V8Profile(TraceBuilder& trace, TrackId thread, int64_t start_ns, const LossKind& unknown_frame)
-    : trace_(trace), unknown_frame_(unknown_frame), nodes_(trace.budget), time_ns_(start_ns) {
-  const TypeId type = trace.catalog.intern(RecordType{
+Event v8_sample_row(Catalog& catalog, TrackId thread) {
+  const TypeId type = catalog.intern(RecordType{
       .name = "cpu", .source_name = "v8", .metric = {MetricKind::kDuration, "cpu", "nanoseconds"}, .is_main = true});
-  row_ = {.type = type, .track = thread, .kind = Kind::kSample, .flags = Event::kHasValue | Event::kDerived};
+  return {.type = type, .track = thread, .kind = Kind::kSample, .flags = Event::kHasValue};
+}
+
+FrameId v8_frame(Catalog& catalog, std::string_view function, std::string_view url, int64_t line_from_zero) {
+  if (function == "(root)") return FrameId::kNone;
+  const uint32_t number =
+      line_from_zero >= 0 && line_from_zero < INT32_MAX ? static_cast<uint32_t>(line_from_zero) + 1 : 0;
+  const Line line{.function = catalog.intern(function.empty() ? "(anonymous)" : function),
+                  .file = catalog.intern(url),
+                  .line = number,
+                  .start_line = number};
+  return catalog.intern_frame(MappingId::kNone, 0, false, catalog.intern_symbol({&line, 1}));
+}
+
+V8Profile::V8Profile(TraceBuilder& trace, TrackId thread, int64_t start_ns, const LossKind& unknown_frame)
+    : trace_(trace),
+      unknown_frame_(unknown_frame),
+      nodes_(trace.budget),
+      time_ns_(start_ns),
+      row_(v8_sample_row(trace.catalog, thread)) {
+  row_.flags |= Event::kDerived;
 }
 
 void V8Profile::add_node(const Value& node) {
@@ -25,16 +44,9 @@ void V8Profile::add_node(const Value& node) {
 }
 
 FrameId V8Profile::frame_of(const Value& call) {
-  const std::string_view name = json::string_of(json::member(call, "functionName"));
-  if (name == "(root)") return FrameId::kNone;
-  Catalog& catalog = trace_.catalog;
-  const int64_t from_zero = json::integer_of(json::member(call, "lineNumber")).value_or(-1);
-  const uint32_t number = from_zero >= 0 && from_zero < INT32_MAX ? static_cast<uint32_t>(from_zero) + 1 : 0;
-  const Line line{.function = catalog.intern(name.empty() ? "(anonymous)" : name),
-                  .file = catalog.intern(json::string_of(json::member(call, "url"))),
-                  .line = number,
-                  .start_line = number};
-  return catalog.intern_frame(MappingId::kNone, 0, false, catalog.intern_symbol({&line, 1}));
+  return v8_frame(trace_.catalog, json::string_of(json::member(call, "functionName")),
+                  json::string_of(json::member(call, "url")),
+                  json::integer_of(json::member(call, "lineNumber")).value_or(-1));
 }
 
 // A delta may be negative. Time that an earlier sample has covered is not counted again.

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "converter/ir/reader.h"
@@ -10,6 +11,12 @@
 #include "readers/common/stacks/frame_tree.h"
 
 namespace traceconv {
+
+// A sample of CPU time, without its time and weight.
+Event v8_sample_row(Catalog& catalog, TrackId thread);
+
+// Of a `callFrame`; kNone for the root. Safe on any thread.
+FrameId v8_frame(Catalog& catalog, std::string_view function, std::string_view url, int64_t line_from_zero);
 
 // A sample weighs the time until the next; the last weighs as much as the one before.
 class V8Profile {

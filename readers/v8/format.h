@@ -1,0 +1,9 @@
+#pragma once
+
+#include "converter/ir/reader.h"
+
+namespace traceconv::v8 {
+
+ReaderFormat reader_format();
+
+}  // namespace traceconv::v8
