@@ -39,6 +39,7 @@ JFR_PRINT = Peer("jfr print", "jfr print --events jdk.ExecutionSample {input}")
 DOTNET_TRACE = Peer("dotnet-trace convert", "dotnet-trace convert {input} --format Chromium -o trace")
 SCRIPT_LOADER = Path(__file__).resolve().parent.parent / "tools/perf-script-load/run"
 TRACE_EVENT = Peer("TraceEvent", shlex.quote(str(SCRIPT_LOADER)) + " {input}")
+JSON_PARSE = Peer("JSON.parse", """node -e 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))' {input}""")
 FROM_PERF = Peer("traceconv on perf.data", "{traceconv} {input} -o out.nettrace")
 TENTH = ("--start", "38s", "--end", "46.4s")  # Of the 84 s of system.perfetto-trace.
 REENCODE = Peer("traceconv --reencode", "{traceconv} {input} -o out.pftrace --reencode " + " ".join(TENTH))
@@ -121,6 +122,8 @@ CASES = (
     Case("nettrace-json", "server.nettrace", "json", beside(DOTNET_TRACE, target=20, minimum=10), threads=True,
          max_output_share=3),
     Case("jfr", "builds.jfr", "pprof", beside(JFR_PRINT, target=15), threads=True),
+    Case("v8", "compiler.cpuprofile", "pprof", beside(JSON_PARSE, target=1.5), threads=True),
+    Case("speedscope", "python.speedscope", "pprof", beside(JSON_PARSE, target=1.5), threads=True),
     Case("small", "small.perf", "nettrace", beside(PERF_SCRIPT, target=4), must_gain=True),
     Case("batch", "batch", "nettrace", beside(PARALLEL, target=10), peak_limit_bytes=None),
 

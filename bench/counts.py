@@ -92,8 +92,16 @@ def nettrace_events(path: Path) -> Count:
     return Count(sum(n for name, n in summary["by_event"].items() if not bookkeeping.search(name)), summary["events"])
 
 
+def listed_samples(path: Path) -> Count:
+    """Of a V8 profile, or of all profiles in a speedscope file."""
+    file = json.loads(path.read_bytes())
+    samples = sum(len(profile["samples"]) for profile in file.get("profiles", [file]))
+    return Count(samples, samples)
+
+
 COUNTERS: dict[str, Callable[[Path], Count]] = {
     "": batch_samples,
+    ".cpuprofile": listed_samples,
     ".ctf": ctf_events,
     ".dat": ftrace_events,
     ".jfr": jfr_events,
@@ -102,6 +110,7 @@ COUNTERS: dict[str, Callable[[Path], Count]] = {
     ".perf": perf_samples,
     ".perfetto-trace": lambda path: Count(events_in(path), events_in(path)),
     ".pftrace": track_events,
+    ".speedscope": listed_samples,
     ".txt": printed_samples,
 }
 

@@ -9,16 +9,18 @@ from enum import Flag, auto
 import pytest
 
 import jfr_tool
+import js_figures
 import source_figures as tool
 from harness import PERF_SYMBOLS, TESTDATA, corpus_files, expected, run
 from record_bounds import events_in_field_2, json_events, lines, perf_records, protobuf_fields
-from thinning import first_bytes, thin_ctf, thin_ftrace, thin_json, thin_perf
+from thinning import first_bytes, thin_ctf, thin_ftrace, thin_json, thin_perf, thin_speedscope
 
 EXTENSIONS = {
     "chrome-json": ".json",
     "perfetto": ".pftrace",
     "firefox": ".firefox.json",
     "nettrace": ".nettrace",
+    "speedscope": ".speedscope.json",
     "pprof": ".pprof",
     "folded": ".folded",
     "flamegraph": ".html",
@@ -76,6 +78,7 @@ class Reader:
     samples: Sequence[Sample]
     options: Sequence = ()  # What its files need on the command line.
     corpus: Sequence[str] | None = ()  # Globs, or none for the files in expected.json. None if it has no corpus.
+    corpus_folder: str | None = None  # If it shares one with other readers. The globs then tell their files apart.
     has_truth: Callable = lambda path: True  # Of a corpus file.
     seeds: Sequence[str] = ()  # Globs in testdata for the fuzzer, or none for the samples.
     thin: Callable = first_bytes  # From thinning.py.
@@ -215,6 +218,24 @@ READERS = {
         seeds=["firefox/made-*", "firefox/rec-samply*"],
         thin=bytes,
     ),
+    "v8": Reader(
+        js_figures.v8,
+        [Sample("v8/rec-node-20.cpuprofile"), Sample("v8/rec-node-26.heapprofile", ~THREADS, full=True)],
+        corpus=["*.cpuprofile", "*.heapprofile"],
+        corpus_folder="js-profiles",
+        thin=bytes,
+    ),
+    "speedscope": Reader(
+        js_figures.speedscope,
+        [
+            Sample("speedscope/rec-rbspy.speedscope.json", MATRIX | AGREEMENT | DETERMINISM | CUTS),
+            Sample("speedscope/rec-py-spy.speedscope.json.gz", MATRIX | AGREEMENT | THREADS, full=True),
+            Sample("speedscope/rec-dotnet-trace.speedscope.json.gz", full=True),
+        ],
+        corpus=["*.speedscope.json"],
+        corpus_folder="js-profiles",
+        thin=thin_speedscope,
+    ),
     "folded": Reader(
         tool.folded,
         [
@@ -263,7 +284,7 @@ def corpus_of_every_reader(keep=lambda reader, path: True):
         for name, reader in READERS.items()
         if reader.corpus is not None
         for case in corpus_cases(
-            name,
+            reader.corpus_folder or name,
             *reader.corpus,
             keep=lambda path, reader=reader: not path.name.startswith("legacy") and keep(reader, path),
         )
@@ -272,6 +293,9 @@ def corpus_of_every_reader(keep=lambda reader, path: True):
 
 def reader_of(path):
     """Of a file in testdata or in the corpus."""
+    for reader in READERS.values():
+        if path.parent.name == reader.corpus_folder and any(map(path.match, reader.corpus)):
+            return reader
     return next(READERS[folder.name] for folder in path.parents if folder.name in READERS)
 
 

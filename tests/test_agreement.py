@@ -59,6 +59,7 @@ class Case(NamedTuple):
     path: Path
     truth: tool.Truth
     outputs: dict
+    events: list  # Those that folded stacks show.
 
 
 @pytest.fixture(scope="module", params=SOURCES)
@@ -73,8 +74,8 @@ def case(request, tmp_path_factory):
     if not isinstance(source, Path):
         source = source.path if isinstance(source, Stored) else source.path(folder)
     writers = [name for name in EXTENSIONS if name != "ir"]
-    outputs, _ = write_all(source, folder, *options, writers=writers, code=(0, 3))
-    yield Case(path, truth, outputs)
+    outputs, report = write_all(source, folder, *options, writers=writers, code=(0, 3))
+    yield Case(path, truth, outputs, report["outputs"][writers.index("folded")]["event"].split(" + "))
     for output in outputs.values():
         output.unlink()
 
@@ -159,6 +160,19 @@ def test_speedscope_on_pprof(case):
 def test_speedscope_on_folded(case):
     skip_if_negative(case)
     assert_profile_agrees(case, oracles.speedscope(case.outputs["folded"])[0]["self"])
+
+
+def test_speedscope_on_its_own_format(case):
+    """It has a profile for each thread and event."""
+    skip_if_negative(case)
+    truth, (_, unit) = case.truth, tool.pprof_column(case.outputs["pprof"])
+    title = re.compile(rf"(^|: )({'|'.join(map(re.escape, case.events))})( \(overlapping, \d+\)| in \w+)?$")
+    shown = Counter()
+    for profile in oracles.speedscope(case.outputs["speedscope"])[0]["each"]:
+        if title.search(profile["name"]):
+            assert profile["units"] == [unit if unit in (*UNIT_NS, "bytes") else "none"]
+            shown.update(profile["self"])
+    assert_agree(truth, shown, weights_of(case))
 
 
 def test_flame_graph(case):

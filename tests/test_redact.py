@@ -1,6 +1,7 @@
 """Secrets are planted in an input of every reader, and looked for in the bytes of every writer's output."""
 
 import gzip
+import json
 import re
 import struct
 import zlib
@@ -131,6 +132,21 @@ def of_folded(folder):
     return [folder / "in.folded"]
 
 
+def of_v8(folder):
+    frame = {"functionName": "load /home/zq1/a.js", "url": "https://zq2/zq3/app.js?key=zq4"}
+    profile = {"nodes": [{"id": 1, "callFrame": frame}], "samples": [1, 1], "timeDeltas": [5, 5], "$vscode": "zq5"}
+    (folder / "in.cpuprofile").write_text(json.dumps(profile))
+    return [folder / "in.cpuprofile"]
+
+
+def of_speedscope(folder):
+    frames = [{"name": "run", "file": "/home/zq1/a.py"}, {"name": "import /srv/zq2/b.py"}]
+    profile = {"name": "/opt/zq3/python a.py zq4", "unit": "seconds", "samples": [[0, 1]], "weights": [1]}
+    file = {"name": "/home/zq5/out.json", "exporter": "zq6", "shared": {"frames": frames}, "profiles": [profile]}
+    (folder / "in.json").write_text(json.dumps(file))
+    return [folder / "in.json"]
+
+
 def of_ftrace(folder):
     lines = [
         "sched_process_exec: filename=/home/zq1/job pid=7 old_pid=7",
@@ -217,6 +233,8 @@ PLANTERS = {
     "pprof": [of_pprof],
     "firefox": [of_firefox],
     "folded": [of_folded],
+    "v8": [of_v8],
+    "speedscope": [of_speedscope],
     "ctf": [of_ctf],
     "jfr": [of_jfr],
     "ir": [of_ir],

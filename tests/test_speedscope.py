@@ -153,7 +153,9 @@ def test_what_is_asked_for_has_the_totals_of_folded_stacks(options, tmp_path):
 
 
 def test_the_viewer_opens_what_it_would_refuse(tmp_path):
-    (source := tmp_path / "in.folded").write_text("root;" + "f;" * 10_000 + "leaf 5\nroot;gone -2\nroot;a 4\nroot;a -1\n")
+    (source := tmp_path / "in.folded").write_text(
+        "root;" + "f;" * 10_000 + "leaf 5\nroot;gone -2\nroot;a 4\nroot;a -1\n"
+    )
     shown, result = written(source, tmp_path)
     assert {name: time for name, time in shown["samples"]["self"].items() if time} == {"leaf": 5, "a": 3}
     assert shown["samples"]["inclusive"]["root"] == 8

@@ -16,7 +16,7 @@ CHROMIUM = TESTDATA / "perfetto/rec-chromium-156.pftrace.gz"
 TIMELINES = ("chrome-json", "perfetto", "nettrace", "ir")
 # A profile has no counters or flows, and folded stacks and flame graphs show one event.
 PROFILES = {"pprof": {"not_carried"}, "folded": {"not_carried", "other_event"}}
-PROFILES["flamegraph"] = PROFILES["table"] = PROFILES["folded"]
+PROFILES["speedscope"] = PROFILES["flamegraph"] = PROFILES["table"] = PROFILES["folded"]
 
 CPU_ALONE = "fp pipe zstd pipe-zstd threads big-endian buildid-mmap-clock flat-period node jitdump".split()
 HEALTHY = [
@@ -25,6 +25,8 @@ HEALTHY = [
     TESTDATA / "chrome-json/rec-chromium-156.json.gz",
     TESTDATA / "chrome-json/rec-node-20.json",
     TESTDATA / "firefox/rec-samply.json.gz",
+    *sorted(TESTDATA.glob("v8/rec-*")),
+    *sorted(TESTDATA.glob("speedscope/rec-*")),
 ]
 PUBLIC = [
     *corpus_cases("nettrace", "bench-*.nettrace", "managed-samples.nettrace", "net5-arrays.nettrace", "tizen-*"),

@@ -61,6 +61,16 @@ def thin_json(data):
     return json.dumps({"traceEvents": list(kept)}, separators=(",", ":")).encode()[:SMALL]
 
 
+def thin_speedscope(data):
+    file = json.loads(data)
+    file["shared"]["frames"] = file["shared"]["frames"][:40]
+    file["profiles"] = [
+        {key: value[:30] if isinstance(value, list) else value for key, value in profile.items()}
+        for profile in file["profiles"][:3]
+    ]
+    return json.dumps(file, separators=(",", ":")).encode()
+
+
 def thin_ftrace(data):
     if data.startswith(b"\x17\x08\x44tracing"):
         return data

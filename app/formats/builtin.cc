@@ -24,6 +24,7 @@
 #include "writers/nettrace/format.h"
 #include "writers/perfetto/format.h"
 #include "writers/pprof/format.h"
+#include "writers/speedscope/format.h"
 #include "writers/table/format.h"
 
 namespace traceconv {
@@ -49,6 +50,7 @@ FormatList builtin_formats() {
   formats.writers.push_back(chrome_json_writer::writer_format());
   formats.writers.push_back(perfetto_writer::writer_format());
   formats.writers.push_back(firefox_writer::writer_format());
+  formats.writers.push_back(speedscope_writer::writer_format());
   formats.writers.push_back(pprof_writer::writer_format());
   formats.writers.push_back(folded_writer::writer_format());
   formats.writers.push_back(flamegraph_writer::writer_format());

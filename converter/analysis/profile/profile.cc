@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "converter/analysis/names.h"
+#include "converter/analysis/profile/type_series.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/attribute_edits.h"
 #include "converter/ir/conventions.h"
 #include "converter/ir/dotnet_events.h"
-#include "converter/ir/java_events.h"
 
 namespace traceconv {
 namespace {
@@ -15,11 +15,6 @@ namespace {
 // Every sample of a pprof file has a value for every series, so further kinds of event share one.
 constexpr size_t kMaxSeries = 200;
 constexpr std::string_view kOtherRecords = "other_events";
-
-Series::Role role_of(const RecordType& type, bool is_sample) {
-  if (!is_sample) return Series::Role::kRecords;
-  return type.is_off_cpu ? Series::Role::kWaitSamples : Series::Role::kSamples;
-}
 
 void append_labels(std::string_view attributes, bool only_base, Buffer& to) {
   copy_attributes_if(attributes, to, [only_base](const Attribute& attribute) {
@@ -211,14 +206,7 @@ uint32_t Profile::series_of(TypeId type, bool is_sample) {
   if (!index) [[unlikely]] {
     const RecordType& entry = workspace_.catalog[type];
     if (is_sample && is_thread_sample(entry)) return *(index = add_thread_series(type));
-    index = add_series({.role = role_of(entry, is_sample),
-                        .name = is_part_of_java_total(entry) ? entry.name : entry.counted_name(),
-                        .metric = entry.metric,
-                        .is_main = entry.is_main,
-                        .is_aggregate = is_sample && entry.is_aggregate,
-                        .is_thread_samples = is_thread_sample(entry),
-                        .only_names_code = !is_sample && only_names_code(entry),
-                        .has_weight = is_sample && entry.is_aggregate});
+    index = add_series(series_of_type(entry, is_sample));
   }
   return *index;
 }
@@ -226,17 +214,13 @@ uint32_t Profile::series_of(TypeId type, bool is_sample) {
 // All thread samples are one series, unless the only one that can be shown is to be of waiting.
 uint32_t Profile::add_thread_series(TypeId type) {
   const RecordType& entry = workspace_.catalog[type];
-  const Series part{.role = role_of(entry, true),
+  const Series part{.role = entry.is_off_cpu ? Series::Role::kWaitSamples : Series::Role::kSamples,
                     .name = entry.is_off_cpu ? entry.name : std::string(kManagedSamples),
                     .metric = entry.metric,
                     .is_thread_samples = true,
                     .has_weight = true};
   if (!keeps_details_ && weight_choice(workspace_.options) == WeightChoice::kOffCpu) return add_series(part);
-  const uint32_t all = add_series({.role = Series::Role::kSamples,
-                                   .name = entry.source_name,
-                                   .metric = {MetricKind::kDuration, "thread_time", "nanoseconds"},
-                                   .is_main = true,
-                                   .is_thread_samples = true});
+  const uint32_t all = add_series(series_of_type(entry, /*is_sample=*/true));
   if (keeps_details_) part_series_[type] = add_series(part);
   return all;
 }
