@@ -121,7 +121,7 @@ def test_each_thread_is_a_profile_and_slices_that_overlap_get_another(tmp_path):
     assert {name: profile["self"] for name, profile in shown.items()} == {
         "server / main 1: slices": {"a": 7000, "b": 3000},
         "server / main 1: slices (overlapping, 1)": {"late": 6000},
-        "server / thread 2: slices": {"open": 13000, "a": 0},
+        "server / thread 2: slices": {"open": 13000},
     }
     assert result.losses["speedscope.other_event"] == 1
 
@@ -131,7 +131,8 @@ def test_samples_keep_their_order_and_come_back_the_same(tmp_path):
     source.write_bytes(file_of(sampled("nanoseconds", [[0, 1], [0, 2], [0, 1]], [5, 6, 7])))
     convert(source, output := tmp_path / "out.speedscope.json", "--strict")
     file = json.loads(output.read_text())
-    assert (file["shared"], file["profiles"][0]["samples"]) == (FRAMES, [[0, 1], [0, 2], [0, 1]])
+    stacks = [[file["shared"]["frames"][index]["name"] for index in stack] for stack in file["profiles"][0]["samples"]]
+    assert stacks == [["main", "work"], ["main", "rest"], ["main", "work"]]
     assert folded(output)[0] == folded(source)[0]
 
 
@@ -143,9 +144,17 @@ def test_events_stay_apart_when_the_file_is_read_again(tmp_path):
     assert folded(tmp_path / "out.speedscope.json")[0] == original
 
 
-@pytest.mark.parametrize("options", [("--event", "off-cpu"), ("--weight", "count"), ("--event", "sched_switch")])
-def test_what_is_asked_for_has_the_totals_of_folded_stacks(options, tmp_path):
-    source = TESTDATA / "perf/tracepoints.data"
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("perf/switch-events.data", ("--event", "off-cpu")),
+        ("perf/tracepoints.data", ("--event", "sched_switch")),
+        ("chrome-json/rec-tsc.json", ("--weight", "count")),
+        ("chrome-json/rec-node-20.json", ("--event", "async_slices")),
+    ],
+)
+def test_what_is_asked_for_has_the_totals_of_folded_stacks(name, options, tmp_path):
+    source = TESTDATA / name
     shown, result = written(source, tmp_path, *PERF_SYMBOLS, *options)
     event = result.report["outputs"][0]["event"]
     total = sum(profile["total"] for name, profile in shown.items() if name.endswith(event))

@@ -70,7 +70,7 @@ def test_speedscope_shows_the_same_of_the_original_and_of_our_file(tmp_path):
     convert(RECORDED, tmp_path / "out.speedscope.json", "--strict")
     theirs, ours = speedscope(RECORDED, tmp_path / "out.speedscope.json")
     for name in ("fib", "(garbage collector)", "größe"):
-        assert ours["inclusive"][name] / 1000 == pytest.approx(theirs["inclusive"][name], abs=5000)
+        assert ours["self"][name] / 1000 == pytest.approx(theirs["self"][name], abs=5000)
 
 
 def test_a_sample_weighs_the_time_until_the_next_and_idle_time_is_left_out():
@@ -146,6 +146,6 @@ def test_damage_is_placed():
 def test_a_chrome_trace_is_not_taken_for_a_profile():
     event = {"ph": "i", "name": "a", "ts": 1, "args": PROFILE}
     for trace in ([event], event, PROFILE | {"traceEvents": [event]}):
-        assert info("-", stdin=json.dumps(trace).encode())["format"] == "chrome-json"
+        assert info("-", stdin=json.dumps(trace).encode())["inputs"][0]["format"] == "chrome-json"
     assert "--from chrome-json" in folded({"samples": [1] * 50_000, "traceEvents": [event]}, code=1)[1]
     assert folded(PROFILE | {"nodes": [*NODES, node(5, "ph")]})[0] == STACKS

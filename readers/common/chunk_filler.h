@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -27,6 +28,21 @@ class ChunkFiller {
   // Gives the row that is added next a key.
   void share_next(uint32_t key) { shared_[key % shared_.size()] = {key, static_cast<uint32_t>(chunk_->events.size())}; }
   void add(const Event& row, const EventData& data = {}) { chunk_->add(row, data); }
+
+  // For a row that has only a stack, which lies in a chunk that was given to borrow() in this call of `fill`.
+  [[gnu::always_inline]] void add_borrowing(const Event& row, std::span<const FrameId> stack) {
+    Event& event = chunk_->events.emplace_back();
+    event.time_ns = row.time_ns;
+    event.value = row.value;
+    event.type = row.type;
+    event.track = row.track;
+    event.kind = row.kind;
+    event.flags = row.flags;
+    event.depth = static_cast<uint16_t>(stack.size());
+    event.data_size = static_cast<uint32_t>(stack.size_bytes());
+    event.data = bytes_of(stack).data();
+  }
+  void borrow(ChunkPtr lender) { chunk_->borrow(std::move(lender)); }
 
   // Calls `fill(filler)`, on any thread, until it returns false. With `is_in_order`, no later row of the input is
   // earlier than one of these.

@@ -1,7 +1,5 @@
 #include "readers/v8/call_tree.h"
 
-#include <bit>
-
 #include "converter/ir/limits.h"
 
 namespace traceconv::v8 {
@@ -41,7 +39,7 @@ bool CallTree::stack_of(Node leaf, std::vector<FrameId>& stack) const {
     const FrameId own = entries_[at].frame;
     if (own == kUndefined || at == mark || ++steps > 2 * kMaxStackDepth) return false;
     if (own != FrameId::kNone) stack.push_back(own);
-    if (std::has_single_bit(steps)) mark = at;
+    if ((steps & (steps - 1)) == 0) mark = at;
   }
   return leaf != kNoNode;
 }

@@ -65,7 +65,7 @@ class ProfileReader {
       json::read_members(text_, [this](const std::string& inner) { read_member(inner); });
     } else {
       text_.skip_value();
-      if (key != "endTime" && key != "samples") trace_.losses.add_named(kUnusedKey, key);
+      if (key != "endTime") trace_.losses.add_named(kUnusedKey, key);
     }
   }
 

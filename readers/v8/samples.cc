@@ -1,6 +1,10 @@
 #include "readers/v8/samples.h"
 
+#include <tsl/robin_map.h>
+
 #include <algorithm>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "converter/ir/conventions.h"
@@ -33,13 +37,12 @@ class SampleRows {
     trace_.add(row, {.stack = stack_});
   }
 
-  [[gnu::always_inline]] void add(const Event& row, CallTree::Node leaf, ChunkFiller& to) {
-    if (to.repeat(row, leaf)) return;
-    const bool is_whole = tree_.stack_of(leaf, stack_);
-    broken_ += is_whole ? 0 : 1;
-    if (is_whole && stack_.size() <= kMaxStackDepth) to.share_next(leaf);  // Other rows are counted one by one.
-    to.add(row, {.stack = stack_});
+  [[gnu::always_inline]] void add(const Event& row, int64_t id, ChunkFiller& to) {
+    const auto known = known_.find(id);
+    known != known_.end() ? to.add_borrowing(row, known->second) : add_new(row, id, to);
   }
+  // What those rows borrow their stacks from.
+  ChunkPtr lender() const { return lender_; }
 
   void finish() const {
     trace_.count("idle", idle_);
@@ -48,21 +51,40 @@ class SampleRows {
   }
 
  private:
+  static constexpr size_t kLentFrames = size_t{4} << 20;
+  static constexpr size_t kLentStacks = size_t{1} << 17;
+
+  // The first stacks are stored once, for all their rows. Those that lose frames are not, so that each row counts.
+  void add_new(const Event& row, int64_t id, ChunkFiller& to) {
+    const CallTree::Node leaf = tree_.find(id);
+    if (is_idle(leaf)) return;
+    const bool is_whole = tree_.stack_of(leaf, stack_);
+    broken_ += is_whole ? 0 : 1;
+    if (!is_whole || stack_.size() > std::min(kMaxStackDepth, room_.size()) || known_.size() == kLentStacks)
+      return to.add(row, {.stack = stack_});
+    std::ranges::copy(stack_, room_.begin());
+    to.add_borrowing(row, known_[id] = room_.first(stack_.size()));
+    room_ = room_.subspan(stack_.size());
+  }
+
   TraceBuilder& trace_;
   const CallTree& tree_;
   FrameId idle_frame_;
   FrameId old_idle_frame_;  // Early versions count lines from 1, and give 0 for none.
   std::vector<FrameId> stack_;
+  std::shared_ptr<Chunk> lender_ = std::make_shared<Chunk>();
+  std::span<FrameId> room_{reinterpret_cast<FrameId*>(lender_->allocate(kLentFrames * sizeof(FrameId))), kLentFrames};
+  tsl::robin_map<int64_t, std::span<const FrameId>, NumberHash> known_;  // By the node's id.
   uint64_t idle_ = 0;
   uint64_t broken_ = 0;
 };
 
-class TimedSamples {
+// A worker changes its members while the ordered thread uses the memory beside them.
+class alignas(64) TimedSamples {
  public:
   TimedSamples(TraceBuilder& trace, const CallTree& tree, const json::NumberColumns& columns,
                const SampleColumns& samples)
       : trace_(trace),
-        tree_(tree),
         rows_(trace, tree),
         leaves_(columns, samples.leaves),
         times_(columns, samples.times),
@@ -95,11 +117,12 @@ class TimedSamples {
   }
 
   bool fill(ChunkFiller& to) {
+    to.borrow(rows_.lender());
     for (; left_ != 0; --left_) {
       if (to.full()) return true;
       const int64_t before_ns = clock_ns_;
       const int64_t time_ns = next_time_ns();
-      const CallTree::Node leaf = tree_.find(leaves_.integer());
+      const int64_t leaf = leaves_.integer();
       if (time_ns == kInt64Min) {
         ++without_time_;
         continue;
@@ -124,12 +147,11 @@ class TimedSamples {
   [[gnu::always_inline]] void end_row(ChunkFiller& to, int64_t end_ns) {
     end_ns = std::max(end_ns, row_.time_ns);
     row_.value = static_cast<uint64_t>(saturating_sub(end_ns, row_.time_ns));
-    if (!rows_.is_idle(leaf_)) rows_.add(row_, leaf_, to);
+    rows_.add(row_, leaf_, to);
     row_.time_ns = end_ns;
   }
 
   TraceBuilder& trace_;
-  const CallTree& tree_;
   SampleRows rows_;
   json::ColumnCursor leaves_;
   json::ColumnCursor times_;
@@ -138,8 +160,8 @@ class TimedSamples {
   int64_t clock_ns_;
 
   bool has_row_ = false;
-  Event row_;                                // The sample that waits for its weight,
-  CallTree::Node leaf_ = CallTree::kNoNode;  // and its node.
+  Event row_;         // The sample that waits for its weight,
+  int64_t leaf_ = 0;  // and its node.
   uint64_t without_time_;
   uint64_t early_ = 0;
 };
