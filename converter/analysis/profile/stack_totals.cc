@@ -11,6 +11,13 @@ constexpr size_t kTotalsTableBytes = size_t{1} << 20;
 constexpr size_t kRowBlockBytes = size_t{256} << 10;
 constexpr uint32_t kNoCell = UINT32_MAX;
 
+// Where rows share one copy of a stack, its address saves hashing it. A hint is checked, so it may be stale.
+struct StackHint {
+  const FrameId* frames = nullptr;
+  uint32_t key = 0;
+};
+thread_local std::array<StackHint, 2048> stack_hints;
+
 }  // namespace
 
 StackTotals::StackTotals(const Workspace& workspace)
@@ -18,15 +25,23 @@ StackTotals::StackTotals(const Workspace& workspace)
 
 void StackTotals::add(uint32_t context, std::span<const Code> leaves, std::span<const FrameId> frames,
                       const Totals& totals) {
-  key_.clear();
-  key_.put(context);
-  key_.append(bytes_of(leaves));
-  key_.append(bytes_of(frames));
-  const StringIndex::Entry key = filling_.keys.add(key_.view());
-  if (key.is_new) filling_.first_cell.push_back(kNoCell);
+  StackHint& hint = stack_hints[NumberHash()(reinterpret_cast<uintptr_t>(frames.data())) % stack_hints.size()];
+  const auto hint_is_right = [&] {
+    const std::string_view key = filling_.keys[hint.key];
+    return load<uint32_t>(key.data()) == context && key.substr(sizeof(context)) == bytes_of(frames);
+  };
+  if (hint.frames != frames.data() || !leaves.empty() || hint.key >= filling_.keys.size() || !hint_is_right()) {
+    key_.clear();
+    key_.put(context);
+    key_.append(bytes_of(leaves));
+    key_.append(bytes_of(frames));
+    const StringIndex::Entry key = filling_.keys.add(key_.view());
+    if (key.is_new) filling_.first_cell.push_back(kNoCell);
+    hint = {frames.data(), key.index};
+  }
 
   std::vector<Cell>& cells = filling_.cells;
-  uint32_t& first = filling_.first_cell[key.index];
+  uint32_t& first = filling_.first_cell[hint.key];
   for (uint32_t cell = first; cell != kNoCell; cell = cells[cell].next) {
     if (cells[cell].totals.series == totals.series) return cells[cell].totals.add(totals);
   }
