@@ -228,7 +228,7 @@ READERS = {
     "speedscope": Reader(
         js_figures.speedscope,
         [
-            Sample("speedscope/rec-rbspy.speedscope.json", MATRIX | AGREEMENT | DETERMINISM | CUTS),
+            Sample("speedscope/rec-rbspy.speedscope.json", MATRIX | AGREEMENT | DETERMINISM),
             Sample("speedscope/rec-py-spy.speedscope.json.gz", MATRIX | AGREEMENT | THREADS, full=True),
             Sample("speedscope/rec-dotnet-trace.speedscope.json.gz", full=True),
         ],

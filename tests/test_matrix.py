@@ -97,9 +97,9 @@ def test_protoc(trace):
     assert trace.text.endswith("end {\n}\n")
     stored = info(trace.outputs["ir"])
     assert trace.count(where=lambda row: not row.is_derived) == stored["events"]
-    # These name a thread, or give another event its stack.
+    # These name a thread, give another event its stack, or are the gaps between V8's samples.
     without_rows = Counter(trace.report["by_type"]) - Counter(stored["by_type"])
-    assert all(re.fullmatch(r"M|track_event|(ftrace:)?(kernel|user)_stack", name) for name in without_rows), (
+    assert all(re.fullmatch(r"M|idle|track_event|(ftrace:)?(kernel|user)_stack", name) for name in without_rows), (
         without_rows
     )
 
@@ -214,7 +214,8 @@ def test_pprof(trace):
     assert totals["async_slices/count"] == trace.count("ASYNC_BEGIN") - headers
     assert trace.losses["pprof.not_carried"] == trace.count("COUNTER FLOW_START FLOW_STEP FLOW_END")
     if trace.is_profile:
-        assert sum(profile.totals) == sum(map(int, re.findall(r"^  value: (-?\d+)$", trace.text, re.M)))
+        counted = trace.count("SAMPLE", lambda row: not is_total(row))  # These have a column of counts too.
+        assert sum(profile.totals) - counted == sum(map(int, re.findall(r"^  value: (-?\d+)$", trace.text, re.M)))
     else:
         samples = sum(n for name, n in totals.items() if name.endswith("samples/count"))
         if totals["thread_time/nanoseconds"]:  # .NET's thread samples are also counted by their kind.

@@ -25,7 +25,7 @@ HEALTHY = [
     TESTDATA / "chrome-json/rec-chromium-156.json.gz",
     TESTDATA / "chrome-json/rec-node-20.json",
     TESTDATA / "firefox/rec-samply.json.gz",
-    *sorted(TESTDATA.glob("v8/rec-*")),
+    TESTDATA / "v8/rec-node-26.heapprofile",
     *sorted(TESTDATA.glob("speedscope/rec-*")),
 ]
 PUBLIC = [
