@@ -121,6 +121,7 @@ CASES = (
     Case("ctf", "kernel.ctf", "nettrace", beside(BABELTRACE, target=2), threads=True),
     Case("nettrace-json", "server.nettrace", "json", beside(DOTNET_TRACE, target=20, minimum=10), threads=True,
          max_output_share=3),
+    Case("otlp", "spans.otlp", "pprof", beside(PROTOC, target=8), threads=True),
     Case("jfr", "builds.jfr", "pprof", beside(JFR_PRINT, target=15), threads=True),
     Case("v8", "compiler.cpuprofile", "pprof", beside(JSON_PARSE, target=1.5), threads=True),
     Case("speedscope", "python.speedscope", "pprof", beside(JSON_PARSE, target=1.5), threads=True),

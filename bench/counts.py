@@ -68,6 +68,12 @@ def track_events(path: Path) -> Count:
     return Count(matching_lines("^  11[ :]", *decode), matching_lines("^1[ :]", *decode))
 
 
+def otlp_events(path: Path) -> Count:
+    """A span, three levels down, has its start in field 7 and each event in field 11."""
+    events = matching_lines(r"^ {6}(7: 0x|11 \{)", "bash", "-c", 'protoc --decode_raw <"$0"', path)
+    return Count(events, events)
+
+
 def ftrace_events(path: Path) -> Count:
     events = matching_lines(r"\] +[0-9]+\.[0-9]+: ", "trace-cmd", "report", "-R", "-i", path)
     return Count(events, events)
@@ -107,6 +113,7 @@ COUNTERS: dict[str, Callable[[Path], Count]] = {
     ".jfr": jfr_events,
     ".json": json_events,
     ".nettrace": nettrace_events,
+    ".otlp": otlp_events,
     ".perf": perf_samples,
     ".perfetto-trace": lambda path: Count(events_in(path), events_in(path)),
     ".pftrace": track_events,

@@ -12,6 +12,7 @@ import jfr_tool
 import js_figures
 import source_figures as tool
 from harness import PERF_SYMBOLS, TESTDATA, corpus_files, expected, run
+from otlp_files import span_bounds
 from record_bounds import events_in_field_2, json_events, lines, perf_records, protobuf_fields
 from thinning import first_bytes, thin_ctf, thin_ftrace, thin_json, thin_perf, thin_speedscope
 
@@ -163,6 +164,17 @@ READERS = {
         [Sample("ctf/rec-lttng-ust.tar.gz", ~CUTS), Sample("ctf/rec-barectf.tar", MATRIX | CUTS)],
         has_truth=lambda path: path.name == "rec-lttng-ust",
         thin=thin_ctf,
+    ),
+    "otlp": Reader(
+        tool.otlp,
+        [
+            Sample("otlp/rec-node.pb", records=span_bounds, has_end_mark=False),
+            Sample("otlp/rec-dotnet.framed.pb", AGREEMENT | CUTS, has_end_mark=False, full=True),
+            Sample("otlp/spans.jsonl", CUTS, has_end_mark=False),
+            Sample("otlp/rec-jfrconv-4.5.profiles.pb.gz", MATRIX | AGREEMENT | DETERMINISM, full=True),
+        ],
+        has_truth=lambda path: "profiles" not in path.name or expected(path).get("layout") == "1.10",
+        seeds=["otlp/rec-*", "otlp/spans.jsonl"],
     ),
     "pw-kernel": Reader(
         tool.pw_kernel,

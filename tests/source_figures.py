@@ -14,6 +14,7 @@ from pathlib import PurePosixPath
 
 import babeltrace
 import oracles
+import otlp_files
 import perf_script_text
 from harness import PERF_SYMBOLS, expected, parse_folded, run_program
 from made_firmware import expected_spans, script_of
@@ -27,7 +28,7 @@ UNIT_NS = {"nanoseconds": 1, "microseconds": 10**3, "milliseconds": 10**6, "seco
 class Truth:
     """The main event, by the function that it ends in, and the slices of threads."""
 
-    kind: str  # "samples", "profile", "slices" or "records"
+    kind: str  # "samples", "profile", "slices", "spans" or "records"
     weights: dict | None  # None where the tool only counts.
     counts: dict | None = None
     event: str = ""
@@ -232,6 +233,24 @@ def firefox(path):
     counts = weights if weights.total() == count else {OTHERS: count}
     weights = Counter({name: n * round(shown["interval"] * 1e6) for name, n in weights.items()})
     return Truth("samples", weights, counts, "wall", 1, weights.total() / 1e6)
+
+
+def otlp(path):
+    """test_otlp.py holds what otlp_files.py reads to the figures of OpenTelemetry's own classes."""
+    if "profiles" in path.name:
+        return otlp_samples(path)
+    spans, times = otlp_files.spans_in(path), Counter()
+    for stack, value in otlp_files.self_times(spans).items():
+        times[stack[-1]] += value
+    slices = [(span.id, span.start, span.end - span.start, span.name) for span in spans]
+    return Truth("spans", times, unit_ns=1, slices=slices, spelling=lambda name: name.replace(";", ":"))
+
+
+def otlp_samples(path):
+    samples, period_ns = otlp_files.counted_samples(path)
+    truth = of_samples("cpu", samples, None)
+    truth.cpu_ms = len(samples) * period_ns / 1e6
+    return truth
 
 
 def pw_kernel(path):

@@ -35,6 +35,7 @@ CANNOT_SHOW = {
     ("records", "timeline"): "a timeline lists tracepoints, and has no totals by function for them",
     ("records", "PerfView"): "PerfView lists tracepoints under Events, and CPU Stacks has none",
     ("heap", "speedscope"): "a heap's samples are instants in JSON, and speedscope shows none",
+    ("spans", "speedscope"): "spans are async slices in JSON, and speedscope shows none",
     ("heap", "PerfView"): "CPU Stacks has no heap, and no metric can be negative, as freed bytes are",
     ("samples", "JSON"): "a slice has a time and no count, and the source's tool gives these samples no time",
 }
@@ -284,6 +285,11 @@ ALL_SLICES = """select s.track_id, s.ts, s.dur, s.name, coalesce(th.name, t.name
     order by s.ts, s.depth"""
 
 
+def slices_query(truth):
+    spans = "select track_id, ts, dur, name, category from slice where dur != 0"
+    return spans if truth.kind == "spans" else tool.THREAD_SLICES
+
+
 @pytest.mark.parametrize("engine", oracles.PERFETTO_ENGINES)
 def test_perfetto_on_perfetto(case, engine):
     truth = case.truth
@@ -299,7 +305,7 @@ def test_perfetto_on_perfetto(case, engine):
             )
         return assert_profile_is_laid_out(case, ask(ALL_SLICES), 0)
     if truth.slices:
-        assert_slices_agree(truth, ask(tool.THREAD_SLICES), 0)
+        assert_slices_agree(truth, ask(slices_query(truth)), 0)
     if truth.kind == "heap":
         assert_agree(truth, tool.leaves_in(ask(tool.HEAP_LEAVES)), truth.weights)
     elif truth.kind.endswith("samples"):
@@ -314,7 +320,7 @@ def test_perfetto_on_perfetto(case, engine):
 def test_perfetto_on_json(case, engine):
     truth = case.truth
     skip_if_it_cannot(case, "timeline")
-    query = ALL_SLICES if truth.kind == "profile" else tool.THREAD_SLICES
+    query = ALL_SLICES if truth.kind == "profile" else slices_query(truth)
     rows = oracles.perfetto_sql(case.outputs["chrome-json"], query, engine=engine)
     if truth.kind == "profile":
         skip_if_it_cannot(case, "JSON")

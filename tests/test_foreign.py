@@ -4,12 +4,11 @@ import json
 
 import pytest
 
-from harness import TESTDATA, convert, corpus_files, info, run
+from harness import TESTDATA, convert, info, run
 
 FAULTS = TESTDATA / "faults"
 NAMES = {
     "foreign/a.pb": "XProf",
-    "foreign/b.pb": "OTLP protobuf",
     "foreign/c.txt": "callgrind",
     "foreign/d.txt": "DTrace",
     "foreign/e.json": "stackprof",
@@ -19,12 +18,10 @@ NAMES = {
 }
 STARTS = {
     "V8 heap snapshot": '{"snapshot":{"meta":{"node_fields":['.encode("utf-16"),
-    "OTLP JSON": b'{"resourceSpans":[]}',
     "Go execution trace": b"go 1.22 trace\0\0\0",
     "Ninja": b"# ninja log v5\n0\t120\t1700000000\ta.o\t12345\n",
     "bpftrace": b"Attaching 1 probe...\n@[\n    parse+28\n    main+64\n]: 12\n",
 }
-FOLDERS = {"otlp": "OTLP"}
 
 
 def refusal(source, **options):
@@ -45,16 +42,9 @@ def test_a_start_is_enough(name):
 
 
 def test_the_report_has_the_tool_and_an_id(tmp_path):
-    report = convert("-", tmp_path / "out.json", stdin=STARTS["OTLP JSON"], code=1).report
-    assert "--plugin otlp_reader.py" in report["error"]
+    report = convert("-", tmp_path / "out.json", stdin=STARTS["Ninja"], code=1).report
+    assert "ninja_log.c" in report["error"]
     assert report["error_id"] == "input.foreign_format"
-
-
-@pytest.mark.parametrize(
-    "path", [case for folder in FOLDERS for case in corpus_files(folder, "*.pb", "*-*.json*", "*.txt*")]
-)
-def test_public_files(path):
-    assert FOLDERS[path.parent.name] in refusal(path)
 
 
 def test_a_trace_may_hold_a_foreign_format():

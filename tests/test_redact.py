@@ -12,6 +12,7 @@ import ctf_files
 import firefox_files
 import jfr_files
 import made_firmware as pw
+import otlp_files
 from every_format import READERS, REREAD, unpacked, write_all
 from harness import PERF_SYMBOLS, TESTDATA, convert, info, parse_folded, run, run_program
 from made_protobuf import message
@@ -123,6 +124,18 @@ def of_firefox(folder):
     strings[firefox_files.URL] = "zq13"
     thread["markers"]["data"][-1][-1] = {"type": "Text", "name": "zq14"}
     return [firefox_files.save(folder / "in.json", profile)]
+
+
+def of_otlp(folder):
+    pair, Span = otlp_files.text_pair, otlp_files.Span
+    spans = [Span("read /home/zq1/a.txt", 1, 0, 1000, 2000), Span("later", 2, 1, 3000, 4000)]
+    link = message(1, bytes(16), 2, bytes(8), 3, "zq2", 4, pair("why", "zq3"))
+    extra = message(3, "zq4", 9, pair("url", "zq5"), 11, message(2, "log", 3, pair("text", "zq6")), 13, link)
+    extra += message(15, message(2, "zq7", 3, 2), 9, message(1, "body", 2, message(7, "zq8")))
+    scope = message(1, message(1, "zq9")) + b"".join(message(2, otlp_files.wire_span(span, extra)) for span in spans)
+    resource = message(1, pair("service.name", "shop"), 1, pair("host.name", "zq10"))
+    (folder / "in.pb").write_bytes(message(1, message(1, resource, 2, scope)))
+    return [folder / "in.pb"]
 
 
 def of_folded(folder):
@@ -237,6 +250,7 @@ PLANTERS = {
     "speedscope": [of_speedscope],
     "ctf": [of_ctf],
     "jfr": [of_jfr],
+    "otlp": [of_otlp],
     "ir": [of_ir],
 }
 

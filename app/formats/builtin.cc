@@ -9,6 +9,7 @@
 #include "readers/ir/format.h"
 #include "readers/jfr/format.h"
 #include "readers/nettrace/format.h"
+#include "readers/otlp/format.h"
 #include "readers/perf/format.h"
 #include "readers/perf_script/format.h"
 #include "readers/perfetto/format.h"
@@ -34,6 +35,7 @@ FormatList builtin_formats() {
   formats.readers.push_back(perf::reader_format());
   formats.readers.push_back(ir_reader::reader_format());
   formats.readers.push_back(ctf::reader_format());
+  formats.readers.push_back(otlp::reader_format());
   formats.readers.push_back(chrome_json::reader_format());
   formats.readers.push_back(v8::reader_format());
   formats.readers.push_back(speedscope::reader_format());

@@ -3,9 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-
 #include "app/formats/foreign_head.h"
 
 namespace traceconv {
@@ -31,16 +28,6 @@ bool is_xplane(Head h) {
          (start.find("/host:") != start.npos || start.find("/device:") != start.npos);
 }
 
-// A resource's first attribute or, without a resource, a scope or the first item. In a Perfetto trace, each of these
-// paths meets a number. The collector's file exporter puts a size in front.
-bool is_otlp_protobuf(Head h) {
-  return std::ranges::any_of(
-      std::array{h.bytes, h.bytes.substr(h.starts("\0"sv) && h.bytes.size() > 4 ? 4 : 0)}, [](std::string_view bytes) {
-        return starts_with_fields(bytes, {1, 1, 1, 1}) || starts_with_fields(bytes, {1, 2, 1, 1}) ||
-               starts_with_fields(bytes, {1, 2, 2, 1});
-      });
-}
-
 struct ForeignFormat {
   std::string_view name;
   std::string_view advice;
@@ -51,13 +38,6 @@ struct ForeignFormat {
 constexpr ForeignFormat kForeignFormats[] = {
     {"a V8 heap snapshot", "Chrome DevTools opens it", Match::kSure,
      [](Head h) { return h.key("snapshot") && h.has("\"node_fields\""); }},
-    {"OpenTelemetry spans in OTLP JSON", "the example plugin converts them: --plugin otlp_reader.py", Match::kSure,
-     [](Head h) { return h.key("resourceSpans"); }},
-    {"OpenTelemetry spans in Tempo's OTLP JSON",
-     "with resourceSpans and scopeSpans as its keys, the example plugin otlp_reader.py converts it", Match::kSure,
-     [](Head h) { return h.key("batches") && h.has("\"spanId\""); }},
-    {"OpenTelemetry profiles in OTLP JSON", "have the profiler write pprof instead", Match::kSure,
-     [](Head h) { return h.key("resourceProfiles"); }},
     {"a stackprof profile", "`stackprof --stackcollapse` turns one with raw samples into folded stacks", Match::kSure,
      [](Head h) { return h.key("mode") && h.key("gc_samples"); }},
     {"a timeline recording of Safari", "Safari's Web Inspector and speedscope open it", Match::kSure,
@@ -66,8 +46,6 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"an ETW trace (.etl)", "PerfView opens it, and saves its stacks as Chrome JSON", Match::kLikely, is_etl},
     {"an XProf profile (xplane.pb)", "XProf opens it, and a trace.json.gz beside it is Chrome JSON", Match::kLikely,
      is_xplane},
-    {"OpenTelemetry data in OTLP protobuf",
-     "the example plugin otlp_reader.py converts spans that are exported as JSON", Match::kLikely, is_otlp_protobuf},
     {"a Go execution trace", "`go tool trace -pprof=TYPE` turns it into pprof", Match::kLikely,
      [](Head h) { return h.starts("go 1.") && h.bytes.substr(0, 16).find(" trace\0"sv) != h.bytes.npos; }},
     {"a Ninja build log", "the example plugin ninja_log.c converts it", Match::kLikely,

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "converter/base/byte_cursor.h"
 #include "converter/base/text/text.h"
 #include "converter/base/text/text_source.h"
 #include "readers/common/json/document_head.h"
@@ -35,22 +34,6 @@ bool ForeignHead::has_line(const char* pattern) const {
   }
   regfree(&regex);
   return is_found;
-}
-
-bool starts_with_fields(std::string_view bytes, std::initializer_list<int> path) {
-  ByteCursor in(bytes, {});
-  uint64_t outer_size = UINT64_MAX;
-  try {
-    for (const int field : path) {
-      if (in.read<uint8_t>("tag") != (field << 3 | 2)) return false;
-      const uint64_t size = in.varint("size");
-      if (size == 0 || size >= outer_size - 1) return false;
-      outer_size = size;
-    }
-  } catch (const InputError&) {
-    return false;
-  }
-  return true;
 }
 
 }  // namespace traceconv

@@ -1,7 +1,6 @@
 // The start of an input, with the questions that tell foreign formats apart.
 #pragma once
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,8 +27,5 @@ class ForeignHead {
   std::string_view text_;
   std::vector<std::string_view> keys_;
 };
-
-// Whether a protobuf message starts with the first of these fields, which is a message that starts with the next.
-bool starts_with_fields(std::string_view bytes, std::initializer_list<int> path);
 
 }  // namespace traceconv

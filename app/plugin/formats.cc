@@ -156,7 +156,7 @@ WriterFormat plugin_writer(const Plugin& plugin, const ir::Description& descript
           .plugin = plugin.path};
 }
 
-// A plugin goes before a built-in format of its name, so that one added in a later release cannot displace it.
+// A plugin goes before a built-in format of its name or alias, so that one of a later release cannot displace it.
 template <typename Format>
 void add_format(Format format, std::vector<Format>& formats) {
   const auto namesake =
@@ -165,7 +165,9 @@ void add_format(Format format, std::vector<Format>& formats) {
     throw UsageError(
         fmt::format("the plugins {} and {} are both called '{}'", namesake->plugin, format.plugin, format.name));
   }
-  formats.insert(namesake, std::move(format));
+  const auto has_alias = [&](const Format& other) { return std::ranges::count(other.aliases, format.name) != 0; };
+  const auto place = std::find_if(formats.begin(), namesake, has_alias);
+  formats.insert(place, std::move(format));
 }
 
 }  // namespace

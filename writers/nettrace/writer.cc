@@ -7,6 +7,7 @@
 #include "converter/analysis/slices/slice_names.h"
 #include "converter/base/append_default.h"
 #include "converter/base/text/text.h"
+#include "converter/ir/spans.h"
 #include "writers/nettrace/activities.h"
 #include "writers/nettrace/file_writer.h"
 #include "writers/nettrace/format.h"
@@ -111,9 +112,8 @@ class NetTraceWriter final : public Writer {
     switch (event.kind) {
       case Kind::kBegin:
       case Kind::kComplete:
-        if (!self_time_) start_self_time(event);
-        [[fallthrough]];
       case Kind::kAsyncBegin:
+        if (!self_time_ && (event.kind != Kind::kAsyncBegin || begins_span(event))) start_self_time(event);
         return add_row(event, index, layouts_.of(event, role_of(event)), activities_.begin(event));
       case Kind::kEnd:
       case Kind::kAsyncEnd:
@@ -253,9 +253,11 @@ class NetTraceWriter final : public Writer {
     }
   }
 
-  // Adds the rows of the slices that end before the event. Async slices overlap the work of threads, and are left out.
+  // Adds the rows of the slices that end before the event. Async slices overlap the work of threads, and are left out,
+  // but for spans, which have no threads.
   void advance_slices(const Event& event) {
-    const bool counts = event.kind <= Kind::kComplete && !is_native(catalog_[event.type]);
+    const bool may_count = event.kind <= Kind::kComplete || event.kind == Kind::kAsyncEnd || begins_span(event);
+    const bool counts = may_count && !is_native(catalog_[event.type]);
     counts ? self_time_->add(event, slice_names_.of(event))
            : self_time_->add({.time_ns = event.time_ns}, StringId::kNone);
     write_self_time();

@@ -7,6 +7,7 @@
 #include "converter/analysis/kernel/syscall_names.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/conventions.h"
+#include "converter/ir/spans.h"
 #include "schemas/chrome_json.h"
 #include "schemas/pprof_properties.h"
 
@@ -46,8 +47,9 @@ ValueRedaction::Text ValueRedaction::rule_of(const Attribute& attribute) {
   if (key.starts_with(kArchitecture)) return Text::kName;
   if (key == json::kId || key == json::kId2) return Text::kHexNumber;
   if (key == pprof_property::kMainFile || key == kProcessOrigin) return Text::kPath;
-  return is_one_of(key, {json::kPhase, "json.s", "json.bp", "json.cname", "json.displayTimeUnit", kLabelUnit,
-                         kAsyncTrack, kNameFormat, pprof_property::kPeriodType, pprof_property::kPeriodUnit})
+  return is_one_of(key,
+                   {json::kPhase, "json.s", "json.bp", "json.cname", "json.displayTimeUnit", kLabelUnit, kAsyncTrack,
+                    kSpanAncestors, kNameFormat, pprof_property::kPeriodType, pprof_property::kPeriodUnit})
              ? Text::kName
              : Text::kDrop;
 }

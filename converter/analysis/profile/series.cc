@@ -5,6 +5,7 @@
 
 #include "converter/base/text/text.h"
 #include "converter/ir/conventions.h"
+#include "converter/ir/spans.h"
 
 namespace traceconv {
 namespace {
@@ -47,7 +48,7 @@ size_t best_series(const std::vector<Series>& series, const FormatOptions& optio
     const uint64_t events = s.role == Series::Role::kSamples ? 0 : s.events;
     const bool is_blank = s.is_aggregate && s.total_weight == 0;
     return std::tuple(s.events == 0 && !s.is_aggregate, s.only_names_code, !fits_weight(s, options), is_blank,
-                      !s.is_main, s.role, ~events);
+                      !s.is_main, s.name == kSpanEvent, s.role, ~events);
   };
   size_t best = 0;
   for (size_t i = 1; i < series.size(); ++i) {

@@ -4,11 +4,13 @@
 
 #include "converter/analysis/slices/slice_table.h"
 #include "converter/ir/chunk.h"
+#include "converter/ir/spans.h"
 
 namespace traceconv {
 
 // Viewers need the slices of an async operation to nest. This gives each operation a lane, and another to each slice
 // that outlasts one around it. So the begin of an inner slice waits for its end, and events come out of time order.
+// Spans are known to nest, and never wait.
 //
 // `Sink` has:
 //   Lane open_lane(const Event& first, bool is_extra);
@@ -31,7 +33,7 @@ class AsyncLanes {
     const Operation operation = forgets_all ? Operation() : open_.open(event);
     const Lane home = operation.empty() ? sink_.open_lane(event, false) : operation.front().slice.home;
     std::unique_ptr<OwnedEvent> waiting_begin;
-    if (is_begin && !operation.empty() && waiting_bytes_ < kMaxWaitingBytes) {
+    if (is_begin && !operation.empty() && waiting_bytes_ < kMaxWaitingBytes && !begins_span(event)) {
       waiting_begin = std::make_unique<OwnedEvent>(event);
       waiting_bytes_ += kBytesPerBegin + event.data_size;
     } else {

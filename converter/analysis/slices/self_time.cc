@@ -10,6 +10,7 @@
 #include "converter/analysis/slices/open_slices.h"
 #include "converter/analysis/slices/slice_names.h"
 #include "converter/analysis/slices/slice_nesting.h"
+#include "converter/analysis/slices/span_time.h"
 #include "converter/analysis/slices/stray_ends.h"
 
 namespace traceconv {
@@ -18,7 +19,8 @@ namespace traceconv {
 class SelfTime::State {
  public:
   State(const Workspace& workspace, std::string_view format, Sink sink)
-      : nesting(std::move(sink)),
+      : nesting(sink),
+        spans_(workspace, nesting.stacks(), std::move(sink)),
         catalog_(workspace.catalog),
         losses_(workspace.losses),
         format_(format),
@@ -32,8 +34,8 @@ class SelfTime::State {
     } else if (event.kind == Kind::kComplete) {
       add_complete(event, name);
     } else if (event.kind == Kind::kBegin || event.kind == Kind::kAsyncBegin) {
-      add_begin(event, name);
-    } else {
+      if (event.kind == Kind::kBegin || !spans_.begin(event, name)) add_begin(event, name);
+    } else if (event.kind == Kind::kEnd || !spans_.end(event)) {
       add_end(event, name);
     }
   }
@@ -48,7 +50,7 @@ class SelfTime::State {
                  Severity::kNote},
                 summaries_);
     losses_.add({format_ + ".deep_slice", "slices are nested too deeply, so an ancestor has their time"},
-                nesting.too_deep());
+                nesting.too_deep() + spans_.too_deep());
   }
 
   SliceNesting nesting;
@@ -135,6 +137,7 @@ class SelfTime::State {
 
   void advance_to(int64_t time_ns) {
     if (!steps_.empty()) take_steps();
+    spans_.settle();
     while (!known_ends_.empty() && known_ends_.top().time_ns <= time_ns) {
       const KnownEnd end = known_ends_.top();
       known_ends_.pop();
@@ -184,6 +187,7 @@ class SelfTime::State {
     const std::string id = format_ + ".unfinished_slice";
     const LossKind unfinished{id, "slices never end; unless a slice around them did, they run to the end of the trace",
                               Severity::kNote};
+    for (const StringId name : spans_.finish(now_ns_)) losses_.add_named(unfinished, catalog_[name]);
     for (OpenSlices<uint32_t>& lane : lanes_) {
       while (const std::optional<uint32_t> slice = lane.end_slice(StringId::kNone)) {
         losses_.add_named(unfinished, catalog_[nesting[*slice].name]);
@@ -192,6 +196,7 @@ class SelfTime::State {
     }
   }
 
+  SpanTime spans_;
   const Catalog& catalog_;
   Losses& losses_;
   std::string format_;

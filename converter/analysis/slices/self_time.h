@@ -15,7 +15,8 @@ namespace traceconv {
 // A slice's parent is the innermost slice of its track, or of its async key, that contains it. Of equal starts the
 // longer is the parent. A slice that only overlaps another is not its child, so both keep their length. Slices with
 // Event::kSummary are skipped, and those that never end run to the end of the trace. But a begin on a track that
-// outlasts its parent is in no later slice's stack, and has no time unless it ends.
+// outlasts its parent is in no later slice's stack, and has no time unless it ends. A span's parent is the one that it
+// names (converter/ir/spans.h).
 class SelfTime {
  public:
   // Time spent deeper than this goes to the slice at this depth.

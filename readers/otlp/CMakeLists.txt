@@ -1,0 +1,1 @@
+traceconv_module()

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "converter/ir/reader.h"
+
+namespace traceconv::otlp {
+
+ReaderFormat reader_format();
+
+}  // namespace traceconv::otlp
