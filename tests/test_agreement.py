@@ -313,7 +313,8 @@ def test_perfetto_on_perfetto(case, engine):
         sessions = [row["id"] for row in ask("select distinct perf_session_id as id from perf_sample")]
         views = [tool.leaves_in(ask(tool.SAMPLE_LEAVES.format(f"where perf_session_id = {id}"))) for id in sessions]
         total = sum(truth.counts.values())
-        assert_agree(truth, min(views, key=lambda view: abs(view.total() - total)), truth.counts)
+        own = min(views, key=lambda view: (abs(view.total() - total), len(view.keys() - truth.counts.keys())))
+        assert_agree(truth, own, truth.counts)
 
 
 @pytest.mark.parametrize("engine", oracles.PERFETTO_ENGINES)
