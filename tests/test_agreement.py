@@ -164,16 +164,17 @@ def test_speedscope_on_folded(case):
 
 
 def test_speedscope_on_its_own_format(case):
-    """It has a profile for each thread and event."""
+    """It has a profile for each thread and event. A slice that overlaps is in another, and takes no parent's time."""
     skip_if_negative(case)
     truth, (_, unit) = case.truth, tool.pprof_column(case.outputs["pprof"])
     title = re.compile(rf"(^|: )({'|'.join(map(re.escape, case.events))})( \(overlapping, \d+\)| in \w+)?$")
-    shown = Counter()
+    shown, overlap = Counter(), 0
     for profile in oracles.speedscope(case.outputs["speedscope"])[0]["each"]:
         if title.search(profile["name"]):
             assert profile["units"] == [unit if unit in (*UNIT_NS, "bytes") else "none"]
             shown.update(profile["self"])
-    assert_agree(truth, shown, weights_of(case))
+            overlap += profile["total"] * ("(overlapping" in profile["name"])
+    assert_agree(truth, shown, weights_of(case), dict.fromkeys(shown, overlap), overlap)
 
 
 def test_flame_graph(case):

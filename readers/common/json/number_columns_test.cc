@@ -39,7 +39,7 @@ TEST(NumberColumns, KeepsTheWholeRowsAndPlacesAFault) {
     const char* fault;
   } cases[] = {
       {"[]", "", ""},
-      {"null", "", ""},
+      {"null}", "", ""},
       {"[0, 15,16,9999999,12345678 ,-3,\r\n1.5e1,true]", "0 15 16 9999999 12345678 -3 15 1 ", ""},
       {R"([null,"a\"],",{"b":[1]},[1,2],7])", "nan nan nan nan 7 ", ""},
       {"[1,2,34", "1 2 ", "line 1, column 6: the file ends inside a list"},
