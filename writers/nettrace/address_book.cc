@@ -118,6 +118,7 @@ uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
     addresses.altered.emplace(id, *address);
     charge_.add(kAlteredCost);
   }
+  ++addresses.frame_count;
   ++live_frames_;
   charge_.add(static_cast<int64_t>(sizeof(FrameId) + addresses.index.memory() - index_memory));
   return *address;
@@ -132,13 +133,17 @@ void AddressBook::retire(SpaceId space) {
     return;  // Without a temporary file, it only takes more memory.
   }
   addresses.retired_as = retired_.size() - 1;
-  live_frames_ -= addresses.real.size() / sizeof(FrameId) + addresses.altered.size();
+  live_frames_ -= addresses.frame_count;
   charge_.add(-static_cast<int64_t>(addresses.real.size() + addresses.index.memory()));
   addresses.real = Buffer();
   addresses.index = IndexTable();
   charge_.add(-kAlteredCost * std::ssize(addresses.altered));
-  addresses.retired_altered.assign(addresses.altered.begin(), addresses.altered.end());
+  addresses.retired = {{addresses.altered.begin(), addresses.altered.end()},
+                       {addresses.ranges.begin(), addresses.ranges.end()},
+                       {addresses.shifts.begin(), addresses.shifts.end()}};
   addresses.altered = Altered();
+  addresses.ranges.clear();
+  addresses.shifts.clear();
 }
 
 void AddressBook::revive(SpaceId space) {
@@ -148,12 +153,15 @@ void AddressBook::revive(SpaceId space) {
   addresses.retired_as.reset();
   const auto add = [&](FrameId id) { addresses.index.insert(index_hash(catalog_[id]), index_of(id)); };
   for (size_t at = 0; at < addresses.real.size(); at += sizeof(FrameId)) add(load<FrameId>(addresses.real.data() + at));
-  for (const auto& [id, address] : std::exchange(addresses.retired_altered, {})) {
+  const Retired retired = std::exchange(addresses.retired, {});
+  addresses.ranges.insert(retired.ranges.begin(), retired.ranges.end());
+  addresses.shifts.insert(retired.shifts.begin(), retired.shifts.end());
+  for (const auto& [id, address] : retired.altered) {
     addresses.altered.emplace(id, address);
     charge_.add(kAlteredCost);
     if (!is_invented(address)) add(id);
   }
-  live_frames_ += addresses.real.size() / sizeof(FrameId) + addresses.altered.size();
+  live_frames_ += addresses.frame_count;
   charge_.add(static_cast<int64_t>(addresses.real.size() + addresses.index.memory()));
 }
 
@@ -167,6 +175,12 @@ void AddressBook::finish() {
 std::string_view AddressBook::real_frames(SpaceId space, Buffer& scratch) const {
   const AddressSpace& addresses = *spaces_.find(space);
   return addresses.retired_as ? retired_.get(*addresses.retired_as, scratch) : addresses.real.view();
+}
+
+void AddressBook::list_ranges(SpaceId space, std::vector<std::pair<uint64_t, Range>>& to) const {
+  const AddressSpace& addresses = *spaces_.find(space);
+  to.assign(addresses.ranges.begin(), addresses.ranges.end());
+  to.insert(to.end(), addresses.retired.ranges.begin(), addresses.retired.ranges.end());
 }
 
 std::optional<uint64_t> AddressBook::real_address(const Frame& frame, SpaceId space) {

@@ -65,9 +65,10 @@ class AddressBook {
   template <typename Visit>
   void for_each_altered_frame(SpaceId space, Visit visit) const {
     for (const auto& [frame, address] : spaces_.find(space)->altered) visit(frame, address);
-    for (const auto& [frame, address] : spaces_.find(space)->retired_altered) visit(frame, address);
+    for (const auto& [frame, address] : spaces_.find(space)->retired.altered) visit(frame, address);
   }
-  const Ranges& ranges(SpaceId space) const { return spaces_.find(space)->ranges; }
+  void list_ranges(SpaceId space, std::vector<std::pair<uint64_t, Range>>& to) const;
+  size_t frame_count(SpaceId space) const { return spaces_.find(space)->frame_count; }
   uint64_t any_mapping_id(SpaceId space) const { return spaces_.find(space)->first_mapping_id; }
 
  private:
@@ -75,15 +76,22 @@ class AddressBook {
     uint64_t next = 0;
     uint64_t end = 0;
   };
+  // The tables of a retired process, as plain lists.
+  struct Retired {
+    PagedVector<std::pair<FrameId, uint64_t>> altered;
+    PagedVector<std::pair<uint64_t, Range>> ranges;
+    PagedVector<std::pair<MappingId, std::optional<uint64_t>>> shifts;
+  };
   struct AddressSpace {
     Buffer real;  // Frame ids.
     Altered altered;
     IndexTable index;                  // Of frame ids, by their real address.
     std::optional<size_t> retired_as;  // The block of `retired_` that has taken the place of `real` and `index`.
-    PagedVector<std::pair<FrameId, uint64_t>> retired_altered;
+    Retired retired;
     Ranges ranges;
     PagedMap<MappingId, std::optional<uint64_t>> shifts;  // Nothing if there was no room.
     PagedMap<ModuleId, Pool> pools;
+    size_t frame_count = 0;
     uint64_t first_mapping_id = 0;
     uint64_t next_free = 0;
   };

@@ -71,13 +71,20 @@ void FileWriter::commit(Batch& batch) {
   retire_exited(batch);
 }
 
-// A process is still sampled for a moment after its exit, so it is given a few batches.
+// A process is still sampled for a moment after its exit, so it is given a few batches, unless thousands end.
 void FileWriter::retire_exited(const Batch& batch) {
   constexpr size_t kGraceBatches = 4;
+  constexpr size_t kManyExits = 1024;
   exited_.push_back(batch.exits);
-  if (exited_.size() <= kGraceBatches) return;
-  for (const SpaceId space : exited_.front()) addresses_.retire(space);
-  exited_.erase(exited_.begin());
+  if (exited_.size() > kGraceBatches) {
+    for (const SpaceId space : exited_.front()) addresses_.retire(space);
+    exited_.erase(exited_.begin());
+  }
+  if (std::vector<SpaceId>& exits = exited_.back(); exits.size() > kManyExits) {
+    const auto latest = exits.end() - kManyExits;
+    std::for_each(exits.begin(), latest, [this](SpaceId space) { addresses_.retire(space); });
+    exits.erase(exits.begin(), latest);
+  }
 }
 
 void FileWriter::finish() {

@@ -32,12 +32,16 @@ bool looks_like_managed_method(std::string_view name) {
   return name.ends_with(']') && name.find(" [") != std::string_view::npos && name.find("] ") != std::string_view::npos;
 }
 
-// The symbols of one process.
+// The symbols of a few processes.
 struct SymbolJob {
-  SpaceId space;
-  std::vector<NamedAddress> addresses;
-  Buffer scratch;
+  uint32_t first_space = 0;
+  uint32_t end_space = 0;
   std::vector<Run> runs;
+  std::vector<size_t> run_ends;  // For each process.
+  // Scratch space, for the process at hand.
+  std::vector<NamedAddress> addresses;
+  std::vector<std::pair<uint64_t, AddressBook::Range>> ranges;
+  Buffer scratch;
 };
 
 class SymbolFinder {
@@ -46,20 +50,28 @@ class SymbolFinder {
       : catalog_(workspace.catalog), losses_(workspace.losses), book_(addresses), job_(job) {}
 
   void run() {
-    job_.addresses.clear();
     job_.runs.clear();
-    const ArrayView<FrameId> real(book_.real_frames(job_.space, job_.scratch), ByteOrder::kLittle);
+    job_.run_ends.clear();
+    for (uint32_t space = job_.first_space; space < job_.end_space; ++space) {
+      add_process(static_cast<SpaceId>(space));
+      job_.run_ends.push_back(job_.runs.size());
+    }
+  }
+
+ private:
+  void add_process(SpaceId space) {
+    job_.addresses.clear();
+    const ArrayView<FrameId> real(book_.real_frames(space, job_.scratch), ByteOrder::kLittle);
     for (size_t i = 0; i < real.size(); ++i) {
       constexpr size_t kAhead = 16;
       if (i + kAhead < real.size()) __builtin_prefetch(&catalog_[real[i + kAhead]]);
       add(real[i], catalog_[real[i]].address);
     }
-    book_.for_each_altered_frame(job_.space, [this](FrameId frame, uint64_t address) { add(frame, address); });
+    book_.for_each_altered_frame(space, [this](FrameId frame, uint64_t address) { add(frame, address); });
     sort();
-    add_runs();
+    add_runs(space);
   }
 
- private:
   void add(FrameId id, uint64_t address) {
     if (address == 0) return;
     const Frame& frame = catalog_[id];
@@ -86,9 +98,11 @@ class SymbolFinder {
     all.erase(std::unique(all.begin(), all.end(), is_shared), all.end());
   }
 
-  void add_runs() {
+  void add_runs(SpaceId space) {
+    const auto runs_before = std::ssize(job_.runs);
     const std::vector<NamedAddress>& sorted = job_.addresses;
-    auto range = book_.ranges(job_.space).begin();
+    book_.list_ranges(space, job_.ranges);
+    auto range = job_.ranges.begin();
     for (size_t first = 0, next = 0; first < sorted.size(); first = next) {
       while (range->second.end <= sorted[first].address) ++range;
       const uint64_t limit = range->second.end;
@@ -102,10 +116,10 @@ class SymbolFinder {
       const uint64_t mapping_id = range->second.mapping_id;
       job_.runs.push_back({sorted[first].address, has_room && last + 1 != UINT64_MAX ? last + 1 : last,
                            sorted[first].function, sorted[first].module,
-                           mapping_id != 0 ? mapping_id : book_.any_mapping_id(job_.space)});
+                           mapping_id != 0 ? mapping_id : book_.any_mapping_id(space)});
     }
     // TraceEvent takes each symbol's addresses out of a sorted array, which is quadratic from the front.
-    std::reverse(job_.runs.begin(), job_.runs.end());
+    std::reverse(job_.runs.begin() + runs_before, job_.runs.end());
   }
 
   const Catalog& catalog_;
@@ -194,12 +208,23 @@ void write_symbols(const Workspace& workspace, const AddressBook& addresses, con
                    const AddressBook::Announce& announce) {
   SymbolWriter writer(workspace, events, announce);
   const auto commit = [&](SymbolJob& job) {
-    events.is_runtime_form ? writer.add_rundown(job.runs, addresses.process(job.space)) : writer.add_symbols(job.runs);
+    size_t first = 0;
+    for (uint32_t space = job.first_space; const size_t end : job.run_ends) {
+      const std::span<const Run> runs = std::span(job.runs).subspan(first, end - first);
+      const Processes::Space& process = addresses.process(static_cast<SpaceId>(space++));
+      events.is_runtime_form ? writer.add_rundown(runs, process) : writer.add_symbols(runs);
+      first = end;
+    }
   };
   OrderedJobs<SymbolJob> jobs(
       workspace.pool, workspace.budget, [&](SymbolJob& job) { SymbolFinder(workspace, addresses, job).run(); }, commit);
-  for (uint32_t space = 1; space < addresses.space_limit(); ++space) {
-    jobs.next().space = static_cast<SpaceId>(space);
+  constexpr size_t kFramesInJob = 4096;
+  for (uint32_t space = 1; space < addresses.space_limit();) {
+    SymbolJob& job = jobs.next();
+    job.first_space = space;
+    for (size_t frames = 0; space < addresses.space_limit() && frames < kFramesInJob; ++space)
+      frames += 1 + addresses.frame_count(static_cast<SpaceId>(space));
+    job.end_space = space;
     jobs.submit();
   }
   jobs.drain();
