@@ -43,7 +43,7 @@ def speedscope(path):
         for stack, weight in zip(profile.get("samples", ()), profile.get("weights", ())):
             samples.append((thread, names[stack[-1]] if stack else "[unknown]", round(weight * unit_ns)))
         for event in profile.get("events", ()):
-            time = int(event["at"] * unit_ns + Decimal("0.5"))
+            time = int(Decimal(float(event["at"])) * unit_ns + Decimal("0.5"))  # It stands for a double.
             if event["type"] == "O":
                 opened.append([thread, time, -1, names[event["frame"]]])
                 slices.append(opened[-1])

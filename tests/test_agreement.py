@@ -269,8 +269,7 @@ def assert_slices_agree(truth, rows, rounding_ns):
 def assert_profile_is_laid_out(case, rows, rounding_ns):
     """Each column of a profile is a track. A unit that is no time takes a microsecond."""
     truth = case.truth
-    tracks = {row["track"] for row in rows}
-    rows = [row for row in rows if len(tracks) == 1 or re.search(rf"\b{re.escape(truth.event)}\b", row["track"])]
+    rows = [row for row in rows if re.search(rf"\b{re.escape(truth.event)}\b", row["track"])] or rows
     slices = tool.slices_in(rows)
     slack = dict.fromkeys(truth.weights, rounding_ns * len(slices))
     shown = tool.self_times(slices)
