@@ -9,6 +9,8 @@
 namespace traceconv::chrome_json {
 namespace {
 
+constexpr std::string_view kClangTotal = "Total ";
+
 bool is_profile_event(std::string_view name) {
   return name == "Profile" || name == "ProfileChunk" || name == "CpuProfile";
 }
@@ -20,13 +22,23 @@ bool is_measurement(const EventFields& keys) {
 }
 
 bool is_clang_total(PresentEvent& event) {
-  return event.keys.name.starts_with("Total ") && json::member(event.args(), "avg ms").kind != ValueKind::kNull;
+  return event.keys.name.starts_with(kClangTotal) && json::member(event.args(), "avg ms").kind != ValueKind::kNull;
+}
+
+// Whether more may be done with its args than to copy them.
+bool looks_at_args(const EventFields& keys) {
+  const char phase = keys.phase.front();
+  if (phase == 'X') return keys.name.starts_with(kClangTotal);
+  return phase == 'C' || phase == 'M' || phase == 'P' || keys.name == "CpuProfile";
 }
 
 }  // namespace
 
 EventDecoder::EventDecoder(TraceBuilder& trace, std::string_view file, ListKind list)
-    : file_(file), list_(list), types_(trace.catalog), event_(trace.catalog, trace.wants_args) {}
+    : file_(file), list_(list), types_(trace.catalog), event_(trace.catalog, trace.wants_args) {
+  // Outputs with args may show types too, and --event matches a type's name more loosely than an event's.
+  if (!trace.wants_args && trace.options.events.empty()) named_types_.emplace(trace.catalog);
+}
 
 void EventDecoder::begin(Window& window) {
   window_ = &window;
@@ -45,8 +57,41 @@ void EventDecoder::decode(json::Tokens& in) {
   const json::Tokens::Mark end = in.mark();
   list_ == ListKind::kEvents ? add_event() : add_sample();
   if (in.mark() != end) in.seek(end);
-  if (in.repairs.bits != 0) [[unlikely]]
-    std::exchange(in.repairs, {}).report(kRepairLosses, window_->losses, place());
+  report_repairs();
+}
+
+// The commonest event by far, without the questions that add_event() asks of others.
+[[gnu::always_inline]] inline void EventDecoder::add_plain_complete(int64_t time_ns, int64_t duration_ns) {
+  EventFields& keys = event_.keys;
+  const TypeId named = named_types_ ? named_types_->find(keys.name, keys.category) : TypeId::kNone;
+  if (named != TypeId::kNone) keys.name = {};
+  event_.add_row({.time_ns = time_ns,
+                  .value = static_cast<uint64_t>(duration_ns),
+                  .type = named != TypeId::kNone ? named : types_.find(keys.phase, keys.category),
+                  .track = tracks_.thread(keys.pid, keys.tid),
+                  .kind = Kind::kComplete},
+                 *window_);
+}
+
+const char* EventDecoder::decode_plain(const char* start) {
+  const char* end = event_.read_plain(start);
+  const EventFields& keys = event_.keys;
+  if (end == nullptr || keys.phase.empty() || !keys.time_ns || looks_at_args(keys)) return nullptr;
+  start_ = start;
+  const int64_t duration_ns = keys.duration_ns.value_or(-1);
+  keys.phase.front() == 'X' && duration_ns >= 0 ? add_plain_complete(*keys.time_ns, duration_ns) : add_event();
+  report_repairs();
+  return end;
+}
+
+inline void EventDecoder::report_repairs() {
+  if (const json::Repairs repairs = event_.take_repairs(); repairs.bits != 0) [[unlikely]]
+    repairs.report(kRepairLosses, window_->losses, place());
+}
+
+void EventDecoder::report_hollow() {
+  const EventFields& keys = event_.keys;
+  if (event_.wants_args || keys.phase.empty() || looks_at_args(keys)) window_->losses.add(kTooManyValues, place());
 }
 
 void EventDecoder::add_event() {

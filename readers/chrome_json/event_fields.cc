@@ -1,7 +1,5 @@
 #include "readers/chrome_json/event_fields.h"
 
-#include <algorithm>
-
 #include "converter/ir/attributes.h"
 #include "converter/ir/conventions.h"
 #include "readers/common/json/values.h"
@@ -18,7 +16,7 @@ constexpr uint64_t code_of(std::string_view key) {
   return code;
 }
 
-// Reads the member at `at` if it is one of the usual ones, in its usual form. This is where the reader's time goes.
+// Reads the member at `at` if it is one of the usual ones, in its usual form.
 [[gnu::always_inline]] inline bool read_plain_member(const json::Tokens& in, json::Tokens::Mark at,
                                                      EventFields& event) {
   const char* text = in.base();
@@ -157,7 +155,7 @@ void FieldReader::read_args(json::Tokens& in, Buffer& attributes) {
 }
 
 void FieldReader::read_other(std::string_view key, json::Tokens& in, EventFields& event, Buffer& attributes) {
-  const size_t rare = std::find(kRareKeyNames.begin(), kRareKeyNames.end(), key) - kRareKeyNames.begin();
+  const size_t rare = rare_key_index(key);
   if (rare < kRareKeyNames.size()) {
     event.rare_keys |= 1U << rare;
     event.rare_marks[rare] = in.mark();

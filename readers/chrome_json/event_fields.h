@@ -1,6 +1,7 @@
 // Reads the keys of one event, in whatever order they come.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string_view>
@@ -37,6 +38,14 @@ enum class RareKey : uint8_t {
 };
 constexpr std::array<std::string_view, 14> kRareKeyNames = {
     "id", "id2", "scope", "s", "bp", "bind_id", "flow_in", "flow_out", "sf", "stack", "weight", "cpu", "comm", "cname"};
+
+// The number of rare keys if it is none of them.
+inline size_t rare_key_index(std::string_view key) {
+  const auto is_key = [key](std::string_view name) {
+    return name.size() == key.size() && name.front() == key.front() && name == key;
+  };
+  return std::ranges::find_if(kRareKeyNames, is_key) - kRareKeyNames.begin();
+}
 
 struct EventFields {
   json::Tokens::Mark start = nullptr;

@@ -62,20 +62,13 @@ class EventList {
             [this](Window& window) { commit(window); }) {}
 
   bool read() {
-    uint64_t offset = position_.offset;
-    Buffer next;  // What lies behind the last cut.
     bool more = true;
     for (size_t size = kFirstWindowSize; more; size = std::min(4 * size, kWindowSize)) {
       Window& window = jobs_.next();
       if (is_closed_) break;
       window.text.clear();
-      window.text.append(next.view());
-      more = text_.read_raw(window.text, size);
-      const size_t cut = more ? guess_cut(window.text.view()) : window.text.size();
-      next.clear();
-      next.append(window.text.view().substr(cut));
-      window.text.truncate(cut);
-      window.offset = std::exchange(offset, offset + cut);
+      window.offset = offset_;
+      more = text_.file() != nullptr ? plan(window, size, *text_.file()) : fill(window, size);
       window.is_last = !more;
       window.starts_in_damage = false;
       jobs_.submit();
@@ -86,13 +79,43 @@ class EventList {
     if (!is_closed_ && !rest_.empty() && !in_damage_) {
       assembler_.add_fault({json::TextFault::kCutShort, position_, "the file ends inside this event"});
     }
-    rest_.append(next.view());
+    rest_.append(next_.view());
     text_.resume(is_closed_ ? rest_.view() : std::string_view(), position_);
     return is_closed_;
   }
 
  private:
+  // These two give the window the text that is left over and `size` bytes more, up to a cut. False at the end.
+  bool fill(Window& window, size_t size) {
+    window.text.append(next_.view());
+    const bool more = text_.read_raw(window.text, size);
+    const size_t cut = more ? guess_cut(window.text.view()) : window.text.size();
+    next_.clear();
+    next_.append(window.text.view().substr(cut));
+    window.text.truncate(cut);
+    offset_ += cut;
+    return more;
+  }
+
+  // Only the end is read here. The worker reads the text into the cache of its own core.
+  bool plan(Window& window, size_t size, const Input& file) {
+    const bool more = text_.skip_raw(size);
+    const uint64_t end = more ? offset_ + next_.size() + size : file.size();
+    uint64_t cut = end;
+    next_.clear();
+    for (uint64_t look = 1 << 10, start = end; more && cut == end && start != offset_; look *= 8) {
+      start = end - std::min(look, end - offset_);
+      next_.clear();
+      file.read_at(start, next_, end - start);
+      cut = start + guess_cut(next_.view());
+    }
+    next_.drop_front(next_.size() - (end - cut));
+    window.unread = cut - std::exchange(offset_, cut);
+    return more;
+  }
+
   void decode(Window& window) {
+    if (window.unread != 0) text_.file()->read_at(window.offset, window.text, std::exchange(window.unread, 0));
     std::unique_ptr<WindowDecoder>& decoder = decoders_[WorkerPool::thread_index()];
     if (decoder == nullptr) decoder = std::make_unique<WindowDecoder>(trace_, file_, list_);
     decoder->decode(window);
@@ -120,8 +143,13 @@ class EventList {
     }
     assembler_.add(window);
     position_ = position_.after(window.used);
-    rest_.clear();
-    rest_.append(text.substr(window.used.bytes));
+    if (text.size() - window.used.bytes > kWindowSize) {
+      rest_.swap(window.text);
+      rest_.drop_front(window.used.bytes);
+    } else {
+      rest_.clear();
+      rest_.append(text.substr(window.used.bytes));
+    }
     retry_size_ = rest_.size() < kWindowSize ? 0 : std::min(2 * rest_.size(), kMaxRecordSize);
     is_closed_ = window.is_closed;
     in_damage_ = window.ends_in_damage;
@@ -132,6 +160,9 @@ class EventList {
   TraceBuilder& trace_;
   Assembler& assembler_;
   const std::string_view file_;
+
+  uint64_t offset_ = text_.position().offset;  // Of `next_`.
+  Buffer next_;                                // What lies behind the last cut.
 
   json::TextPosition position_;  // Of `rest_`.
   Buffer rest_;                  // Committed text that is not used yet.

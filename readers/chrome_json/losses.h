@@ -20,6 +20,8 @@ constexpr LossKind kUnknownFrame{"chrome_json.unknown_frame",
                                  "stacks refer to a frame that is missing, or to themselves"};
 constexpr LossKind kBadProfile{"chrome_json.bad_profile", "skipped V8 samples that have no time"};
 constexpr LossKind kKeyTooLarge{"chrome_json.key_too_large", "dropped keys of the file that are too large to keep"};
+constexpr LossKind kTooManyValues{"chrome_json.too_many_values",
+                                  "dropped the args of events that have over 8 million values"};
 constexpr LossKind kTooMuchMetadata{"chrome_json.too_much_metadata", "dropped metadata events beyond 8 MiB of them"};
 constexpr LossKind kUnknownSystemEvent{"chrome_json.unknown_system_event",
                                        "skipped unknown entries of systemTraceEvents"};

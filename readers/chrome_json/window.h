@@ -39,6 +39,7 @@ constexpr std::string_view kNoDurationKey = "json/unended";  // It is an X event
 struct Window {
   // Given by the reader. The offset is right; whether the text starts between two events is a guess.
   Buffer text;
+  size_t unread = 0;  // How much of it the worker must first read from the file.
   uint64_t offset = 0;
   bool is_last = false;
   bool starts_in_damage = false;  // Everything before the first sound event is skipped.

@@ -7,6 +7,8 @@ namespace {
 
 // A larger window holds an event of unusual size, and is not worth an index of four times that.
 constexpr size_t kMaxIndexedSize = size_t{2} << 20;
+// Two for each value of an array. Each costs several bytes in the index, and again in every copy of the event.
+constexpr size_t kMaxEventTokens = size_t{1} << 24;
 
 // Notes a fault in the event at `start`, and returns where to look for the next one. If an event was cut and another
 // written behind it, the fault shows a little after that one's brace.
@@ -34,16 +36,39 @@ void WindowDecoder::decode(Window& window) {
   window.clear_results();
   events_.begin(window);
   std::memset(window.text.room(json::kTextPadding), 0, json::kTextPadding);
-  size_t used = window.starts_in_damage || window.text.size() > kMaxIndexedSize ? 0 : decode_indexed(window);
+  size_t used = 0;
+  if (!window.starts_in_damage && window.text.size() <= kMaxIndexedSize)
+    used = list_ == ListKind::kEvents ? decode_plain(window) : decode_indexed(window, 0);
   used = decode_carefully(window, used);
   window.used = json::TextSpan::of(window.text.view().substr(0, used));
   window.rows->sort_by_time();
 }
 
-size_t WindowDecoder::decode_indexed(Window& window) {
-  const uint32_t* index = fast_index_.build(window.text.view());
-  if (index == nullptr) return 0;
-  json::Tokens in(window.text.view(), index);
+size_t WindowDecoder::decode_plain(Window& window) {
+  // One at a time, an event that is not plain costs about as much as indexing saves on this many.
+  constexpr int64_t kCostOfOther = 16;
+  int64_t credit = 4 * kCostOfOther;
+  const char* const text = window.text.data();
+  for (const char* at = text;;) {
+    while (*at == ',' || json::is_json_space(*at)) ++at;
+    const auto offset = static_cast<size_t>(at - text);
+    if (*at != '{') return offset;
+    at = events_.decode_plain(at);
+    credit += at != nullptr ? 1 : -kCostOfOther;
+    if (at != nullptr) [[likely]]
+      continue;
+    if (credit < 0) return decode_indexed(window, offset);
+    const std::optional<size_t> next = decode_one(window, offset);
+    if (!next || window.ends_in_damage) return next.value_or(offset);
+    at = text + *next;
+  }
+}
+
+size_t WindowDecoder::decode_indexed(Window& window, size_t at) {
+  const std::string_view text = window.text.view().substr(at);
+  const uint32_t* index = fast_index_.build(text);
+  if (index == nullptr) return at;
+  json::Tokens in(text, index);
   const char* next = nullptr;
   try {
     while (true) {
@@ -79,7 +104,7 @@ size_t WindowDecoder::decode_carefully(Window& window, size_t at) {
 
 std::optional<size_t> WindowDecoder::decode_one(Window& window, size_t at) {
   const std::string_view text = window.text.view().substr(at, kMaxRecordSize);
-  const json::ScannedValue scanned = json::scan_value(text, careful_index_);
+  const json::ScannedValue scanned = json::scan_value(text, careful_index_, kMaxEventTokens);
   if (scanned.status == json::ScannedValue::Status::kCutShort) {
     if (text.size() < kMaxRecordSize) return std::nullopt;
     enter_damage(window, at, at, "an event is larger than 64 MiB");
@@ -92,6 +117,7 @@ std::optional<size_t> WindowDecoder::decode_one(Window& window, size_t at) {
   try {
     json::Tokens in(text, careful_index_.data(), scanned);
     events_.decode(in);
+    if (scanned.is_hollow) events_.report_hollow();
   } catch (const json::SyntaxError& error) {
     // Its brackets and quotes are sound, so the damage ends with it.
     const bool was_in_damage = window.ends_in_damage;

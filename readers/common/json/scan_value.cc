@@ -14,8 +14,8 @@ bool ends_word(char c) {
 class ValueScanner {
  public:
   // Tokens beyond `most_indexed` are only counted.
-  ValueScanner(std::string_view text, std::vector<uint32_t>& index, size_t most_indexed)
-      : text_(text), index_(index), most_indexed_(most_indexed) {}
+  ValueScanner(std::string_view text, std::vector<uint32_t>& index, size_t most_indexed, bool is_hollow = false)
+      : text_(text), index_(index), most_indexed_(most_indexed), result_{.is_hollow = is_hollow} {}
 
   size_t tokens() const { return tokens_; }
 
@@ -24,7 +24,9 @@ class ValueScanner {
     do {
       while (at_ < text_.size() && is_json_space(text_[at_])) ++at_;
       if (at_ >= text_.size()) return stop(ScannedValue::Status::kCutShort);
-      if (++tokens_ <= most_indexed_) index_.push_back(static_cast<uint32_t>(at_));
+      const bool is_left_out =
+          result_.is_hollow && (closers_.size() > 2 || (closers_.size() == 2 && text_[at_] != closers_.back()));
+      if (!is_left_out && ++tokens_ <= most_indexed_) index_.push_back(static_cast<uint32_t>(at_));
       if (!take_token(text_[at_])) return stop(ScannedValue::Status::kInvalid);
     } while (!closers_.empty());
     if (at_ > text_.size()) return stop(ScannedValue::Status::kCutShort);
@@ -158,12 +160,18 @@ class ValueScanner {
 
 }  // namespace
 
-ScannedValue scan_value(std::string_view text, std::vector<uint32_t>& index) {
+ScannedValue scan_value(std::string_view text, std::vector<uint32_t>& index, size_t most_tokens) {
   // An index can take four times the size of its text, so a large one is built only for a value that proves whole.
   constexpr size_t kMostIndexedOnTrust = size_t{1} << 20;
   ValueScanner first(text, index, kMostIndexedOnTrust);
   const ScannedValue scanned = first.scan();
   if (scanned.status != ScannedValue::Status::kWhole || first.tokens() <= kMostIndexedOnTrust) return scanned;
+  if (first.tokens() > most_tokens) {
+    ValueScanner hollow(text, index, kMostIndexedOnTrust, true);
+    const ScannedValue outline = hollow.scan();
+    if (hollow.tokens() <= kMostIndexedOnTrust) return outline;
+    return {.status = ScannedValue::Status::kInvalid, .end = outline.end, .cause = "an object has too many keys"};
+  }
   index.reserve(first.tokens() + 1);
   return ValueScanner(text, index, first.tokens()).scan();
 }

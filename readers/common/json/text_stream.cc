@@ -23,10 +23,24 @@ std::string TextPosition::describe(std::string_view cause) const {
   return fmt::format("line {}, column {}: {}", line, column, cause);
 }
 
+TextStream::TextStream(Input& input, Losses& losses, const RepairLosses& repair_losses)
+    : input_(input), losses_(losses), repair_losses_(repair_losses) {
+  Buffer converted;
+  text_head(input, converted);
+  if (!input.seekable() || input.position() != 0 || !converted.empty()) source_ = open_text(input, BareReturns::kStay);
+}
+
+size_t TextStream::fetch(Buffer& to, size_t size) {
+  if (source_ != nullptr) return append_from(*source_, to, size);
+  const size_t got = input_.read_at(file_offset_, to, size);
+  input_.set_progress(file_offset_ += got);
+  return got;
+}
+
 std::string_view TextStream::look(size_t size) {
   if (text_.size() - at_ < size) {
     text_.drop_front(std::exchange(at_, 0));
-    append_from(*source_, text_, std::max(size - text_.size(), kReadSize));
+    fetch(text_, std::max(size - text_.size(), kReadSize));
     std::memset(text_.room(kTextPadding), 0, kTextPadding);
   }
   return text_.view().substr(at_);
@@ -137,7 +151,15 @@ bool TextStream::read_raw(Buffer& to, size_t size) {
   const std::string_view buffered = text_.view().substr(at_, size);
   to.append(buffered);
   at_ += buffered.size();
-  return buffered.size() + append_from(*source_, to, size - buffered.size()) == size;
+  return buffered.size() + fetch(to, size - buffered.size()) == size;
+}
+
+bool TextStream::skip_raw(size_t size) {
+  const size_t buffered = std::min(size, text_.size() - at_);
+  const uint64_t skipped = std::min<uint64_t>(size - buffered, input_.size() - file_offset_);
+  at_ += buffered;
+  input_.set_progress(file_offset_ += skipped);
+  return buffered + skipped == size;
 }
 
 void TextStream::resume(std::string_view unread, const TextPosition& position) {

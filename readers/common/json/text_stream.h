@@ -48,8 +48,7 @@ class TextStream {
   // value() skips a larger one.
   static constexpr size_t kMaxValueSize = size_t{8} << 20;
 
-  TextStream(Input& input, Losses& losses, const RepairLosses& repair_losses)
-      : input_(input), source_(open_text(input, BareReturns::kStay)), losses_(losses), repair_losses_(repair_losses) {}
+  TextStream(Input& input, Losses& losses, const RepairLosses& repair_losses);
 
   const TextPosition& position() const { return position_; }
   Place place() const { return input_.place(position_.offset); }
@@ -74,14 +73,20 @@ class TextStream {
 
   // For who reads ahead without regard to the position. Returns false at the end of the file.
   bool read_raw(Buffer& to, size_t size);
+  // The input, if the text lies in it as it is and can be read at any offset. Else null.
+  const Input* file() const { return source_ == nullptr ? &input_ : nullptr; }
+  // As read_raw(), for who reads from file() instead.
+  bool skip_raw(size_t size);
   // Goes on at `position`, with `unread` and then what read_raw() has not returned.
   void resume(std::string_view unread, const TextPosition& position);
 
  private:
+  size_t fetch(Buffer& to, size_t size);
   void skip_large_value();
 
-  const Input& input_;
-  std::unique_ptr<ByteSource> source_;
+  Input& input_;
+  std::unique_ptr<ByteSource> source_;  // Null for a file().
+  uint64_t file_offset_ = 0;
   Losses& losses_;
   const RepairLosses repair_losses_;
   Buffer text_;

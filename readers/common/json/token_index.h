@@ -36,12 +36,13 @@ struct ScannedValue {
   const char* cause = "";
   bool has_control = false;  // Unescaped, in a string.
   bool has_bare_quote = false;
+  bool is_hollow = false;  // The arrays and objects in it are indexed as if they were empty.
 };
 
 // Scans the value that `text` starts with. `index` gets the offset of each token, and then `end`. It checks the
 // grammar, but for bare words, escapes and encoding, and allows a comma before a closing bracket, and
-// pairs of unescaped quotes in a member's string.
-ScannedValue scan_value(std::string_view text, std::vector<uint32_t>& index);
+// pairs of unescaped quotes in a member's string. A value of more than `most_tokens` is made hollow.
+ScannedValue scan_value(std::string_view text, std::vector<uint32_t>& index, size_t most_tokens = SIZE_MAX);
 
 // The keys of the object that `text` starts with, as they are written and as far as `text` shows them.
 std::vector<std::string_view> keys_of_object(std::string_view text);

@@ -140,7 +140,7 @@ std::string_view Tokens::word_text(Buffer& scratch) {
     return {};
   }
   const std::string_view text = word();
-  if (is_number(text)) return text;
+  if (parse_short_integer(text) >= 0 || is_number(text)) return text;
   if (parse_word(text).kind == ValueKind::kNull) return {};
   scratch.clear();
   scratch.append(with_decimal_point(text));
