@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "converter/base/os/output_file.h"
 #include "schemas/chrome_json.h"
 
@@ -18,7 +20,7 @@ Pages::Pages(const Workspace& workspace, Output& output)
             page.batches.clear();
             page.copies.clear();
             page.copied_data.release();
-            page.row_bytes = 0;
+            if (std::exchange(page.row_bytes, 0) > kHugeBytes) page.text = Buffer();
           }),
       page_(&jobs_.next()) {
   // The kernel's copy takes as long as all else that the ordered thread does for a page.
@@ -35,7 +37,7 @@ void Pages::start(int64_t base_ns) {
 void Pages::start_batch(const ChunkPtr& batch) {
   // A batch may give few lines, and must not stay in memory for long for their sake.
   if (!std::exchange(uses_batch_, false) && !page_->batches.empty()) page_->batches.pop_back();
-  if (page_->batches.size() > 1) page_->row_bytes = kRowBytes;
+  if (page_->batches.size() > 1) page_->row_bytes = std::max(page_->row_bytes, kRowBytes);
   batch_ = batch;
   rows_ = batch->events;
   page_->batches.push_back(batch);
@@ -55,7 +57,9 @@ void Pages::submit() {
 }
 
 void Pages::next_page() {
+  const bool is_huge = page_->row_bytes > kHugeBytes;
   submit();
+  if (is_huge) jobs_.drain();
   page_ = &jobs_.next();
   page_->batches.push_back(batch_);
   uses_batch_ = false;

@@ -92,6 +92,8 @@ class Pages {
  private:
   static constexpr size_t kLines = 2048;
   static constexpr size_t kRowBytes = size_t{256} << 10;
+  // Only an event of unusual size takes a page beyond this. They are encoded one at a time.
+  static constexpr size_t kHugeBytes = size_t{4} << 20;
 
   const Event* keep(const Event* row) {
     page_->row_bytes += sizeof(Event) + row->data_size;

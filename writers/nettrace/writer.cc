@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "converter/analysis/sched/off_cpu.h"
+#include "converter/analysis/slices/lost_ends.h"
 #include "converter/analysis/slices/parents_first.h"
 #include "converter/analysis/slices/self_time.h"
 #include "converter/analysis/slices/slice_names.h"
@@ -39,11 +40,12 @@ class NetTraceWriter final : public Writer {
 
   void write(const ChunkPtr& chunk) override {
     if (!has_started_) start(chunk->events.front().time_ns);
-    add_events(parents_first_.add(chunk));
+    lost_ends_.add(chunk);
   }
 
   void finish() override {
     if (!has_started_) start(0);
+    lost_ends_.finish();
     add_events(parents_first_.finish());
     open_batch(nullptr);
     if (self_time_) finish_self_time();
@@ -249,7 +251,7 @@ class NetTraceWriter final : public Writer {
     self_time_->finish();
     write_self_time();
     for (const Loss& loss : self_time_losses_.list()) {
-      if (loss.id == "nettrace.unfinished_slice") workspace_.losses.add(loss);
+      if (loss.id == "nettrace.unfinished_slice" || loss.id == "nettrace.lost_ends") workspace_.losses.add(loss);
     }
   }
 
@@ -300,13 +302,14 @@ class NetTraceWriter final : public Writer {
 
   OffCpuTracker off_cpu_;
   ThreadClocks clocks_;
+  LostEnds lost_ends_{workspace_, [this](const ChunkPtr& chunk) { add_events(parents_first_.add(chunk)); }};
   ParentsFirst parents_first_;
   Activities activities_;
   std::map<std::pair<TypeId, const RecordType*>, TypeId> end_types_;
   Losses self_time_losses_;
   std::optional<SelfTime> self_time_;     // From the first slice on.
   std::optional<SelfTime::Slice> ended_;  // Not written yet.
-  SliceNames slice_names_{workspace_.catalog};
+  SliceNames slice_names_{workspace_};
   IdMap<StringId, FrameId> frame_of_name_;
   std::vector<FrameId> frames_;
   std::string name_;

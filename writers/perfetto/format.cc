@@ -4,6 +4,7 @@
 #include "converter/analysis/profile/sample_details.h"
 #include "converter/analysis/slices/flow_ids.h"
 #include "converter/analysis/slices/slice_folder.h"
+#include "converter/base/os/output_file.h"
 #include "converter/ir/conventions.h"
 #include "writers/perfetto/android_packets.h"
 #include "writers/perfetto/async_tracks.h"
@@ -27,25 +28,39 @@ constexpr const char* kCompressFlag = "compress-packets";
 // A batch makes one page, unless held slices or a profile's stacks take it beyond these.
 constexpr size_t kMaxPageSteps = 3 * Writer::kBatchEvents;
 constexpr size_t kMaxPageBytes = 1 << 20;
+// Only an event of unusual size takes a batch or a page beyond this. They are encoded one at a time.
+constexpr size_t kHugeBytes = 4 << 20;
 
 // The ordered thread decides where each event goes; workers encode the track events and compress.
 class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
  public:
-  PerfettoWriter(const Workspace& workspace, Output& output) : workspace_(workspace), output_(output) {}
+  PerfettoWriter(const Workspace& workspace, Output& output) : workspace_(workspace), output_(output) {
+    if (workers_write_) jobs_.set_step_in_order([this](Job& job) { write_out(job); });
+  }
 
   void write(const ChunkPtr& batch) override {
     batch_ = batch;
     if (!std::exchange(has_opened_, true)) open(batch->events.front().time_ns);
-    const auto is_scheduling = [](const Event& event) {
-      return event.kind == Kind::kSwitch || event.kind == Kind::kWakeup;
-    };
-    if (std::any_of(batch->events.begin(), batch->events.end(), is_scheduling)) descriptors_.stop_sharing_tids();
-    for (const Event& event : batch->events) place(event);
+    bool has_scheduling = false;
+    size_t bytes = 0;
+    for (const Event& event : batch->events) {
+      has_scheduling |= event.kind == Kind::kSwitch || event.kind == Kind::kWakeup;
+      bytes += event.data_size;
+    }
+    if (has_scheduling) descriptors_.stop_sharing_tids();
+    const std::span<const Event> events = batch->events;
+    for (size_t i = 0; i < events.size(); ++i) {
+      constexpr size_t kAhead = 16;
+      if (i + kAhead < events.size() && is_flow_point(events[i + kAhead].kind))
+        flows_.prefetch(events[i + kAhead].value);
+      place(events[i]);
+    }
     folder_.end_batch();
     flows_.end_batch();
     sched_.flush();
     submit();
     batch_ = nullptr;
+    if (bytes > kHugeBytes) jobs_.drain();
   }
 
   void finish() override {
@@ -75,25 +90,39 @@ class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
   void place_sample(const Event& sample, int64_t time_ns);
   void on_slice(const FoldedSlice& slice) override;
   void on_placed(const FoldedSlice& slice) override;
-  Step step_of(const FoldedSlice& slice, Form form, int64_t time_ns);
+  void add_step(const FoldedSlice& slice, Form form, int64_t time_ns);
   bool is_one_packet(const FoldedSlice& slice);
+  // Valid until the next call.
+  const Seat& seat_of(TrackId track) {
+    if (track != last_track_) last_seat_ = descriptors_.seat(last_track_ = track);
+    return last_seat_;
+  }
 
   void add(const Step& step) override { page().add(step); }
   Buffer& packets() override { return page().packets; }
-  Page& page();
+  [[gnu::always_inline]] Page& page() {
+    const bool has_room = page_ != nullptr && page_->steps.size() < kMaxPageSteps &&
+                          page_->packets.size() + page_->copied_bytes < kMaxPageBytes;
+    return has_room ? *page_ : next_page();
+  }
+  Page& next_page();
   void submit();
   void encode(Job& job);
+  void write_out(const Job& job) { output_.write(compresses_ ? job.compressed.view() : job.page.packets.view()); }
   void commit(Job& job);
 
   Workspace workspace_;
   Output& output_;
   const bool compresses_ = workspace_.options.flag(kCompressFlag) != nullptr;
+  const bool workers_write_ = dynamic_cast<const OutputFile*>(&output_) != nullptr;
   const bool with_inlines_ = workspace_.options.inlines;
   bool has_opened_ = false;
   int64_t shift_ns_ = 0;
   TypeId log_type_ = TypeId::kNone;
   ChunkPtr batch_;
   Page* page_ = nullptr;
+  TrackId last_track_ = TrackId::kNone;
+  Seat last_seat_;
 
   Descriptors descriptors_{workspace_, *this};
   SliceFolder folder_{workspace_, *this};
@@ -145,14 +174,14 @@ void PerfettoWriter::place(const Event& event) {
     case Kind::kFlowStart:
     case Kind::kFlowStep:
     case Kind::kFlowEnd:
-      descriptors_.seat(event.track);
+      seat_of(event.track);
       return folder_.add(flows_.with_id(event));
     default:
       if (event.type == log_type_ && event.kind == Kind::kInstant) {
         const Seat thread = descriptors_.thread_seat(event.track);
         return write_android_log(workspace_.catalog, event, thread, time_ns, packets());
       }
-      descriptors_.seat(event.track);  // Now, because the folder may hold the event for long.
+      seat_of(event.track);  // Now, because the folder may hold the event for long.
       return folder_.add(event);
   }
 }
@@ -175,46 +204,44 @@ void PerfettoWriter::place_sample(const Event& sample, int64_t time_ns) {
   folder_.add(sample);
 }
 
-Step PerfettoWriter::step_of(const FoldedSlice& slice, Form form, int64_t time_ns) {
-  const Seat seat = descriptors_.seat(slice.event->track);
-  return {.form = form,
-          .time_ns = time_ns,
-          .track_uuid = slice.lane == 0 ? seat.uuid : descriptors_.lane_uuid(slice.event->track, slice.lane),
-          .thread_uuid = seat.thread_uuid,
-          .event = slice.event,
-          .end = slice.end};
+[[gnu::always_inline]] inline void PerfettoWriter::add_step(const FoldedSlice& slice, Form form, int64_t time_ns) {
+  const Seat& seat = seat_of(slice.event->track);
+  const uint64_t uuid = slice.lane == 0 ? seat.uuid : descriptors_.lane_uuid(slice.event->track, slice.lane);
+  page().add({.form = form,
+              .time_ns = time_ns,
+              .track_uuid = uuid,
+              .thread_uuid = seat.thread_uuid,
+              .event = slice.event,
+              .end = slice.end});
 }
 
 // The form of a whole slice is for threads, and takes whole microseconds.
-bool PerfettoWriter::is_one_packet(const FoldedSlice& slice) {
+inline bool PerfettoWriter::is_one_packet(const FoldedSlice& slice) {
   const Event& event = *slice.event;
   return event.kind == Kind::kComplete && event.value % 1000 == 0 && slice.lane == 0 &&
-         descriptors_.seat(event.track).is_thread();
+         seat_of(event.track).is_thread();
 }
 
 // Readers sort by time and keep the file's order among equals, so an end may be written before its begin.
 void PerfettoWriter::on_placed(const FoldedSlice& slice) {
-  if (!is_one_packet(slice)) add(step_of(slice, Form::kEnd, slice.end_ns));
+  if (!is_one_packet(slice)) add_step(slice, Form::kEnd, slice.end_ns);
 }
 
 void PerfettoWriter::on_slice(const FoldedSlice& slice) {
   const Event& event = *slice.event;
   if (event.kind != Kind::kBegin && event.kind != Kind::kComplete) {
-    return add(step_of(slice, is_flow_point(event.kind) ? Form::kFlowPoint : Form::kInstant, event.time_ns));
+    return add_step(slice, is_flow_point(event.kind) ? Form::kFlowPoint : Form::kInstant, event.time_ns);
   }
-  if (is_one_packet(slice)) return add(step_of(slice, Form::kComplete, event.time_ns));
-  add(step_of(slice, Form::kBegin, event.time_ns));
-  if (!slice.unfinished() && slice.end_ns == event.time_ns) add(step_of(slice, Form::kEnd, slice.end_ns));
+  if (is_one_packet(slice)) return add_step(slice, Form::kComplete, event.time_ns);
+  add_step(slice, Form::kBegin, event.time_ns);
+  if (!slice.unfinished() && slice.end_ns == event.time_ns) add_step(slice, Form::kEnd, slice.end_ns);
 }
 
-Page& PerfettoWriter::page() {
-  if (page_ != nullptr) {
-    if (page_->steps.size() < kMaxPageSteps && page_->packets.size() + page_->copied_bytes < kMaxPageBytes)
-      return *page_;
-    submit();
-  }
+Page& PerfettoWriter::next_page() {
+  submit();
   page_ = &jobs_.next().page;
   page_->batch = batch_;
+  if (batch_ != nullptr) page_->rows = batch_->events;
   return *page_;
 }
 
@@ -226,11 +253,13 @@ void PerfettoWriter::encode(Job& job) {
   std::unique_ptr<StepEncoder>& encoder = encoders_[WorkerPool::thread_index()];
   if (encoder == nullptr) encoder = std::make_unique<StepEncoder>(workspace_, schema_, with_inlines_, shift_ns_);
   encoder->encode(job.page);
+  if (job.page.packets.size() > kHugeBytes) encoder = nullptr;  // With its buffers.
   if (compresses_) compress_packets(job.page.packets.view(), job.compressed);
 }
 
 void PerfettoWriter::commit(Job& job) {
-  output_.write(compresses_ ? job.compressed.view() : job.page.packets.view());
+  if (!workers_write_) write_out(job);
+  if (job.page.packets.size() > kHugeBytes) job = Job();
   job.compressed.clear();
   job.page.clear();
 }

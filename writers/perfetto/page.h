@@ -2,8 +2,11 @@
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <span>
 #include <vector>
 
+#include "converter/base/append_default.h"
 #include "converter/ir/chunk.h"
 
 namespace traceconv::perfetto_writer {
@@ -12,7 +15,7 @@ namespace traceconv::perfetto_writer {
 struct Step {
   enum class Form : uint8_t { kBegin, kEnd, kAsyncEnd, kNamedAsyncEnd, kComplete, kInstant, kFlowPoint, kCounter };
 
-  Form form;
+  Form form = Form::kBegin;
   StringId name = StringId::kNone;  // For a step without an event.
   int64_t time_ns = 0;
   uint64_t track_uuid = 0;
@@ -26,21 +29,29 @@ inline uint64_t thread_time_uuid(uint64_t thread_uuid) { return thread_uuid + 1;
 
 struct Page {
   // Makes sure that the events live as long as the page.
-  void add(Step step) {
-    step.event = keep(step.event);
-    step.end = keep(step.end);
-    steps.push_back(step);
+  [[gnu::always_inline]] void add(const Step& step) {
+    const Event* event = keep(step.event);
+    const Event* end = keep(step.end);
+    Step& added = append_default(steps);  // Member by member: a whole copy would wait for the caller's stores.
+    added.form = step.form;
+    added.time_ns = step.time_ns;
+    added.event = event;
+    added.track_uuid = step.track_uuid;
+    added.name = step.name;
+    added.thread_uuid = step.thread_uuid;
+    added.end = end;
   }
-  const Event* keep(const Event* event) {
-    if (event == nullptr || (batch != nullptr && std::less_equal<>()(&batch->events.front(), event) &&
-                             std::less_equal<>()(event, &batch->events.back()))) {
-      return event;
-    }
+  [[gnu::always_inline]] const Event* keep(const Event* event) {
+    const bool is_in_batch = !std::less()(event, rows.data()) && std::less()(event, rows.data() + rows.size());
+    return event == nullptr || is_in_batch ? event : copy(event);
+  }
+  [[gnu::noinline]] const Event* copy(const Event* event) {
     copied_bytes += event->data_size;
     return &*copies.emplace_back(*event);
   }
   void clear() {
     batch = nullptr;
+    rows = {};
     copies.clear();
     copied_bytes = 0;
     steps.clear();
@@ -48,6 +59,7 @@ struct Page {
   }
 
   ChunkPtr batch;
+  std::span<const Event> rows;  // Of `batch`.
   std::deque<OwnedEvent> copies;
   size_t copied_bytes = 0;
   std::vector<Step> steps;

@@ -4,6 +4,7 @@
 #include "converter/analysis/slices/folded_slice.h"
 #include "converter/base/text/text.h"
 #include "schemas/perfetto_properties.h"
+#include "writers/perfetto/short_fields.h"
 
 namespace traceconv::perfetto_writer {
 namespace {
@@ -24,10 +25,13 @@ constexpr size_t kMinInternedString = 3;  // A shorter one is no longer than its
 constexpr uint32_t kNoCategory = UINT32_MAX;
 
 // Another thread made the rows and their data, and the sort has scattered the data.
-void prefetch(const std::vector<Step>& steps, size_t index) {
+[[gnu::always_inline]] inline void prefetch(const std::vector<Step>& steps, size_t index) {
   if (index + 2 * kPrefetchDistance >= steps.size()) return;
   __builtin_prefetch(steps[index + 2 * kPrefetchDistance].event);
-  if (const Event* event = steps[index + kPrefetchDistance].event) __builtin_prefetch(event->data);
+  const Event* event = steps[index + kPrefetchDistance].event;
+  if (event == nullptr) return;
+  __builtin_prefetch(event->data);
+  __builtin_prefetch(event->data + event->data_size);
 }
 
 bool has_args(const Event& event) {
@@ -53,12 +57,16 @@ void StepEncoder::encode(Page& page) {
   for (size_t i = 0; i < page.steps.size(); ++i) {
     const Step& step = page.steps[i];
     prefetch(page.steps, i);
-    write_packet(out_, kEventSequence, [&] {
-      out_.number(TracePacket::kTimestamp, saturating_add(step.time_ns, shift_ns_));
-      if (step.form != Form::kEnd) {
-        out_.number(TracePacket::kSequenceFlags, TracePacket::NEEDS_STATE);
+    ProtoWriter out(events_);
+    out.message(pftrace::Trace::kPacket, [&] {
+      {
+        ShortFields packet(events_);
+        packet.small_number(TracePacket::kSequenceId, kEventSequence);
+        packet.number(TracePacket::kTimestamp, saturating_add(step.time_ns, shift_ns_));
+        if (step.form != Form::kEnd) packet.small_number(TracePacket::kSequenceFlags, TracePacket::NEEDS_STATE);
       }
-      out_.message(TracePacket::kTrackEvent, [&] { write_step(step); });
+      out.message(TracePacket::kTrackEvent,
+                  [&] { step.form == Form::kComplete ? write_complete(step) : write_step(step); });
     });
     if (interned_.size() >= kDefinitionsSize) flush_definitions(page.packets);
   }
@@ -90,6 +98,25 @@ void StepEncoder::flush_definitions(Buffer& packets) {
   for (Buffer* buffer : {&descriptors_, &interned_, &events_}) buffer->clear();
 }
 
+inline void StepEncoder::write_complete(const Step& step) {
+  const Event& event = *step.event;
+  ShortFields(events_).small_number(TrackEvent::kTrackUuid, step.track_uuid);
+  write_name(event);
+  const bool is_simple = event.fields_size == 0 && event.depth == 0;
+  const ThreadTimes times =
+      is_simple ? write_attributes(event.attributes(), true, true) : write_details(event, nullptr);
+  write_thread_time(step.thread_uuid, times.time_ns);
+  ShortFields out(events_);
+  out.message(
+      TrackEvent::kLegacy, [&]() __attribute__((always_inline)) {
+        out.small_number(LegacyEvent::kPhase, 'X');
+        out.number(LegacyEvent::kDurationUs, event.value / 1000);
+        if (times.duration_ns == ThreadTimes::kAbsent) return;
+        out.number(LegacyEvent::kThreadDurationUs, times.duration_ns / 1000);
+        rounded_ += times.duration_ns % 1000 != 0 ? 1 : 0;
+      });
+}
+
 void StepEncoder::write_step(const Step& step) {
   out_.number(TrackEvent::kTrackUuid, step.track_uuid);
   if (step.form >= Form::kEnd && step.form <= Form::kNamedAsyncEnd) return write_end(step);
@@ -109,7 +136,7 @@ void StepEncoder::write_step(const Step& step) {
   }
   const ThreadTimes times = write_details(event, step.end);
   write_thread_time(step.thread_uuid, times.time_ns);
-  if (step.form == Form::kComplete || step.form == Form::kFlowPoint) write_legacy(step, times.duration_ns);
+  if (step.form == Form::kFlowPoint) write_flow_point(event);
 }
 
 // The begin has taken the arguments of a slice on a track, because ends of one time may close each other's slices.
@@ -132,32 +159,25 @@ void StepEncoder::write_end(const Step& step) {
   write_thread_time(step.thread_uuid, times.time_ns);
 }
 
-void StepEncoder::write_legacy(const Step& step, int64_t thread_duration_ns) {
-  const Event& event = *step.event;
+void StepEncoder::write_flow_point(const Event& event) {
   out_.message(TrackEvent::kLegacy, [&] {
-    if (step.form == Form::kComplete) {
-      out_.number(LegacyEvent::kPhase, 'X');
-      out_.number(LegacyEvent::kDurationUs, event.value / 1000);
-      if (thread_duration_ns == ThreadTimes::kAbsent) return;
-      out_.number(LegacyEvent::kThreadDurationUs, thread_duration_ns / 1000);
-      rounded_ += thread_duration_ns % 1000 != 0 ? 1 : 0;
-      return;
-    }
     out_.number(LegacyEvent::kPhase, event.kind == Kind::kFlowStart ? 's' : event.kind == Kind::kFlowStep ? 't' : 'f');
     out_.number(LegacyEvent::kUnscopedId, event.value);
     if (event.kind == Kind::kFlowEnd && !event.has(Event::kBindsToNext)) out_.number(LegacyEvent::kBindToEnclosing, 1);
   });
 }
 
-void StepEncoder::write_name(const Event& event) {
-  out_.number(TrackEvent::kNameIid, names_.iid(event_name(catalog_, event)));
+inline void StepEncoder::write_name(const Event& event) {
+  const uint32_t name_iid = names_.iid(event_name(catalog_, event));
   uint32_t& iid = category_iids_[event.type];
   if (iid == 0) {
     const RecordType& type = catalog_[event.type];
     const std::string& category = type.category.empty() ? type.provider : type.category;
     iid = category.empty() ? kNoCategory : categories_.iid(category);
   }
-  if (iid != kNoCategory) out_.number(TrackEvent::kCategoryIids, iid);
+  ShortFields out(events_);
+  out.number(TrackEvent::kNameIid, name_iid);
+  if (iid != kNoCategory) out.small_number(TrackEvent::kCategoryIids, iid);
 }
 
 StepEncoder::ThreadTimes StepEncoder::write_details(const Event& event, const Event* end) {
@@ -244,14 +264,18 @@ void StepEncoder::write_task(AttributeReader& in) {
   out_.message(TrackEvent::kTask, [&] { out_.number(pftrace::TaskExecution::kPostedFromIid, entry.index + 1); });
 }
 
-void StepEncoder::write_thread_time(uint64_t thread_uuid, int64_t time_ns) {
+inline void StepEncoder::write_thread_time(uint64_t thread_uuid, int64_t time_ns) {
+  if (thread_uuid == 0 || time_ns == ThreadTimes::kAbsent) return;
+  ShortFields out(events_);
+  out.small_number(TrackEvent::kExtraUuids, thread_time_uuid(thread_uuid));
+  out.number(TrackEvent::kExtraValues, time_ns);
+  if (std::exchange(last_timed_thread_, thread_uuid) != thread_uuid) describe_thread_time(thread_uuid);
+}
+
+void StepEncoder::describe_thread_time(uint64_t thread_uuid) {
   using pftrace::CounterDescriptor;
   using pftrace::TrackDescriptor;
-  if (thread_uuid == 0 || time_ns == ThreadTimes::kAbsent) return;
-  out_.number(TrackEvent::kExtraUuids, thread_time_uuid(thread_uuid));
-  out_.number(TrackEvent::kExtraValues, time_ns);
-  if (std::exchange(last_timed_thread_, thread_uuid) == thread_uuid || !timed_threads_.insert(thread_uuid).second)
-    return;
+  if (!timed_threads_.insert(thread_uuid).second) return;
   ProtoWriter out(descriptors_);
   write_packet(out, kEventSequence, [&] {
     out.message(TracePacket::kTrackDescriptor, [&] {
@@ -279,11 +303,29 @@ void StepEncoder::write_stack(const Event& event) {
   });
 }
 
-void StepEncoder::write_arg(std::string_view key, const Value& value) {
-  out_.message(TrackEvent::kAnnotations, [&] {
-    out_.number(Annotation::kNameIid, keys_.iid(key));
+// An annotation with a name. Most are a number or a string.
+template <uint32_t kField>
+[[gnu::always_inline]] inline void StepEncoder::write_member(std::string_view key, const Value& value) {
+  const uint32_t key_iid = keys_.iid(key);
+  const auto write_short = [&](uint32_t field, uint64_t number) __attribute__((always_inline)) {
+    ShortFields out(events_);
+    out.message(
+        kField, [&]() __attribute__((always_inline)) {
+          out.number(Annotation::kNameIid, key_iid);
+          out.number(field, number);
+        });
+  };
+  if (value.kind == ValueKind::kInt) return write_short(Annotation::kIntValue, value.bits);
+  if (value.kind == ValueKind::kString && value.bytes.size() >= kMinInternedString)
+    return write_short(Annotation::kStringIid, strings_.iid(value.bytes));
+  out_.message(kField, [&] {
+    out_.number(Annotation::kNameIid, key_iid);
     write_value(value);
   });
+}
+
+void StepEncoder::write_arg(std::string_view key, const Value& value) {
+  write_member<TrackEvent::kAnnotations>(key, value);
 }
 
 // An empty object or array would leave no trace, so those are JSON text. Null is no value at all: as JSON text, it
@@ -314,10 +356,8 @@ void StepEncoder::write_value(const Value& value) {
     case ValueKind::kObject:
       if (value.bytes.empty()) return out_.bytes(Annotation::kJsonValue, "{}");
       for (ValueReader in(value.bytes); in.more();) {
-        out_.message(Annotation::kEntries, [&] {
-          out_.number(Annotation::kNameIid, keys_.iid(in.key()));
-          write_value(in.value());
-        });
+        const std::string_view key = in.key();
+        write_member<Annotation::kEntries>(key, in.value());
       }
       return;
   }

@@ -34,16 +34,20 @@ class StepEncoder {
 
   void start(Buffer& packets);
   void flush_definitions(Buffer& packets);
+  void write_complete(const Step& step);
   void write_step(const Step& step);
   void write_end(const Step& step);
-  void write_legacy(const Step& step, int64_t thread_duration_ns);
+  void write_flow_point(const Event& event);
   void write_name(const Event& event);
   ThreadTimes write_details(const Event& event, const Event* end);
   ThreadTimes write_attributes(std::string_view attributes, bool with_args, bool with_flows);
   void write_typed_arg(std::string_view key, AttributeReader& in);
   void write_task(AttributeReader& in);
   void write_thread_time(uint64_t thread_uuid, int64_t time_ns);
+  void describe_thread_time(uint64_t thread_uuid);
   void write_stack(const Event& event);
+  template <uint32_t kField>
+  void write_member(std::string_view key, const Value& value);
   void write_arg(std::string_view key, const Value& value);
   void write_value(const Value& value);
   void write_string(std::string_view text);

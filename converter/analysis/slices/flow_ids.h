@@ -1,9 +1,8 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
 #include <deque>
 #include <utility>
+#include <vector>
 
 #include "converter/base/hash.h"
 #include "converter/ir/attributes.h"
@@ -23,7 +22,7 @@ class FlowIds {
     if (point.kind == Kind::kFlowStart) flow.start();
     if (flow.starts <= 1) return point;
     Event& copy = points_.emplace_back(point);
-    copy.value = flow.id(point.value);
+    copy.value = flow.id();
     copy.flags |= kHasNewId;
     return copy;
   }
@@ -38,7 +37,13 @@ class FlowIds {
     }
     if (kind == Kind::kFlowStart) flow.start();
     return &points_.emplace_back(
-        Event{.time_ns = event.time_ns, .value = flow.id(attribute.value.bits), .track = event.track, .kind = kind});
+        Event{.time_ns = event.time_ns, .value = flow.id(), .track = event.track, .kind = kind});
+  }
+
+  // Keys are all over a large table, so it pays to announce one some events ahead.
+  [[gnu::always_inline]] void prefetch(uint64_t key) const {
+    if (!newer_.empty()) __builtin_prefetch(&newer_[slot_of(key)]);
+    if (!older_.empty()) __builtin_prefetch(&older_[slot_of(key)]);
   }
 
   void end_batch() { points_.clear(); }
@@ -46,29 +51,47 @@ class FlowIds {
  private:
   // At least this many of the latest keys are remembered.
   static constexpr size_t kRemembered = 65'000;
+  static constexpr size_t kSlots = 1 << 17;
 
   struct Flow {
+    uint64_t key = 0;
     uint32_t starts = 0;
     bool is_open = false;
+    bool is_used = false;
 
     void start() {
       ++starts;
       is_open = true;
     }
-    uint64_t id(uint64_t key) const { return starts <= 1 ? key : hash_pair(key, starts - 1); }
+    uint64_t id() const { return starts <= 1 ? key : hash_pair(key, starts - 1); }
   };
 
-  Flow& flow_of(uint64_t key) {
-    if (newer_.size() >= kRemembered) {
-      older_.swap(newer_);
-      newer_.clear();
-    }
-    const auto [entry, is_new] = newer_.try_emplace(key);
-    if (const auto old = is_new ? older_.find(key) : older_.end(); old != older_.end()) entry.value() = old->second;
-    return entry.value();
+  static size_t slot_of(uint64_t key) { return NumberHash()(key) % kSlots; }
+
+  // Where the key is, or belongs.
+  static Flow& find(std::vector<Flow>& table, uint64_t key) {
+    size_t at = slot_of(key);
+    while (table[at].is_used && table[at].key != key) at = (at + 1) % kSlots;
+    return table[at];
   }
 
-  tsl::robin_map<uint64_t, Flow, NumberHash> newer_, older_;
+  Flow& flow_of(uint64_t key) {
+    if (newer_.empty() || newer_count_ >= kRemembered) {
+      older_.swap(newer_);
+      newer_.assign(kSlots, {});
+      newer_count_ = 0;
+    }
+    Flow& flow = find(newer_, key);
+    if (flow.is_used) return flow;
+    if (!older_.empty()) flow = find(older_, key);
+    flow.key = key;
+    flow.is_used = true;
+    ++newer_count_;
+    return flow;
+  }
+
+  std::vector<Flow> newer_, older_;  // Each is empty, or has kSlots.
+  size_t newer_count_ = 0;
   std::deque<Event> points_;
 };
 

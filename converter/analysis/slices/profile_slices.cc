@@ -22,7 +22,7 @@ void ProfileSlices::follow(Event& event) {
   constexpr size_t kMaxOpen = 1024;
   const bool is_header = (event.kind == Kind::kAsyncBegin || event.kind == Kind::kAsyncEnd) &&
                          catalog_[event.type].category == kClangHeaders;
-  if (!is_header && (event.kind != Kind::kComplete || !event.name().starts_with("Parse"))) return;
+  if (!is_header && (event.kind != Kind::kComplete || !event_name(catalog_, event).starts_with("Parse"))) return;
   if (is_header) event.kind = event.kind == Kind::kAsyncBegin ? Kind::kBegin : Kind::kEnd;
   std::vector<Open>& open = open_[event.track];
   end_parsing(open, event.time_ns);

@@ -44,7 +44,7 @@ std::string self_times(const std::vector<SliceRow>& rows) {
     EXPECT_GE(slice.end_ns, std::exchange(now_ns, slice.end_ns));
     by_stack[slice.stack] += slice.self_ns;
   });
-  SliceNames names(trace.catalog);
+  SliceNames names(trace.workspace);
   for (const Event& event : trace.chunk->events) {
     self_time.add(event, names.of(event));
     EXPECT_GE(event.time_ns, std::exchange(now_ns, event.time_ns));

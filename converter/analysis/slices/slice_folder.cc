@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/analysis/names.h"
+#include "converter/base/append_default.h"
 
 namespace traceconv {
 namespace {
@@ -48,10 +49,31 @@ SliceFolder::SliceFolder(const Workspace& workspace, FoldedSliceSink& sink, uint
       ties_(workspace.budget, sink) {}
 
 void SliceFolder::add(const Event& event) {
-  if (event.time_ns != now_ns_ || events_now_ == kMaxEventsAtOnce) {
+  const bool is_first = event.time_ns != now_ns_;
+  if (alone_ != nullptr) {
+    const Event& earlier = *std::exchange(alone_, nullptr);
+    is_first ? pass_on_alone(earlier) : add_to_moment(earlier);
+  } else if (is_first || events_now_ == kMaxEventsAtOnce) {
     end_moment();
-    now_ns_ = event.time_ns;
   }
+  now_ns_ = event.time_ns;
+  if (is_first && event.kind != Kind::kBegin && event.kind != Kind::kEnd) {
+    const TrackState& track = tracks_[event.track];
+    if (track.held < kMaxHeld && (track.extra.empty() || !is_flow_point(event.kind))) alone_ = &event;
+  }
+  if (alone_ == nullptr) add_to_moment(event);
+}
+
+// What end_moment() would do with it.
+inline void SliceFolder::pass_on_alone(const Event& event) {
+  TrackState& track = tracks_[event.track];
+  FoldedSlice slice{.event = &event, .end_ns = event.kind == Kind::kComplete ? event.end_ns() : event.time_ns};
+  track.own.drop_ended(now_ns_);
+  if (slice.end_ns > now_ns_) place_complete(track, slice);
+  sink_.on_slice(slice);
+}
+
+void SliceFolder::add_to_moment(const Event& event) {
   TrackState& track = tracks_[event.track];
   if (event.kind == Kind::kEnd) return close(track, event);
   if (track.held >= kMaxHeld) [[unlikely]] {
@@ -93,6 +115,7 @@ void SliceFolder::borrow(Node* node) {
 }
 
 void SliceFolder::end_batch() {
+  if (alone_ != nullptr) add_to_moment(*std::exchange(alone_, nullptr));
   for (Node* node : borrowers_) {
     node->borrows = false;
     charge_.add(keep_copy(node->slice.event, node->event_copy) + keep_copy(node->slice.end, node->end_copy));
@@ -163,7 +186,11 @@ void SliceFolder::place_complete(TrackState& track, FoldedSlice& slice) {
   Lane& lane = slice.lane == 0 ? track.own : track.extra[slice.lane - 1];
   // Where lanes have run out, or nesting is absurdly deep, the slice is not remembered.
   const bool nests = lane.running.empty() || lane.running.back().end_ns >= slice.end_ns;
-  if (nests && lane.running.size() < kMaxHeld) lane.running.push_back({now_ns_, slice.end_ns});
+  if (nests && lane.running.size() < kMaxHeld) {
+    Span& span = append_default(lane.running);
+    span.start_ns = now_ns_;
+    span.end_ns = slice.end_ns;
+  }
   lane.busy_until_ns = std::max(lane.busy_until_ns, slice.end_ns);
   sink_.on_placed(slice);
 }
@@ -287,6 +314,7 @@ void SliceFolder::recycle(TrackState& track, Node* node) {
 }
 
 void SliceFolder::finish() {
+  if (alone_ != nullptr) add_to_moment(*std::exchange(alone_, nullptr));
   end_moment();
   for (const TrackId id : used_) {
     TrackState& track = tracks_[id];

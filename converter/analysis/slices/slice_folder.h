@@ -75,6 +75,8 @@ class SliceFolder {
     Node* node;
   };
 
+  void add_to_moment(const Event& event);
+  void pass_on_alone(const Event& event);
   Node* hold(TrackState& track, const Event& event);
   void borrow(Node* node);
   void close(TrackState& track, const Event& end);
@@ -99,6 +101,7 @@ class SliceFolder {
 
   IdMap<TrackId, TrackState> tracks_;
   int64_t now_ns_ = kInt64Min;
+  const Event* alone_ = nullptr;  // The only event of `now_ns_` so far, which needs no node if that stays so.
   int32_t events_now_ = 0;
   int32_t flow_points_now_ = 0;
   std::vector<TrackId> used_;    // The tracks that have had a begin, by first use.

@@ -3,43 +3,42 @@
 
 #include <vector>
 
-#include "converter/base/string_index.h"
-#include "converter/ir/catalog.h"
+#include "converter/analysis/names.h"
+#include "converter/analysis/slices/bounded_names.h"
 #include "converter/ir/event.h"
+#include "converter/ir/workspace.h"
 
 namespace traceconv {
 
-// Each thread needs its own.
+// For one thread at a time. The ids are of the names that BoundedNames gives.
 class SliceNames {
  public:
-  explicit SliceNames(Catalog& catalog) : catalog_(catalog) {}
+  explicit SliceNames(const Workspace& workspace)
+      : catalog_(workspace.catalog), names_(workspace.losses, workspace.budget) {}
 
   static bool is_slice(Kind kind) { return kind >= Kind::kBegin && kind <= Kind::kAsyncEnd; }
+
+  static bool is_end(const Event& event) { return event.kind == Kind::kEnd || event.kind == Kind::kAsyncEnd; }
+  static BoundedNames::Use use_of(const Event& event) {
+    return {is_end(event) ? 0U : 1U, event.kind == Kind::kComplete ? event.signed_value() : 0};
+  }
 
   // kNone for an end without a name, and for what is no slice.
   StringId of(const Event& event) {
     if (!is_slice(event.kind)) return StringId::kNone;
-    if (event.name_size != 0) return id_of(event.name());
-    return event.kind == Kind::kEnd || event.kind == Kind::kAsyncEnd ? StringId::kNone
-                                                                     : id_of(catalog_[event.type].name);
+    return of(is_end(event) ? event.name() : event_name(catalog_, event), use_of(event));
   }
+  StringId of(std::string_view name, const BoundedNames::Use& use) {
+    if (name.empty()) return StringId::kNone;
+    const StringIndex::Entry entry = names_.add(name, use);
+    if (entry.is_new) ids_.push_back(catalog_.intern(names_[entry.index]));
+    return ids_[entry.index];
+  }
+  bool has_room_for(const StringIndex& names) const { return names_.has_room_for(names); }
 
  private:
-  static constexpr size_t kMaxMemory = 1 << 20;
-
-  StringId id_of(std::string_view name) {
-    const StringIndex::Entry entry = recent_.add(name);
-    if (!entry.is_new) return ids_[entry.index];
-    const StringId id = ids_.emplace_back(catalog_.intern(name));
-    if (recent_.memory() > kMaxMemory) {
-      recent_.clear();
-      ids_.clear();
-    }
-    return id;
-  }
-
   Catalog& catalog_;
-  StringIndex recent_;
+  BoundedNames names_;
   std::vector<StringId> ids_;
 };
 

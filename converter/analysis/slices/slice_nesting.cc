@@ -19,8 +19,6 @@ uint32_t SliceNesting::fresh_entry(uint32_t lane) {
   }
   const uint32_t id = unused_.back();
   unused_.pop_back();
-  static constexpr Entry kFresh{};
-  entries_[id] = kFresh;
   return id;
 }
 
@@ -33,8 +31,11 @@ void SliceNesting::start(uint32_t id) {
     update_self_time(entries_[entry.parent], entry.slice.start_ns);
     ++entries_[entry.parent].children;
   }
-  entry.stack = entry.inner_stack = stack_below(stack_in(entry.parent), entry.slice.name);
-  if (entry.stack == stack_in(entry.parent)) ++too_deep_;
+  if (entry.parent != kNone && entries_[entry.parent].stale != Stale::kNo) [[unlikely]] {
+    entry.stale = Stale::kBelowParentsInner;
+  } else {
+    set_stacks(entry, stack_in(entry.parent));
+  }
   entry.is_listed = true;
   entry.earlier = std::exchange(latest_[entry.slice.lane], id);
   if (entry.earlier != kNone) entries_[entry.earlier].later = id;
@@ -59,7 +60,7 @@ void SliceNesting::abandon(uint32_t id, int64_t time_ns) {
 }
 
 // A slice whose end is unknown is taken to fit into any other, until it proves not to.
-uint32_t SliceNesting::find_parent(const Slice& slice) const {
+inline uint32_t SliceNesting::find_parent(const Slice& slice) const {
   uint32_t id = latest_[slice.lane];
   for (int step = 0; id != kNone && step < kMaxOverlapSteps; ++step, id = entries_[id].earlier) {
     const Entry& outer = entries_[id];
@@ -68,11 +69,28 @@ uint32_t SliceNesting::find_parent(const Slice& slice) const {
   return kNone;
 }
 
-SliceStackId SliceNesting::stack_below(SliceStackId parent, StringId name) {
+inline SliceStackId SliceNesting::stack_below(SliceStackId parent, StringId name) {
+  if (const SliceStackId known = stacks_.find(parent, name); known != SliceStackId::kEmpty) return known;
   return stacks_[parent].depth < SelfTime::kMaxDepth ? stacks_.child(parent, name) : parent;
 }
 
-void SliceNesting::update_self_time(Entry& entry, int64_t time_ns) {
+inline void SliceNesting::set_stacks(Entry& entry, SliceStackId below) {
+  entry.stack = stack_below(below, entry.slice.name);
+  entry.inner_stack = entry.is_stray ? stack_in(entry.parent) : entry.stack;
+  if (entry.stack == below && !std::exchange(entry.is_too_deep, true)) ++too_deep_;
+}
+
+// Makes the stacks of a stale slice, and of the stale ones around it.
+void SliceNesting::refresh(uint32_t id) {
+  for (; id != kNone && entries_[id].stale != Stale::kNo; id = entries_[id].parent) stale_.push_back(id);
+  for (; !stale_.empty(); stale_.pop_back()) {
+    Entry& entry = entries_[stale_.back()];
+    const bool is_below_parent = std::exchange(entry.stale, Stale::kNo) == Stale::kBelowParent;
+    set_stacks(entry, is_below_parent ? entries_[entry.parent].stack : stack_in(entry.parent));
+  }
+}
+
+inline void SliceNesting::update_self_time(Entry& entry, int64_t time_ns) {
   if (entry.children == 0) {
     entry.self_ns = saturating_add(entry.self_ns, saturating_sub(time_ns, entry.childless_since_ns));
   }
@@ -95,6 +113,7 @@ void SliceNesting::move_children_out(uint32_t id) {
   Entry& ended = entries_[id];
   const int64_t now_ns = ended.slice.end_ns;
   update_self_time(ended, now_ns);
+  refresh(id);
   ++moves_;
   bool has_strays = false;
   uint32_t next = ended.later;
@@ -110,16 +129,16 @@ void SliceNesting::move_children_out(uint32_t id) {
     inner.last_move = moves_;
     const bool was_inside = inner.slice.start_ns < now_ns;
     const bool keeps_parent = was_inside && inner.parent != ended.parent;
-    inner.stack = stack_below(keeps_parent ? entries_[inner.parent].stack : stack_in(inner.parent), inner.slice.name);
+    inner.stale = keeps_parent ? Stale::kBelowParent : Stale::kBelowParentsInner;
     share_time(inner, id, now_ns);
     const bool may_stray = was_inside && !inner.slice.is_async && !inner.slice.is_complete;
     const bool is_longer = inner.slice.start_ns == ended.slice.start_ns && (!may_stray || ended.slice.is_complete);
+    inner.is_stray |= may_stray && !is_longer;
     if (is_longer) {
       inner.self_ns = inner.shared_ns = 0;
+      refresh(next);
       ended.stack = stack_below(inner.stack, ended.slice.name);
     }
-    inner.is_stray |= may_stray && !is_longer;
-    inner.inner_stack = inner.is_stray ? stack_in(inner.parent) : inner.stack;
     has_strays |= inner.is_stray;
   }
   while (has_strays && ended.parent != kNone && entries_[ended.parent].is_stray &&
@@ -139,10 +158,12 @@ void SliceNesting::share_time(Entry& inner, uint32_t outer, int64_t time_ns) {
 void SliceNesting::detach(uint32_t id, int64_t time_ns) {
   Entry& stray = entries_[id];
   share_time(stray, stray.parent, time_ns);
+  refresh(id);
   const uint32_t outer = std::exchange(stray.parent, kNone);
   uint32_t next = stray.later;
   for (int step = 0; next != kNone && step < 2 * kMaxOverlapSteps; ++step, next = entries_[next].later) {
     if (entries_[next].parent != id) continue;
+    refresh(next);
     entries_[next].parent = outer;
     --stray.children;
     if (outer != kNone) ++entries_[outer].children;
@@ -157,6 +178,8 @@ void SliceNesting::report(uint32_t id) {
   while (true) {
     Entry& entry = entries_[id];
     update_self_time(entry, now_ns);
+    if (entry.stale != Stale::kNo) [[unlikely]]
+      refresh(id);
     entry.phase = Phase::kReported;
     unlink(entry);
     sink_({now_ns, entry.self_ns, entry.slice.track, entry.stack, entry.slice.is_async, entry.slice.start_ns});
@@ -172,7 +195,7 @@ void SliceNesting::report(uint32_t id) {
   }
 }
 
-void SliceNesting::unlink(Entry& entry) {
+inline void SliceNesting::unlink(Entry& entry) {
   if (!std::exchange(entry.is_listed, false)) return;
   if (entry.earlier != kNone) entries_[entry.earlier].later = entry.later;
   (entry.later != kNone ? entries_[entry.later].earlier : latest_[entry.slice.lane]) = entry.earlier;

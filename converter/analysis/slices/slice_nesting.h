@@ -25,13 +25,14 @@ class SliceNesting {
   explicit SliceNesting(SelfTime::Sink sink) : sink_(std::move(sink)) {}
 
   // The result stands for the slice until it has ended.
-  uint32_t create(const Slice& slice) {
+  [[gnu::always_inline]] uint32_t create(const Slice& slice) {
     const uint32_t id = fresh_entry(slice.lane);
-    entries_[id].slice = slice;
+    entries_[id] = {.slice = slice};
     return id;
   }
   const Slice& operator[](uint32_t id) const { return entries_[id].slice; }
   bool is_started(uint32_t id) const { return entries_[id].phase != Phase::kCreated; }
+  bool is_childless(uint32_t id) const { return entries_[id].phase == Phase::kRunning && entries_[id].children == 0; }
 
   void start(uint32_t id);
   // A slice with running children waits for settle(), because they may yet end at the same time.
@@ -49,6 +50,8 @@ class SliceNesting {
 
  private:
   enum class Phase : uint8_t { kCreated, kRunning, kWaiting, kReported };
+  // Slices that cross are moved again and again, so the stack of a moved one is made only when it is needed.
+  enum class Stale : uint8_t { kNo, kBelowParent, kBelowParentsInner };
 
   struct Entry {
     Slice slice;
@@ -67,12 +70,16 @@ class SliceNesting {
     // do not have it. Their time is still not its own, in case it does end.
     bool is_stray = false;
     bool is_listed = false;
+    bool is_too_deep = false;
+    Stale stale = Stale::kNo;  // Of both stacks.
   };
 
   uint32_t fresh_entry(uint32_t lane);
   uint32_t find_parent(const Slice& slice) const;
   SliceStackId stack_in(uint32_t id) const { return id == kNone ? SliceStackId::kEmpty : entries_[id].inner_stack; }
   SliceStackId stack_below(SliceStackId parent, StringId name);
+  void set_stacks(Entry& entry, SliceStackId below);
+  void refresh(uint32_t id);
   static void update_self_time(Entry& entry, int64_t time_ns);
   void settle_waiting();
   void move_children_out(uint32_t id);
@@ -87,6 +94,7 @@ class SliceNesting {
   std::vector<uint32_t> unused_;
   std::vector<uint32_t> latest_;  // For each lane, the end of its list.
   std::vector<uint32_t> waiting_;
+  std::vector<uint32_t> stale_;  // For refresh().
   uint64_t moves_ = 0;
   uint64_t too_deep_ = 0;
 };

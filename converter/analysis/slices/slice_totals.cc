@@ -5,32 +5,72 @@
 namespace traceconv {
 
 SliceTotals::SliceTotals(const Workspace& workspace, std::string_view format)
-    : pool_(workspace.pool),
-      slice_names_(workspace.catalog),
+    : catalog_(workspace.catalog),
+      lost_ends_(workspace, [this](const ChunkPtr& batch) { submit(batch); }),
+      slice_names_(workspace),
       self_time_(workspace, format, [this](const SelfTime::Slice& slice) { add_slice(slice); }),
-      charge_(workspace.budget, "distinct stacks of slices") {}
+      charge_(workspace.budget, "distinct stacks of slices"),
+      jobs_(
+          workspace.pool, workspace.budget, [this](Job& job) { number_names(job); },
+          [](Job& job) { job.batch = nullptr; }) {
+  jobs_.set_step_in_order([this](Job& job) { add_up(job); });
+}
 
 void SliceTotals::add(const ChunkPtr& batch) {
-  const std::vector<Event>& events = batch->events;
-  has_slices_ = has_slices_ || std::ranges::any_of(events, SliceNames::is_slice, &Event::kind);
-  if (!has_slices_) return;
-  next_names_.resize(events.size());
-  for (size_t i = 0; i < events.size(); ++i) {
-    constexpr size_t kAhead = 8;
-    if (i + kAhead < events.size()) __builtin_prefetch(events[i + kAhead].data);
-    next_names_[i] = slice_names_.of(events[i]);
-  }
-  adding_.wait();
-  names_.swap(next_names_);
-  adding_ = pool_.start([this, batch] {
-    for (size_t i = 0; i < names_.size(); ++i) self_time_.add(batch->events[i], names_[i]);
-    charge_.set(entries_.size() * sizeof(Entry) + index_.memory() + latest_entries_.memory());
-  });
+  has_slices_ = has_slices_ || std::ranges::any_of(batch->events, SliceNames::is_slice, &Event::kind);
+  if (has_slices_) lost_ends_.add(batch);
 }
 
 void SliceTotals::finish() {
-  adding_.wait();
+  lost_ends_.finish();
+  jobs_.drain();
   self_time_.finish();
+}
+
+void SliceTotals::submit(const ChunkPtr& batch) {
+  jobs_.next().batch = batch;
+  jobs_.submit();
+}
+
+void SliceTotals::number_names(Job& job) const {
+  const std::vector<Event>& events = job.batch->events;
+  job.numbers.assign(events.size(), 0);
+  job.recent.clear();
+  job.by_type.clear();
+  job.names.clear();
+  job.names.add({});
+  job.uses.assign(1, {});
+  const auto number_of = [&job](std::string_view name) {
+    const StringIndex::Entry entry = job.names.add(name);
+    if (entry.is_new) job.uses.emplace_back();
+    return entry.index;
+  };
+  for (size_t i = 0; i < events.size(); ++i) {
+    constexpr size_t kAhead = 16;
+    if (i + kAhead < events.size()) __builtin_prefetch(events[i + kAhead].data);
+    const Event& event = events[i];
+    if (!SliceNames::is_slice(event.kind)) continue;
+    if (event.name_size != 0) {
+      job.numbers[i] = job.recent.find(event.name(), 0, [&] { return number_of(event.name()); });
+    } else if (!SliceNames::is_end(event)) {
+      uint32_t& known = job.by_type[event.type];
+      if (known == 0) known = number_of(catalog_[event.type].name);
+      job.numbers[i] = known;
+    }
+    job.uses[job.numbers[i]].add(SliceNames::use_of(event));
+  }
+}
+
+// Where batches end must not decide which names are kept.
+void SliceTotals::add_up(const Job& job) {
+  if (slice_names_.has_room_for(job.names)) {
+    names_.resize(job.names.size());
+    for (uint32_t i = 0; i < names_.size(); ++i) names_[i] = slice_names_.of(job.names[i], job.uses[i]);
+    self_time_.add(job.batch->events, job.numbers, names_);
+  } else {
+    for (const Event& event : job.batch->events) self_time_.add(event, slice_names_.of(event));
+  }
+  charge_.set(entries_.size() * sizeof(Entry) + index_.memory() + latest_entries_.memory());
 }
 
 void SliceTotals::add_slice(const SelfTime::Slice& slice) {

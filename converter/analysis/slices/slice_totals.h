@@ -3,14 +3,16 @@
 #include <vector>
 
 #include "converter/analysis/instance.h"
+#include "converter/analysis/slices/lost_ends.h"
 #include "converter/analysis/slices/self_time.h"
 #include "converter/analysis/slices/slice_names.h"
+#include "converter/base/text/recent_texts.h"
 #include "converter/ir/chunk.h"
 
 namespace traceconv {
 
 // Adds up self time by track and by node in the tree of stacks, so that a deep slice costs no more than another.
-// A worker does so for one batch while the next is being prepared.
+// Workers number the names of each batch, and then take turns to add it up.
 class SliceTotals {
  public:
   struct Entry {
@@ -35,22 +37,35 @@ class SliceTotals {
   int64_t last_end_ns() const { return last_end_ns_; }
 
  private:
+  struct Job {
+    ChunkPtr batch;
+    std::vector<uint32_t> numbers;  // For each event, of its name. 0 is the empty one.
+    StringIndex names;
+    std::vector<BoundedNames::Use> uses;  // Of each name.
+    RecentTexts<9> recent;
+    IdMap<TypeId, uint32_t> by_type;
+  };
+
+  void submit(const ChunkPtr& batch);
+  void number_names(Job& job) const;
+  void add_up(const Job& job);
   void add_slice(const SelfTime::Slice& slice);
 
-  WorkerPool& pool_;
-  SliceNames slice_names_;
-  std::vector<StringId> next_names_;
+  const Catalog& catalog_;
+  LostEnds lost_ends_;
   bool has_slices_ = false;
 
-  // These belong to `adding_` while it runs.
-  alignas(64) std::vector<StringId> names_;  // Of each event of the batch.
+  // These belong to the job whose turn it is.
+  alignas(64) SliceNames slice_names_;
+  std::vector<StringId> names_;  // By the job's numbers.
   SelfTime self_time_;
   std::vector<Entry> entries_;
   IndexTable index_;
   IdMap<SliceStackId, uint32_t> latest_entries_;  // Most stacks occur on one track, and need no index.
   int64_t last_end_ns_ = kInt64Min;
   MemoryCharge charge_;
-  Task adding_;
+
+  alignas(64) OrderedJobs<Job> jobs_;
 };
 
 }  // namespace traceconv

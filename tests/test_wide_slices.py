@@ -1,0 +1,185 @@
+"""Slices that never end, names that are data, and huge events take flat memory, and keep their totals."""
+
+import json
+import random
+from collections import Counter, deque
+
+import pytest
+
+from every_format import EXTENSIONS
+from harness import convert, folded_of, parse_folded, peak_memory_bytes, run
+
+MOST_BYTES = 128_000_000
+FREE_NAMES = 131_072
+
+
+def event(phase, name, time_us, more="", tid=1):
+    return f'{{"ph":"{phase}","name":"{name}","pid":1,"tid":{tid},"ts":{time_us}{more}}}'
+
+
+def written(path, events):
+    with path.open("w") as file:
+        file.write("[")
+        file.writelines(f"{',' if i else ''}{text}\n" for i, text in enumerate(events))
+        file.write("]")
+    return path
+
+
+def by_leaf(stacks):
+    totals = Counter()
+    for stack, weight in stacks.items():
+        totals[stack.rpartition(";")[2]] += weight
+    return totals
+
+
+def lost_ends(count):
+    """One event in 100 is a begin in place of an end."""
+    for i in range(count):
+        yield event("B" if i % 2 == 0 or i % 100 == 1 else "E", f"f{i // 2 % 50}", i, tid=i // 1000 % 16)
+
+
+def names(count):
+    return (event("X", f"GET /item/{i}", 2 * i, ',"dur":1') for i in range(count))
+
+
+def instant_names(count):
+    return (event("i", f"frame {i}", i) for i in range(count))
+
+
+def open_async(count):
+    return (event("b", "PROMISE", i, f',"cat":"c","id":{i}') for i in range(count))
+
+
+def crossed(count, begin="b", end="e"):
+    """200 slices are open, and the oldest ends first."""
+    choose, running = random.Random(1), deque()
+    for i in range(count):
+        if len(running) == 200:
+            yield event(end, running.popleft(), i, ',"cat":"c","id":1')
+        else:
+            running.append(f"job{choose.randrange(1000)}")
+            yield event(begin, running[-1], i, ',"cat":"c","id":1')
+
+
+def crossed_on_a_thread(count):
+    return crossed(count, "B", "E")
+
+
+def big_args(count):
+    more = f',"dur":1,"args":{{"snapshot":"{"x" * 10_000_000}"}}'
+    return (event("X", "f", 2 * i, more) for i in range(count))
+
+
+def big_array(count):
+    return [event("X", "f", 0, f',"args":{{"values":[{"1," * count}1]}},"dur":7')]
+
+
+SHAPES = {
+    lost_ends: 1_000_000,
+    names: 1_000_000,
+    instant_names: 1_000_000,
+    open_async: 1_000_000,
+    crossed: 200_000,
+    crossed_on_a_thread: 200_000,
+    big_args: 30,
+    big_array: 30_000_000,
+}
+
+
+@pytest.fixture(scope="module", params=SHAPES, ids=lambda shape: shape.__name__)
+def wide(request, tmp_path_factory):
+    path = written(tmp_path_factory.mktemp("wide") / "in.json", request.param(SHAPES[request.param]))
+    yield path
+    path.unlink()
+
+
+def test_a_profile_takes_flat_memory(wide, tmp_path):
+    assert peak_memory_bytes(wide, "-o", tmp_path / "out.pprof", "--threads", 2) < MOST_BYTES
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("extension", [*EXTENSIONS.values(), "top"])
+def test_every_writer_takes_flat_memory(wide, extension, tmp_path):
+    output = tmp_path / f"out{extension}"
+    words = ("top", wide) if extension == "top" else (wide, "-o", output)
+    assert peak_memory_bytes(*words, "--threads", 2) < MOST_BYTES
+    output.unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("extension", [".nettrace", ".folded"])
+def test_lost_ends_do_not_make_the_output_grow_faster_than_the_trace(extension, tmp_path):
+    sizes = []
+    for count in (50_000, 500_000):
+        convert(written(tmp_path / "in.json", lost_ends(count)), tmp_path / f"out{extension}")
+        sizes.append((tmp_path / f"out{extension}").stat().st_size)
+    assert sizes[1] < 12 * sizes[0]
+
+
+def test_lost_ends_keep_the_self_time_of_every_name(tmp_path):
+    choose, stack, events, expected = random.Random(3), [], [], Counter()
+    for time_us in range(30_000):
+        if stack:
+            expected[stack[-1]] += 1000
+        if not stack or choose.random() < 0.55:
+            stack.append(f"f{choose.randrange(30)}")
+            events.append(event("B", stack[-1], time_us))
+        else:
+            events.append(event("E", stack.pop(), time_us))
+    result = convert(written(tmp_path / "in.json", events), tmp_path / "out.folded")
+    stacks = parse_folded((tmp_path / "out.folded").read_text())
+    assert by_leaf(stacks) == expected
+    assert result.losses == {"folded.unfinished_slice": len(stack), "folded.lost_ends": len(stack) - 1}
+    assert len(stack) > 2000 and max(text.count(";") for text in stacks) < 400
+
+
+@pytest.mark.parametrize(("depth", "ends"), [(256, False), (1000, True)])
+def test_deep_recursion_keeps_its_stack(depth, ends, tmp_path):
+    events = [event("B", "f", 0) for _ in range(depth)]
+    events += [event("X", "leaf", i, ',"dur":1') for i in range(30_000)]
+    events += [event("E", "f", 30_000) for _ in range(depth if ends else 0)]
+    assert folded_of(written(tmp_path / "in.json", events)) == {"pid 1" + ";f" * depth + ";leaf": 30_000_000}
+
+
+def test_late_names_are_kept_if_they_weigh_and_else_counted_by_pattern(tmp_path):
+    count = FREE_NAMES + 20_000
+    late = [event("X", "GET /slow/7", 2 * count, ',"dur":500'), event("X", "shut down", 3 * count, ',"dur":1')]
+    late += [event("X", "flush 2", 4 * count + i, ',"dur":1') for i in range(20)]
+    result = convert(written(tmp_path / "in.json", [*names(count), *late]), tmp_path / "out.folded")
+    expected = {f"GET /item/{i}": 1000 for i in range(FREE_NAMES)}
+    expected |= {"GET /item/#": 20_000_000, "GET /slow/7": 500_000, "shut down": 1000, "flush 2": 20_000}
+    assert by_leaf(parse_folded((tmp_path / "out.folded").read_text())) == expected
+    assert result.losses == {"slices.many_names": 20_000}
+
+
+def test_names_without_a_pattern_keep_their_total(tmp_path):
+    letters, count = str.maketrans("0123456789", "abcdefghij"), FREE_NAMES + 20_000
+    events = (event("X", str(i).translate(letters), i, ',"dur":1') for i in range(count))
+    result = convert(written(tmp_path / "in.json", events), tmp_path / "out.folded")
+    totals = by_leaf(parse_folded((tmp_path / "out.folded").read_text()))
+    assert (totals.total(), totals["[other names]"]) == (1000 * count, 1000 * (20_000 - 8192))
+    assert result.losses == {"slices.many_names": 20_000 - 8192}
+
+
+def test_async_slices_find_their_ends_however_many_are_open(tmp_path):
+    count, events, expected = 100_000, [], Counter()
+    events += [event("b", f"job{i % 7}", i, f',"cat":"c","id":{i}') for i in range(count)]
+    for i in range(count):
+        ends = i % 3 != 0
+        expected[f"job{i % 7}"] += 1000 * ((count + i if ends else 3 * count) - i - 1 * (i % 5 == 0 and not ends))
+        if ends:
+            events.append(event("e", f"job{i % 7}", count + i, f',"cat":"c","id":{i}'))
+        elif i % 5 == 0:
+            events += [event(phase, "step", count + i + (phase == "e"), f',"cat":"c","id":{i}') for phase in "be"]
+            expected["step"] += 1000
+    events.append(event("i", "last", 3 * count))
+    result = convert(written(tmp_path / "in.json", events), tmp_path / "out.folded", "--event", "async_slices,i")
+    assert by_leaf(parse_folded((tmp_path / "out.folded").read_text())) == expected
+    assert result.losses["folded.unfinished_slice"] == (count + 2) // 3
+
+
+def test_an_event_with_too_many_values_loses_only_its_args(tmp_path):
+    source = written(tmp_path / "in.json", big_array(8_400_000))
+    assert convert(source, tmp_path / "out.json").losses == {"chrome_json.too_many_values": 1}
+    (only,) = json.loads((tmp_path / "out.json").read_bytes())["traceEvents"]
+    assert (only["name"], only["dur"], only.get("args", {})) == ("f", 7, {})
+    assert run(source, "--to", "folded", "-o", "-", "--strict").text == "pid 1;f 7000\n"
