@@ -177,6 +177,15 @@ def test_async_slices_find_their_ends_however_many_are_open(tmp_path):
     assert result.losses["folded.unfinished_slice"] == (count + 2) // 3
 
 
+def test_more_stacks_than_stay_in_memory_keep_their_totals(tmp_path):
+    events, expected = [event("B", "main", 0)], Counter()
+    for outer in range(600):
+        events.append(event("X", f"a{outer}", 500 * outer, ',"dur":500'))
+        events += [event("X", f"b{inner}", 500 * outer + inner, ',"dur":1') for inner in range(500)]
+        expected.update({f"pid 1;main;a{outer};b{inner}": 1000 for inner in range(500)})
+    assert folded_of(written(tmp_path / "in.json", events)) == expected
+
+
 def test_an_event_with_too_many_values_loses_only_its_args(tmp_path):
     source = written(tmp_path / "in.json", big_array(8_400_000))
     assert convert(source, tmp_path / "out.json").losses == {"chrome_json.too_many_values": 1}

@@ -43,7 +43,7 @@ class TypeCache {
   }
 
   Catalog& catalog_;
-  RecentTexts<9> recent_;
+  RecentTexts<10> recent_;
   std::array<TypeId, 256> without_category_{};
   StringIndex keys_;
   std::vector<TypeId> types_;
@@ -88,7 +88,7 @@ class NamedTypes {
   }
 
   Catalog& catalog_;
-  RecentTexts<11> recent_;
+  RecentTexts<12> recent_;
   StringIndex keys_;
   std::vector<Entry> entries_{1};     // The first is for names without a type.
   std::set<std::string> categories_;  // The catalog's copies are too far apart to stay in a core's cache.

@@ -243,6 +243,7 @@ class NetTraceWriter final : public Writer {
     const Workspace workspace{workspace_.options, workspace_.catalog, self_time_losses_, workspace_.pool,
                               workspace_.budget};
     self_time_.emplace(workspace, "nettrace", [this](const SelfTime::Slice& slice) { add_self_time(slice); });
+    self_time_->bound_stacks([this] { write_self_time(); });
     self_time_->add(first, slice_names_.of(first));
   }
 

@@ -19,14 +19,15 @@ using pftrace::TrackEvent;
 constexpr LossKind kRoundedCpuTime{"perfetto.rounded_cpu_time",
                                    "the CPU times of slices were cut to whole microseconds"};
 
-constexpr size_t kPrefetchDistance = 8;
+constexpr size_t kPrefetchDistance = 12;
 constexpr size_t kDefinitionsSize = 64 << 10;
 constexpr size_t kMinInternedString = 3;  // A shorter one is no longer than its iid.
 constexpr uint32_t kNoCategory = UINT32_MAX;
 
-// Another thread made the rows and their data, and the sort has scattered the data.
+// Another thread made the steps, the rows and their data, and the sort has scattered the data.
 [[gnu::always_inline]] inline void prefetch(const std::vector<Step>& steps, size_t index) {
-  if (index + 2 * kPrefetchDistance >= steps.size()) return;
+  if (index + 4 * kPrefetchDistance >= steps.size()) return;
+  __builtin_prefetch(&steps[index + 4 * kPrefetchDistance]);
   __builtin_prefetch(steps[index + 2 * kPrefetchDistance].event);
   const Event* event = steps[index + kPrefetchDistance].event;
   if (event == nullptr) return;

@@ -31,7 +31,7 @@ class TextTable {
   uint32_t field_;
   Buffer& interned_;
   StringIndex index_;
-  RecentTexts<10> recent_;
+  RecentTexts<11> recent_;
 };
 
 }  // namespace traceconv::perfetto_writer

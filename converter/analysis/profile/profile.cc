@@ -126,8 +126,14 @@ inline void Profile::add_by_stack(const Event& event, const Series& series, cons
   if (event.depth != 0 && (is_sample || event.name_size == 0)) return totals_.add(context, {}, event.stack(), totals);
   std::string_view name = is_sample ? "[unknown]" : event_name(workspace_.catalog, event);
   if (name.empty()) name = workspace_.catalog[event.type].source_name;
-  const Code leaf = name_code(name);
+  const Code leaf = is_sample || event.name_size == 0 ? name_code(name) : event_name_code(name);
   totals_.add(context, {&leaf, 1}, event.stack(), totals);
+}
+
+Code Profile::event_name_code(std::string_view name) {
+  const StringIndex::Entry entry = event_names_.add(name, {.count = 1});
+  if (entry.is_new) event_name_codes_.push_back(name_code(event_names_[entry.index]));
+  return event_name_codes_[entry.index];
 }
 
 // In an output with columns, the samples in managed code and the others are also series of their own.
@@ -162,28 +168,28 @@ Profile::Timed& Profile::add_instance(uint32_t series, Code leaf, Instance insta
 void Profile::add_slices() {
   slices_->finish();
   end_ns_ = std::max(end_ns_, slices_->last_end_ns());
-  const SliceStacks& stacks = slices_->stacks();
   IdMap<StringId, std::optional<Code>> name_codes;
-  const auto code_of = [&](SliceStackId stack) {
-    std::optional<Code>& code = name_codes[stacks[stack].name];
-    const std::string_view name = workspace_.catalog[stacks[stack].name];
+  const auto code_of = [&](const SliceStacks::Node& stack) {
+    std::optional<Code>& code = name_codes[stack.name];
+    const std::string_view name = workspace_.catalog[stack.name];
     if (!code) code = name_code(name.empty() ? "[unnamed]" : name);
     return *code;
   };
   std::vector<Code> codes;
   const bool shows_counts = keeps_details_ || weight_choice(workspace_.options) == WeightChoice::kCount;
-  for (const SliceTotals::Entry& entry : slices_->entries()) {
+  slices_->for_each([&](const SliceTotals::Entry& entry, std::span<const SliceStacks::Node> stacks) {
     const uint32_t series = slice_series(entry.is_async);
     series_[series].events += entry.count;
     const bool has_row = entry.self_ns != 0 || shows_counts;
     if (!keeps_details_)
-      add_instance(series, code_of(entry.stack), entry.longest).weightless += has_row ? 0 : entry.count;
-    if (!has_row) continue;
+      add_instance(series, code_of(stacks[index_of(entry.stack)]), entry.longest).weightless +=
+          has_row ? 0 : entry.count;
+    if (!has_row) return;
     codes.clear();
-    for (SliceStackId stack = entry.stack; stack != SliceStackId::kEmpty; stack = stacks[stack].parent)
-      codes.push_back(code_of(stack));
+    for (SliceStackId stack = entry.stack; stack != SliceStackId::kEmpty; stack = stacks[index_of(stack)].parent)
+      codes.push_back(code_of(stacks[index_of(stack)]));
     totals_.add(context_of(entry.track), codes, {}, {.series = series, .count = entry.count, .weight = entry.self_ns});
-  }
+  });
   slices_.reset();
 }
 

@@ -9,6 +9,7 @@
 #include "converter/analysis/profile/series.h"
 #include "converter/analysis/profile/stack_totals.h"
 #include "converter/analysis/sched/off_cpu.h"
+#include "converter/analysis/slices/bounded_names.h"
 #include "converter/analysis/slices/profile_slices.h"
 #include "converter/analysis/slices/slice_totals.h"
 #include "converter/ir/writer.h"
@@ -74,6 +75,7 @@ class Profile {
     return time_series(is_async ? Series::Role::kAsyncSlices : Series::Role::kSlices);
   }
   uint32_t context_of(TrackId track, std::string_view attributes = {});
+  Code event_name_code(std::string_view name);
   Code name_code(std::string_view name) { return Code::of_name(names_.add(name).index); }
 
   Workspace workspace_;
@@ -89,6 +91,8 @@ class Profile {
   IdMap<TypeId, uint32_t> part_series_;                                // For thread samples.
   IdMap<uint32_t, std::optional<uint32_t>> role_series_;
   StringIndex names_;
+  BoundedNames event_names_{workspace_.losses, workspace_.budget};  // Of instants.
+  std::vector<Code> event_name_codes_;
   PagedArray<std::pair<TrackId, std::optional<uint32_t>>> contexts_;  // With an index into `labelled_`.
   StringIndex labelled_;                                              // A track, then labels.
   std::vector<uint32_t> labelled_contexts_;

@@ -57,10 +57,12 @@ class SelfTime::State {
   }
 
   SliceNesting nesting;
+  std::function<void()> last_use_of_stacks;
 
  private:
   // The starts of one moment are held back to be ordered, but no more than this many.
   static constexpr size_t kMaxSteps = 1 << 16;
+  static constexpr size_t kMaxNewStacks = 250'000;
 
   struct Step {
     enum class Action : uint8_t { kBegin, kEnd, kComplete };
@@ -176,6 +178,11 @@ class SelfTime::State {
     steps_.clear();
     if (uncharged_steps_ < kStepsPerCharge) return;
     uncharged_steps_ = 0;
+    if (last_use_of_stacks && nesting.stacks().nodes().size() >= most_stacks_) {
+      last_use_of_stacks();
+      nesting.forget_stacks();
+      most_stacks_ = 2 * nesting.stacks().nodes().size() + kMaxNewStacks;
+    }
     charge_.set(nesting.memory() + nesting.stacks().memory() + lanes_.size() * kLaneBytes);
   }
 
@@ -272,6 +279,7 @@ class SelfTime::State {
   std::vector<Step> steps_;  // Of now_ns_.
   std::vector<Step> by_length_;
   size_t uncharged_steps_ = 0;
+  size_t most_stacks_ = kMaxNewStacks;
   KnownEnds known_ends_;
 
   uint64_t lost_ends_ = 0;
@@ -287,6 +295,7 @@ void SelfTime::add(const Event& event, StringId name) { state_->add(event, name)
 void SelfTime::add(std::span<const Event> events, std::span<const uint32_t> numbers, std::span<const StringId> names) {
   for (size_t i = 0; i < events.size(); ++i) state_->add(events[i], names[numbers[i]]);
 }
+void SelfTime::bound_stacks(std::function<void()> last_use) { state_->last_use_of_stacks = std::move(last_use); }
 void SelfTime::finish() { state_->finish(); }
 const SliceStacks& SelfTime::stacks() const { return state_->nesting.stacks(); }
 

@@ -46,6 +46,9 @@ class SelfTime {
   void add(const Event& event, StringId name);
   // The name of each event is `names[numbers[i]]`.
   void add(std::span<const Event> events, std::span<const uint32_t> numbers, std::span<const StringId> names);
+  // Keeps stacks() from growing without bound: whenever it has become large, add() calls `last_use`, and then starts
+  // it anew. The ids that the sink has had are then void.
+  void bound_stacks(std::function<void()> last_use);
   // Passes on the slices that are left, and counts the losses.
   void finish();
 

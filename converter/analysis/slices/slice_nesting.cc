@@ -90,6 +90,25 @@ void SliceNesting::refresh(uint32_t id) {
   }
 }
 
+void SliceNesting::forget_stacks() {
+  const SliceStacks old = std::exchange(stacks_, {});
+  IdMap<SliceStackId, SliceStackId> copies;
+  std::vector<SliceStackId> missing;
+  const auto copy = [&](SliceStackId stack) {
+    for (; stack != SliceStackId::kEmpty && copies[stack] == SliceStackId::kEmpty; stack = old[stack].parent)
+      missing.push_back(stack);
+    SliceStackId made = copies[stack];
+    for (; !missing.empty(); missing.pop_back())
+      copies[missing.back()] = made = stacks_.child(made, old[missing.back()].name);
+    return made;
+  };
+  for (Entry& entry : entries_) {
+    const bool is_needed = entry.stale == Stale::kNo && (entry.phase != Phase::kReported || entry.children != 0);
+    entry.stack = is_needed ? copy(entry.stack) : SliceStackId::kEmpty;
+    entry.inner_stack = is_needed ? copy(entry.inner_stack) : SliceStackId::kEmpty;
+  }
+}
+
 inline void SliceNesting::update_self_time(Entry& entry, int64_t time_ns) {
   if (entry.children == 0) {
     entry.self_ns = saturating_add(entry.self_ns, saturating_sub(time_ns, entry.childless_since_ns));

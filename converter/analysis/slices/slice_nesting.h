@@ -44,6 +44,9 @@ class SliceNesting {
     if (!waiting_.empty()) settle_waiting();
   }
 
+  // Keeps only the stacks of the slices that are still needed, under new ids.
+  void forget_stacks();
+
   SliceStacks& stacks() { return stacks_; }
   uint64_t too_deep() const { return too_deep_; }
   size_t memory() const { return entries_.size() * sizeof(Entry) + latest_.size() * sizeof(uint32_t); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "converter/base/hash.h"
@@ -27,6 +28,7 @@ class SliceStacks {
   SliceStackId find(SliceStackId parent, StringId name) const { return slots_[slot_of(parent, name)].child; }
 
   const Node& operator[](SliceStackId stack) const { return nodes_[static_cast<uint32_t>(stack)]; }
+  std::span<const Node> nodes() const { return nodes_; }  // By id.
   size_t memory() const { return nodes_.size() * sizeof(Node) + slots_.size() * sizeof(Slot); }
 
  private:

@@ -3,16 +3,29 @@
 #include <algorithm>
 
 namespace traceconv {
+namespace {
+
+constexpr size_t kMaxTotalsInMemory = 1 << 18;
+
+template <typename T>
+std::string_view raw_bytes_of(std::span<const T> items) {
+  return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
+}
+
+}  // namespace
 
 SliceTotals::SliceTotals(const Workspace& workspace, std::string_view format)
     : catalog_(workspace.catalog),
       lost_ends_(workspace, [this](const ChunkPtr& batch) { submit(batch); }),
       slice_names_(workspace),
       self_time_(workspace, format, [this](const SelfTime::Slice& slice) { add_slice(slice); }),
+      stored_entries_(workspace.options.temp_dir),
+      stored_trees_(workspace.options.temp_dir),
       charge_(workspace.budget, "distinct stacks of slices"),
       jobs_(
           workspace.pool, workspace.budget, [this](Job& job) { number_names(job); },
           [](Job& job) { job.batch = nullptr; }) {
+  self_time_.bound_stacks([this] { store_tree(); });
   jobs_.set_step_in_order([this](Job& job) { add_up(job); });
 }
 
@@ -25,6 +38,40 @@ void SliceTotals::finish() {
   lost_ends_.finish();
   jobs_.drain();
   self_time_.finish();
+}
+
+void SliceTotals::for_each(const Visit& visit) const {
+  Buffer scratch;
+  std::vector<SliceStacks::Node> stored_tree;
+  for (size_t block = 0; block < stored_entries_.size(); ++block) {
+    const size_t tree = tree_of_block_[block];
+    const bool is_stored = tree < stored_trees_.size();
+    if (is_stored && (block == 0 || tree != tree_of_block_[block - 1])) {
+      const std::string_view bytes = stored_trees_.get(tree, scratch);
+      stored_tree.resize(bytes.size() / sizeof(SliceStacks::Node));
+      store_bytes(reinterpret_cast<char*>(stored_tree.data()), bytes);
+    }
+    const std::span<const SliceStacks::Node> nodes = is_stored ? stored_tree : self_time_.stacks().nodes();
+    for (std::string_view rest = stored_entries_.get(block, scratch); !rest.empty(); rest.remove_prefix(sizeof(Entry)))
+      visit(load<Entry>(rest.data()), nodes);
+  }
+  for (const Entry& entry : entries_) visit(entry, self_time_.stacks().nodes());
+}
+
+void SliceTotals::store_entries() {
+  constexpr size_t kBlockEntries = 1 << 14;
+  for (std::span<const Entry> rest = entries_; !rest.empty();
+       rest = rest.subspan(std::min(rest.size(), kBlockEntries))) {
+    stored_entries_.add(raw_bytes_of(rest.first(std::min(rest.size(), kBlockEntries))));
+    tree_of_block_.push_back(stored_trees_.size());
+  }
+  entries_.clear();
+  index_.clear();
+}
+
+void SliceTotals::store_tree() {
+  store_entries();
+  stored_trees_.add(raw_bytes_of(self_time_.stacks().nodes()));
 }
 
 void SliceTotals::submit(const ChunkPtr& batch) {
@@ -79,11 +126,12 @@ void SliceTotals::add_slice(const SelfTime::Slice& slice) {
     return known.stack == slice.stack && known.track == slice.track && known.is_async == slice.is_async;
   };
   uint32_t& index = latest_entries_[slice.stack];
-  if (entries_.empty() || !is_same(index)) {
+  if (index >= entries_.size() || !is_same(index)) {
     const uint64_t hash =
         hash_pair(uint64_t{index_of(slice.track)} << 32 | index_of(slice.stack), slice.is_async ? 1 : 0);
     index = index_.find(hash, is_same);
     if (index == IndexTable::kAbsent) {
+      if (entries_.size() == kMaxTotalsInMemory) store_entries();
       index = static_cast<uint32_t>(entries_.size());
       entries_.push_back({slice.track, slice.stack, slice.is_async});
       index_.insert(hash, index);

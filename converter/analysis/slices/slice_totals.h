@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "converter/analysis/instance.h"
@@ -31,9 +33,10 @@ class SliceTotals {
   void add(const ChunkPtr& batch);
   void finish();
 
-  // After finish().
-  const std::vector<Entry>& entries() const { return entries_; }  // In order of their first end.
-  const SliceStacks& stacks() const { return self_time_.stacks(); }
+  // After finish(). Entries come in order of their first end, each with the tree that its stack is in. If there are
+  // very many, they have waited on disk, and one track and stack may have several.
+  using Visit = std::function<void(const Entry&, std::span<const SliceStacks::Node>)>;
+  void for_each(const Visit& visit) const;
   int64_t last_end_ns() const { return last_end_ns_; }
 
  private:
@@ -42,7 +45,7 @@ class SliceTotals {
     std::vector<uint32_t> numbers;  // For each event, of its name. 0 is the empty one.
     StringIndex names;
     std::vector<BoundedNames::Use> uses;  // Of each name.
-    RecentTexts<9> recent;
+    RecentTexts<11> recent;
     IdMap<TypeId, uint32_t> by_type;
   };
 
@@ -50,6 +53,8 @@ class SliceTotals {
   void number_names(Job& job) const;
   void add_up(const Job& job);
   void add_slice(const SelfTime::Slice& slice);
+  void store_entries();
+  void store_tree();
 
   const Catalog& catalog_;
   LostEnds lost_ends_;
@@ -62,6 +67,9 @@ class SliceTotals {
   std::vector<Entry> entries_;
   IndexTable index_;
   IdMap<SliceStackId, uint32_t> latest_entries_;  // Most stacks occur on one track, and need no index.
+  BlockStore stored_entries_;
+  BlockStore stored_trees_;
+  std::vector<size_t> tree_of_block_;  // For each of `stored_entries_`. The tree after the last is SelfTime's.
   int64_t last_end_ns_ = kInt64Min;
   MemoryCharge charge_;
 
