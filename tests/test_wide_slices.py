@@ -146,9 +146,11 @@ def test_late_names_are_kept_if_they_weigh_and_else_counted_by_pattern(tmp_path)
     late += [event("X", "flush 2", 4 * count + i, ',"dur":1') for i in range(20)]
     result = convert(written(tmp_path / "in.json", [*names(count), *late]), tmp_path / "out.folded")
     expected = {f"GET /item/{i}": 1000 for i in range(FREE_NAMES)}
-    expected |= {"GET /item/#": 20_000_000, "GET /slow/7": 500_000, "shut down": 1000, "flush 2": 20_000}
+    expected |= {"GET /item/#": 20_000_000, "GET /slow/7": 500_000, "shut down": 1000}
+    before_its_share = count // 16_384
+    expected |= {"flush #": 1000 * before_its_share, "flush 2": 1000 * (20 - before_its_share)}
     assert by_leaf(parse_folded((tmp_path / "out.folded").read_text())) == expected
-    assert result.losses == {"slices.many_names": 20_000}
+    assert result.losses == {"slices.many_names": 20_000 + before_its_share}
 
 
 def test_names_without_a_pattern_keep_their_total(tmp_path):
