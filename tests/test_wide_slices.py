@@ -173,8 +173,8 @@ def test_async_slices_find_their_ends_however_many_are_open(tmp_path):
         elif i % 5 == 0:
             events += [event(phase, "step", count + i + (phase == "e"), f',"cat":"c","id":{i}') for phase in "be"]
             expected["step"] += 1000
-    events.append(event("i", "last", 3 * count))
-    result = convert(written(tmp_path / "in.json", events), tmp_path / "out.folded", "--event", "async_slices,i")
+    events += [event(phase, "last", 3 * count, ',"cat":"c","id":"last"') for phase in "be"]
+    result = convert(written(tmp_path / "in.json", events), tmp_path / "out.folded")
     assert by_leaf(parse_folded((tmp_path / "out.folded").read_text())) == expected
     assert result.losses["folded.unfinished_slice"] == (count + 2) // 3
 

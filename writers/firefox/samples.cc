@@ -27,10 +27,11 @@ Samples::Samples(const Workspace& workspace, Spool& spool, SharedTables& tables)
   self_time_.emplace(
       Workspace{workspace.options, workspace.catalog, counted_by_markers_, workspace.pool, workspace.budget}, "firefox",
       [this](const SelfTime::Slice& slice) { add_slice(slice); });
+  self_time_->bound_stacks([this] { tables_.forget_slice_stacks(); });
 }
 
 void Samples::add(const ChunkPtr& batch) {
-  if (self_time_) named_slices_.add(batch, [this](const ChunkPtr& named) { add_slices(*named); });
+  if (self_time_) named_slices_.add(batch, [this](const ChunkPtr& named) { lost_ends_.add(named); });
   // Records are added up only if there is nothing else.
   const bool wants_records = self_time_ && series_[kSliceSeries].events == 0;
   for (const Event& event : batch->events) {
@@ -125,7 +126,8 @@ Samples::Run& Samples::run_of(TrackId track, uint32_t series) {
 
 void Samples::finish() {
   if (self_time_) {
-    named_slices_.finish([this](const ChunkPtr& named) { add_slices(*named); });
+    named_slices_.finish([this](const ChunkPtr& named) { lost_ends_.add(named); });
+    lost_ends_.finish();
     self_time_->finish();
     self_time_.reset();
   }

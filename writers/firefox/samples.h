@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "converter/analysis/profile/series.h"
+#include "converter/analysis/slices/lost_ends.h"
 #include "converter/analysis/slices/profile_slices.h"
 #include "converter/analysis/slices/self_time.h"
 #include "converter/analysis/slices/slice_names.h"
@@ -81,7 +82,8 @@ class Samples {
   // Without samples, the call tree has the slices' self time. The markers count what is lost of slices.
   Losses counted_by_markers_;
   ProfileSlices named_slices_{workspace_.catalog};
-  SliceNames slice_names_{workspace_.catalog};
+  SliceNames slice_names_{workspace_};
+  LostEnds lost_ends_{workspace_, [this](const ChunkPtr& batch) { add_slices(*batch); }};
   std::optional<SelfTime> self_time_;
 };
 

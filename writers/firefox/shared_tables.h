@@ -25,6 +25,7 @@ class SharedTables {
   // A stack with one more frame, which is only a name.
   uint32_t below(uint32_t prefix, std::string_view name) { return child(prefix, label(catalog_.intern(name))); }
   uint32_t stack(const SliceStacks& stacks, SliceStackId id);
+  void forget_slice_stacks() { slice_stacks_.clear(); }  // Their ids will stand for others.
 
   void write(JsonOut& out) const;
 

@@ -1,7 +1,6 @@
 // Slices carry their names as text. Stacks of slices are made of the catalog's ids for them.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "converter/analysis/names.h"
@@ -15,9 +14,7 @@ namespace traceconv {
 class SliceNames {
  public:
   explicit SliceNames(const Workspace& workspace)
-      : catalog_(workspace.catalog), names_(std::in_place, workspace.losses, workspace.budget) {}
-  // Keeps every name.
-  explicit SliceNames(Catalog& catalog) : catalog_(catalog) {}
+      : catalog_(workspace.catalog), names_(workspace.losses, workspace.budget) {}
 
   static bool is_slice(Kind kind) { return kind >= Kind::kBegin && kind <= Kind::kAsyncEnd; }
 
@@ -33,16 +30,15 @@ class SliceNames {
   }
   StringId of(std::string_view name, const BoundedNames::Use& use) {
     if (name.empty()) return StringId::kNone;
-    if (!names_) return catalog_.intern(name);
-    const StringIndex::Entry entry = names_->add(name, use);
-    if (entry.is_new) ids_.push_back(catalog_.intern((*names_)[entry.index]));
+    const StringIndex::Entry entry = names_.add(name, use);
+    if (entry.is_new) ids_.push_back(catalog_.intern(names_[entry.index]));
     return ids_[entry.index];
   }
-  bool has_room_for(const StringIndex& names) const { return !names_ || names_->has_room_for(names); }
+  bool has_room_for(const StringIndex& names) const { return names_.has_room_for(names); }
 
  private:
   Catalog& catalog_;
-  std::optional<BoundedNames> names_;
+  BoundedNames names_;
   std::vector<StringId> ids_;
 };
 
