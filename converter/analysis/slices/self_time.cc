@@ -105,7 +105,8 @@ class SelfTime::State {
 
   [[gnu::noinline]] void add_edge(const Event& event, StringId name) {
     const bool is_async = event.kind >= Kind::kAsyncBegin;
-    if (is_async && (event.kind == Kind::kAsyncBegin ? spans_.begin(event, name) : spans_.end(event))) return;
+    if (event.kind == Kind::kAsyncBegin && spans_.begin(event, name)) return tend_tables(1);
+    if (event.kind == Kind::kAsyncEnd && spans_.end(event)) return;
     if (is_async && (deferred_ != nullptr || async_lanes_.size() >= kMaxOpenKeys) &&
         !async_lanes_.contains(event.value)) {
       if (deferred_ == nullptr) deferred_ = std::make_unique<DeferredAsync>(temp_dir_, deferred_level_);
@@ -172,15 +173,19 @@ class SelfTime::State {
         known_ends_.add(end_ns, step.slice);
       }
     }
+    tend_tables(steps_.size());
+    steps_.clear();
+  }
+
+  void tend_tables(size_t steps) {
     constexpr size_t kStepsPerCharge = 256;
     constexpr size_t kLaneBytes = 96;  // With its first open slice, and its place in a table.
-    uncharged_steps_ += steps_.size();
-    steps_.clear();
+    uncharged_steps_ += steps;
     if (uncharged_steps_ < kStepsPerCharge) return;
     uncharged_steps_ = 0;
     if (last_use_of_stacks && nesting.stacks().nodes().size() >= most_stacks_) {
       last_use_of_stacks();
-      nesting.forget_stacks();
+      nesting.forget_stacks(spans_.stacks_in_use());
       most_stacks_ = 2 * nesting.stacks().nodes().size() + kMaxNewStacks;
     }
     charge_.set(nesting.memory() + nesting.stacks().memory() + lanes_.size() * kLaneBytes);

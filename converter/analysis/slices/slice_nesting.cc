@@ -90,7 +90,7 @@ void SliceNesting::refresh(uint32_t id) {
   }
 }
 
-void SliceNesting::forget_stacks() {
+void SliceNesting::forget_stacks(const std::vector<SliceStackId*>& others) {
   const SliceStacks old = std::exchange(stacks_, {});
   IdMap<SliceStackId, SliceStackId> copies;
   std::vector<SliceStackId> missing;
@@ -102,6 +102,7 @@ void SliceNesting::forget_stacks() {
       copies[missing.back()] = made = stacks_.child(made, old[missing.back()].name);
     return made;
   };
+  for (SliceStackId* stack : others) *stack = copy(*stack);
   for (Entry& entry : entries_) {
     const bool is_needed = entry.stale == Stale::kNo && (entry.phase != Phase::kReported || entry.children != 0);
     entry.stack = is_needed ? copy(entry.stack) : SliceStackId::kEmpty;

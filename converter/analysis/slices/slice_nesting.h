@@ -44,8 +44,8 @@ class SliceNesting {
     if (!waiting_.empty()) settle_waiting();
   }
 
-  // Keeps only the stacks of the slices that are still needed, under new ids.
-  void forget_stacks();
+  // Keeps only the stacks of the slices that are still needed, and `others`, under new ids.
+  void forget_stacks(const std::vector<SliceStackId*>& others);
 
   SliceStacks& stacks() { return stacks_; }
   uint64_t too_deep() const { return too_deep_; }

@@ -105,6 +105,14 @@ std::vector<StringId> SpanTime::finish(int64_t time_ns) {
   return names;
 }
 
+std::vector<SliceStackId*> SpanTime::stacks_in_use() {
+  std::vector<SliceStackId*> stacks;
+  for (Span& span : spans_) {
+    if (span.family != kNone) stacks.push_back(&span.stack);
+  }
+  return stacks;
+}
+
 uint32_t SpanTime::family_of(uint64_t id) {
   const auto [entry, is_new] = family_by_id_.try_emplace(id);
   if (is_new) entry.value() = store_in_unused(families_, unused_families_, {.id = id});

@@ -10,7 +10,7 @@
 namespace traceconv {
 
 // The part of SelfTime for spans (converter/ir/spans.h): a span has the time during which none of its children ran,
-// wherever they ran. Times must never go back, and the ids of `stacks` must last while a span runs.
+// wherever they ran. Times must never go back.
 class SpanTime {
  public:
   SpanTime(const Workspace& workspace, SliceStacks& stacks, SelfTime::Sink sink);
@@ -25,6 +25,8 @@ class SpanTime {
   // Ends the spans that still run, and returns their names.
   std::vector<StringId> finish(int64_t time_ns);
 
+  // For who gives the stacks new ids. Valid until the next begin().
+  std::vector<SliceStackId*> stacks_in_use();
   uint64_t too_deep() const { return too_deep_; }
 
  private:
