@@ -19,7 +19,7 @@ from every_format import (
 from flame_page import Page, stacks_in
 from harness import ROOT, info, parse_folded, run_program
 from ir_files import write_ir
-from oracles import nettrace_summary, perfetto_queries, pprof_raw
+from oracles import firefox, nettrace_summary, perfetto_queries, pprof_raw
 from random_traces import random_trace
 
 SOURCES = [
@@ -97,11 +97,10 @@ def test_protoc(trace):
     assert trace.text.endswith("end {\n}\n")
     stored = info(trace.outputs["ir"])
     assert trace.count(where=lambda row: not row.is_derived) == stored["events"]
-    # These name a thread, give another event its stack, or are the gaps between V8's samples.
+    # These name a thread, give another event its stack, are the gaps between V8's samples, or end a Firefox marker.
     without_rows = Counter(trace.report["by_type"]) - Counter(stored["by_type"])
-    assert all(re.fullmatch(r"M|idle|track_event|(ftrace:)?(kernel|user)_stack", name) for name in without_rows), (
-        without_rows
-    )
+    allowed = r"M|idle|marker|track_event|(ftrace:)?(kernel|user)_stack"
+    assert all(re.fullmatch(allowed, name) for name in without_rows), without_rows
 
 
 def is_native(row):
@@ -204,6 +203,15 @@ def test_trace_processor_on_json(trace):
     ignored = re.findall(rb'^\{"name":.*?,"ph":"[NODP]","pid"', trace.outputs["chrome-json"].read_bytes(), re.M)
     exits = exits_in_slices(trace, trace.outputs["chrome-json"])
     assert slices.total() + len(ignored) + exits == trace.count(SHOWN_AS_SLICES) + instants
+
+
+def test_firefox_profiler(trace):
+    shown = firefox(trace.outputs["firefox"], "--markers")
+    markers = sum(marker["category"] != "Thread state" for thread in shown["threads"] for marker in thread["listed"])
+    instants = trace.count("SWITCH WAKEUP", lambda row: not row.is_derived)
+    instants += 0 if trace.is_profile else trace.count("SAMPLE", lambda row: row.has_details)
+    assert markers + exits_in_slices(trace, trace.outputs["perfetto"]) == trace.count(SHOWN_AS_SLICES) + instants
+    assert bool(shown["counters"]) == (trace.count("COUNTER") > trace.losses["firefox.non_finite_counter"])
 
 
 def test_pprof(trace):
