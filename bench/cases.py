@@ -124,7 +124,10 @@ CASES = (
     Case("otlp", "spans.otlp", "pprof", beside(PROTOC, target=8), threads=True),
     Case("jfr", "builds.jfr", "pprof", beside(JFR_PRINT, target=15), threads=True),
     Case("v8", "compiler.cpuprofile", "pprof", beside(JSON_PARSE, target=1.5), threads=True),
+    Case("firefox", "browser.gecko", "pprof", beside(JSON_PARSE, target=1.5), threads=True),
     Case("speedscope", "python.speedscope", "pprof", beside(JSON_PARSE, target=1.5), threads=True),
+    Case("stacks-firefox", "stacks.perf", "firefox.json"),
+    Case("json-firefox", "browser.json", "firefox.json"),
     Case("small", "small.perf", "nettrace", beside(PERF_SCRIPT, target=4), must_gain=True),
     Case("batch", "batch", "nettrace", beside(PARALLEL, target=10), peak_limit_bytes=None),
 

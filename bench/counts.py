@@ -105,11 +105,19 @@ def listed_samples(path: Path) -> Count:
     return Count(samples, samples)
 
 
+def gecko_rows(path: Path) -> Count:
+    profile = json.loads(path.read_bytes())
+    parts = [part for process in (profile, *profile["processes"]) for part in process["threads"] + process["counters"]]
+    rows = sum(len(part[table]["data"]) for part in parts for table in ("samples", "markers") if table in part)
+    return Count(rows, rows)
+
+
 COUNTERS: dict[str, Callable[[Path], Count]] = {
     "": batch_samples,
     ".cpuprofile": listed_samples,
     ".ctf": ctf_events,
     ".dat": ftrace_events,
+    ".gecko": gecko_rows,
     ".jfr": jfr_events,
     ".json": json_events,
     ".nettrace": nettrace_events,

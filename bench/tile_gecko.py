@@ -22,12 +22,6 @@ def lengthen(table: dict[str, Any]) -> None:
     ]
 
 
-def events_in(path: Path) -> int:
-    profile = json.loads(path.read_bytes())
-    parts = [part for process in (profile, *profile["processes"]) for part in process["threads"] + process["counters"]]
-    return sum(len(part[table]["data"]) for part in parts for table in ("samples", "markers") if table in part)
-
-
 def main() -> None:
     profile = json.loads(gzip.decompress(Path(sys.argv[1]).read_bytes()))
     processes = [profile, *profile.pop("processes")]

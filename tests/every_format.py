@@ -226,7 +226,8 @@ READERS = {
             Sample("perf/switch-events.data", CUTS, "firefox"),
         ],
         options=("--no-symbols",),
-        corpus=None,
+        corpus=["*firefox*", "*samply*"],
+        corpus_folder="js-profiles",
         seeds=["firefox/made-*", "firefox/rec-samply*"],
         thin=bytes,
     ),
@@ -314,6 +315,8 @@ def reader_of(path):
 def options_for(path):
     """What a file needs on the command line. Files of other makers, in deeper folders, do not fit our symbols."""
     folder = path.parent.parent if path.parent.name == "own" else path.parent
+    if any(folder.name == reader.corpus_folder for reader in READERS.values()):
+        return reader_of(path).options
     return READERS[folder.name].options if folder.name in READERS else ()
 
 

@@ -232,7 +232,9 @@ def firefox(path):
         )
     counts = weights if weights.total() == count else {OTHERS: count}
     weights = Counter({name: n * round(shown["interval"] * 1e6) for name, n in weights.items()})
-    return Truth("samples", weights, counts, "wall", 1, weights.total() / 1e6)
+    truth = Truth("samples", weights, counts, "wall", 1, weights.total() / 1e6)
+    truth.spelling = lambda name: name.replace(".ko]", "]")  # It calls a kernel module as the kernel does.
+    return truth
 
 
 def otlp(path):

@@ -117,6 +117,8 @@ def skip_if_negative(case):
 def skip_if_it_cannot(case, viewer):
     if (case.path.name, viewer) == ("large.cpu", "timeline"):
         pytest.skip("its timeline has 92 MB, on which each viewer spends minutes")
+    if viewer == "JSON" and case.path.name in ("firefox-v58.json", "samply-v41.json"):
+        pytest.skip("its samples weigh more than the time until the next, so slices have no room for their weights")
     if viewer in ("JSON", "PerfView", "speedscope"):
         skip_if_negative(case)
     if reason := CANNOT_SHOW.get((case.truth.kind, viewer)):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/analysis/profile/type_series.h"
 #include "converter/analysis/slices/sample_slices.h"
 #include "converter/analysis/slices/slice_table.h"
 #include "converter/ir/dotnet_events.h"
@@ -14,6 +15,7 @@ constexpr LossKind kInventedTimeline{"firefox.invented_timeline",
                                      "the timeline is invented: samples without a time were laid out by weight",
                                      Severity::kNote};
 constexpr uint32_t kSliceSeries = 0;
+constexpr uint32_t kAsyncSeries = 1;
 
 }  // namespace
 
@@ -22,6 +24,10 @@ Samples::Samples(const Workspace& workspace, Spool& spool, SharedTables& tables)
   series_.push_back({.role = Series::Role::kSlices,
                      .name = kSlicesEvent,
                      .metric = {MetricKind::kDuration, "self_time"},
+                     .has_weight = true});
+  series_.push_back({.role = Series::Role::kAsyncSlices,
+                     .name = kAsyncSlicesEvent,
+                     .metric = {MetricKind::kDuration, "async_self_time"},
                      .has_weight = true});
   if (workspace.catalog.info.has_main_samples) return;
   self_time_.emplace(
@@ -40,17 +46,19 @@ void Samples::add(const ChunkPtr& batch) {
   }
 }
 
+// Async slices are added up only if threads have none.
 void Samples::add_slices(const Chunk& batch) {
   for (const Event& event : batch.events) {
-    if (!is_async(event.kind)) self_time_->add(event, slice_names_.of(event));
+    if (!is_async(event.kind) || series_[kSliceSeries].events == 0) self_time_->add(event, slice_names_.of(event));
   }
 }
 
 void Samples::add_slice(const SelfTime::Slice& slice) {
-  ++series_[kSliceSeries].events;
+  const uint32_t series = slice.is_async ? kAsyncSeries : kSliceSeries;
+  ++series_[series].events;
   if (slice.end_ns <= slice.start_ns) return;
   const uint32_t stack = tables_.stack(self_time_->stacks(), slice.stack);
-  spool_.add(run_of(slice.track, kSliceSeries).rows, EndedSlice{slice.start_ns, slice.end_ns, slice.self_ns, stack});
+  spool_.add(run_of(slice.track, series).rows, EndedSlice{slice.start_ns, slice.end_ns, slice.self_ns, stack});
 }
 
 void Samples::add_event(const Event& event) {
@@ -100,19 +108,7 @@ uint32_t Samples::series_of(const Event& event) {
   const bool is_sample = event.kind == Kind::kSample;
   uint32_t& known = type_series_[2 * index_of(event.type) + (is_sample ? 1 : 0)];
   if (known != 0) return known;
-  const RecordType& type = workspace_.catalog[event.type];
-  Series series{.name = type.counted_name(),
-                .metric = type.metric,
-                .is_main = type.is_main,
-                .is_aggregate = is_sample && type.is_aggregate,
-                .only_names_code = !is_sample && only_names_code(type)};
-  if (is_sample) series.role = type.is_off_cpu ? Series::Role::kWaitSamples : Series::Role::kSamples;
-  if (is_sample && is_thread_sample(type)) {
-    series = {.role = Series::Role::kSamples,
-              .name = type.source_name,
-              .metric = {MetricKind::kDuration, "thread_time"},
-              .is_main = true};
-  }
+  Series series = series_of_type(workspace_.catalog[event.type], is_sample);
   const std::string key = fmt::format("{} {} {} {:?} {:?} {:?}", static_cast<int>(series.role), series.is_main,
                                       series.is_aggregate, series.name, series.metric.name, series.metric.unit);
   const auto [entry, is_new] = series_by_key_.emplace(key, static_cast<uint32_t>(series_.size()));
@@ -141,7 +137,7 @@ Samples::Scale Samples::scale_of(const Series& series) const {
   // The viewer has units for these two, so they are weighed even if they all weigh the same.
   const bool has_unit = (is_time || is_bytes) && series.role != Series::Role::kRecords && !series.lacks_weights &&
                         weight_choice(workspace_.options) != WeightChoice::kCount;
-  if (!has_unit && series.role != Series::Role::kSlices && measure_of(series, workspace_.options) == Measure::kCount)
+  if (!has_unit && !is_of_slices(series) && measure_of(series, workspace_.options) == Measure::kCount)
     return Scale::kOnes;
   if (is_time) return Scale::kTime;
   return is_bytes ? Scale::kBytes : Scale::kPlain;
@@ -155,7 +151,7 @@ std::string Samples::title(const Run& run) const {
 
 int64_t Samples::interval_ns() const {
   const Series& series = series_[best_];
-  if (series.role == Series::Role::kSlices) return 1'000;
+  if (is_of_slices(series)) return 1'000;
   if (series.metric.interval_ns > 0) return series.metric.interval_ns;
   const bool is_even = series.least_weight == series.greatest_weight && series.least_weight > 0;
   return is_even && series.metric.kind == MetricKind::kDuration && !series.lacks_weights
@@ -230,7 +226,7 @@ void Samples::write(JsonOut& out, const Run* run, int64_t start_ns) {
   const Series& series = series_[run->series];
   const Scale scale = scale_of(series);
   const int64_t unit = unit_ns(series.metric).value_or(1);
-  const Spool::List rows = series.role == Series::Role::kSlices ? lay_out(run->rows) : run->rows;
+  const Spool::List rows = is_of_slices(series) ? lay_out(run->rows) : run->rows;
   describe(out, series);
   out.raw(R"("samples":{)");
   out.text("weightType", scale == Scale::kTime ? "tracing-ms" : scale == Scale::kBytes ? "bytes" : "samples");

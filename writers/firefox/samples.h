@@ -56,8 +56,11 @@ class Samples {
   // How a series' weights are written.
   enum class Scale : uint8_t { kOnes, kPlain, kTime, kBytes };
 
+  static bool is_of_slices(const Series& series) {
+    return series.role == Series::Role::kSlices || series.role == Series::Role::kAsyncSlices;
+  }
   static bool repeats_markers(const Series& series) {
-    return series.role == Series::Role::kSlices || series.role == Series::Role::kRecords;
+    return is_of_slices(series) || series.role == Series::Role::kRecords;
   }
   void add_event(const Event& event);
   void add_slices(const Chunk& batch);
@@ -72,7 +75,7 @@ class Samples {
   Workspace workspace_;
   Spool& spool_;
   SharedTables& tables_;
-  std::vector<Series> series_;  // Slices come first.
+  std::vector<Series> series_;  // Slices and async slices come first.
   std::map<std::string, uint32_t> series_by_key_;
   IdMap<uint32_t, uint32_t> type_series_;  // By twice the type, plus 1 for its samples.
   IdMap<TrackId, PagedMap<uint32_t, Run>> runs_;
