@@ -119,6 +119,15 @@ def test_damaged_unwind_tables_never_lose_a_sample(rounds, program, tmp_path):
         assert sum(stacks_of(recording, timeout=20)[0].values()) == samples
 
 
+def test_a_binary_without_section_headers(program, tmp_path):
+    binary = shutil.copy(program("x86_64"), tmp_path / "x86_64")
+    recording = capture(binary, "plain", tmp_path)
+    depth, stripped = len(only_stack(recording)), bytearray(binary.read_bytes())
+    stripped[0x28:0x30], stripped[0x3C:0x40] = bytes(8), bytes(4)  # Where they are, and how many.
+    binary.write_bytes(stripped)
+    assert len(only_stack(recording)) == depth and "main" not in only_stack(recording)
+
+
 def test_a_rule_for_a_huge_register_number_costs_no_memory(program, tmp_path):
     binary = shutil.copy(program("x86_64"), tmp_path / "x86_64")
     recording = capture(binary, "plain", tmp_path)

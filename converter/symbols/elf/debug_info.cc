@@ -26,8 +26,8 @@ class DebugInfo {
     std::unique_ptr<UnitIndex> index{};
   };
 
-  DebugInfo(const SharedElf& file, const SharedElf& supplement) : dwarf_(file, DwarfFile::Use::kSourceLines) {
-    if (supplement) dwarf_setalt(dwarf_.get(), supplement_.emplace(supplement, DwarfFile::Use::kSourceLines).get());
+  DebugInfo(const SharedElf& file, const SharedElf& supplement) : dwarf_(file) {
+    if (supplement) dwarf_setalt(dwarf_.get(), supplement_.emplace(supplement).get());
     call_elfutils(file->file, [&] { list_units(*file); });
   }
 

@@ -20,10 +20,9 @@ std::string_view dwarf_part(std::string_view name) {
   return {};
 }
 
-bool is_needed(std::string_view part, DwarfFile::Use use) {
+bool is_needed(std::string_view part) {
   constexpr std::array<std::string_view, 9> kForLines{"info",     "abbrev", "str",    "str_offsets", "line",
                                                       "line_str", "addr",   "ranges", "rnglists"};
-  if (use == DwarfFile::Use::kCallFrames) return part == "frame";
   return std::find(kForLines.begin(), kForLines.end(), part) != kForLines.end();
 }
 
@@ -37,10 +36,10 @@ void hide_section(Elf_Scn* section) {
 }
 
 // libdw would do it too, but passes over a section that fails without a sign.
-void load_section(const Section& section, Elf_Scn* contents) {
+const Elf_Data* load_section(const Section& section, Elf_Scn* contents) {
   if (section.name.starts_with(".z")) elf_compress_gnu(contents, 0, 0);
   if ((section.flags & SHF_COMPRESSED) != 0) elf_compress(contents, 0, 0);
-  elf_getdata(contents, nullptr);
+  return elf_getdata(contents, nullptr);
 }
 
 // libdw looks for the end of a string without a bound.
@@ -55,12 +54,19 @@ bool ends_inside_a_string(Elf_Scn* section) {
 
 }  // namespace
 
-DwarfFile::DwarfFile(std::shared_ptr<const ElfFile> file, Use use)
-    : file_(std::move(file)), elf_(file_->open_handle()) {
+std::string read_inflated(const ElfFile& file, const Section& section) {
+  const ElfHandle elf = file.open_handle();
+  const Elf_Data* data = nullptr;
+  call_elfutils(file.file, [&] { data = load_section(section, elf_getscn(elf.get(), section.index)); });
+  if (data == nullptr || data->d_buf == nullptr) file.fail(fmt::format("its section {} is damaged", section.name));
+  return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+DwarfFile::DwarfFile(std::shared_ptr<const ElfFile> file) : file_(std::move(file)), elf_(file_->open_handle()) {
   for (const Section& section : file_->sections) {
     const std::string_view part = dwarf_part(section.name);
     Elf_Scn* contents = elf_getscn(elf_.get(), section.index);
-    if (is_needed(part, use)) {
+    if (is_needed(part)) {
       call_elfutils(file_->file, [&] { load_section(section, contents); });
     } else if (!part.empty()) {
       hide_section(contents);
@@ -73,7 +79,7 @@ DwarfFile::DwarfFile(std::shared_ptr<const ElfFile> file, Use use)
   dwarf_new_oom_handler(dwarf_.get(), throw_out_of_memory);
   for (const Section& section : file_->sections) {
     const std::string_view part = dwarf_part(section.name);
-    if (!is_needed(part, use)) continue;
+    if (!is_needed(part)) continue;
     Elf_Scn* inflated = elf_getscn(elf_.get(), section.index);
     if (part.ends_with("str") && ends_inside_a_string(inflated))
       file_->fail(fmt::format("its section {} ends inside a string", section.name));

@@ -4,18 +4,20 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "converter/symbols/elf/elf_file.h"
 
 namespace traceconv::symbols {
 
-// libdw's view of a file, with only the sections that one job needs in memory. For one thread at a time.
+// The bytes of a section that may be compressed. Throws InputError.
+std::string read_inflated(const ElfFile& file, const Section& section);
+
+// libdw's view of a file, with only the sections for source lines in memory. For one thread at a time.
 class DwarfFile {
  public:
-  enum class Use : uint8_t { kCallFrames, kSourceLines };
-
   // Throws InputError.
-  DwarfFile(std::shared_ptr<const ElfFile> file, Use use);
+  explicit DwarfFile(std::shared_ptr<const ElfFile> file);
 
   Dwarf* get() const { return dwarf_.get(); }
   size_t memory() const { return bytes_; }

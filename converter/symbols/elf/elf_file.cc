@@ -60,6 +60,8 @@ void read_segments(Elf* handle, ElfFile& elf) {
     if (header.p_type == PT_LOAD) {
       elf.segments.push_back(
           {header.p_offset, header.p_vaddr, header.p_filesz, header.p_memsz, (header.p_flags & PF_X) != 0});
+    } else if (header.p_type == PT_GNU_EH_FRAME) {
+      elf.unwind_index = {header.p_offset, header.p_vaddr, header.p_filesz, header.p_memsz};
     } else if (header.p_type == PT_NOTE && elf.build_id.empty()) {
       elf.build_id = read_build_id(elf, header.p_offset, header.p_filesz, header.p_align);
     }

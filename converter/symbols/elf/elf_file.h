@@ -75,7 +75,8 @@ struct ElfFile {
   ByteOrder order = ByteOrder::kLittle;
   bool has_code = true;  // False for a separate debug file.
   std::vector<Segment> segments;
-  std::vector<Section> sections;  // By index.
+  std::optional<Segment> unwind_index;  // .eh_frame_hdr, as the loader finds it.
+  std::vector<Section> sections;        // By index.
   std::string build_id;
   std::string debug_link;
   uint32_t debug_link_crc = 0;

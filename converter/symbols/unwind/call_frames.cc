@@ -1,70 +1,12 @@
 #include "converter/symbols/unwind/call_frames.h"
 
-#include <dwarf.h>
-
-#include <cstdlib>
-#include <mutex>
+#include <elf.h>
 
 #include "converter/base/errors.h"
-#include "converter/base/spin_mutex.h"
-#include "converter/symbols/elf/dwarf_file.h"
-#include "converter/symbols/elf/elfutils_call.h"
-#include "converter/symbols/unwind/frame_limits.h"
+#include "converter/symbols/unwind/frame_table.h"
 
 namespace traceconv::symbols {
 namespace {
-
-constexpr size_t kMaxExpressionSize = 64;
-
-// An empty result fails when it is evaluated.
-Expression copy_expression(const Dwarf_Op* operations, size_t count) {
-  Expression expression;
-  if (count > kMaxExpressionSize) return expression;
-  for (const Dwarf_Op& op : std::span(operations, count))
-    expression.push_back({op.atom, op.number, op.number2, op.offset});
-  return expression;
-}
-
-void add_register_rule(Dwarf_Frame* frame, uint8_t number, FrameRule& rule) {
-  std::array<Dwarf_Op, 3> room{};
-  Dwarf_Op* ops = nullptr;
-  size_t count = 0;
-  if (dwarf_frame_register(frame, number, room.data(), &ops, &count) != 0) {
-    rule.computed.push_back({number, {}});
-  } else if (count == 0) {
-    // libdw also calls registers undefined that the table never mentions, so only the return address is believed.
-    if (ops != nullptr && number == rule.return_register) rule.outermost = true;
-  } else if (ops[0].atom == DW_OP_call_frame_cfa && (count == 1 || (count == 2 && ops[1].atom == DW_OP_plus_uconst))) {
-    rule.saved.push_back({number, count == 1 ? 0 : ops[1].number});
-  } else {
-    const uint8_t last = ops[count - 1].atom;
-    const bool is_register = count == 1 && last == DW_OP_regx;
-    const bool is_frame_base = count == 2 && ops[0].atom == DW_OP_call_frame_cfa && last == DW_OP_stack_value;
-    const uint8_t stack_pointer = rule.return_register == kX86ProgramCounter ? kX86StackPointer : kArmStackPointer;
-    if ((is_register && ops[0].number == number) || (is_frame_base && number == stack_pointer)) return;
-    Expression value = copy_expression(ops, count);
-    if (!is_register && last != DW_OP_stack_value) value.push_back({.code = DW_OP_deref, .offset = UINT64_MAX - 1});
-    rule.computed.push_back({number, std::move(value)});
-  }
-}
-
-std::optional<FrameRule> reduce(Dwarf_Frame* frame, uint8_t register_count) {
-  FrameRule rule;
-  const int return_register = dwarf_frame_info(frame, nullptr, nullptr, &rule.signal);
-  Dwarf_Op* ops = nullptr;
-  size_t count = 0;
-  if (return_register < 0 || return_register >= register_count) return std::nullopt;
-  if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count == 0 || count > kMaxExpressionSize) return std::nullopt;
-  rule.return_register = static_cast<uint8_t>(return_register);
-  if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < register_count) {
-    rule.base_register = static_cast<uint8_t>(ops[0].number);
-    rule.base_offset = ops[0].number2;
-  } else {
-    rule.base_expression = copy_expression(ops, count);
-  }
-  for (uint8_t number = 0; number < register_count; ++number) add_register_rule(frame, number, rule);
-  return rule;
-}
 
 // Some linkers describe no PLT. A stub only jumps, so all is as the call left it.
 std::optional<FrameRule> stub_rule(const ElfFile& binary, uint64_t address) {
@@ -100,62 +42,11 @@ std::optional<FrameRule> arm64_signal_rule(const ElfFile& binary, uint64_t addre
   return rule;
 }
 
-}  // namespace
-
-// One section of call frame information. Safe on any thread.
-class FrameTable {
- public:
-  enum class Kind : uint8_t { kEhFrame, kDebugFrame };
-
-  FrameTable(SharedElf file, Kind kind) : file_(std::move(file)) {
-    call_elfutils(file_->file, [&] {
-      if (kind == Kind::kDebugFrame) {
-        table_ = dwarf_getcfi(dwarf_.emplace(file_, DwarfFile::Use::kCallFrames).get());
-        for (const char* name : {".debug_frame", ".zdebug_frame"})
-          limit_frame_table(dwarf_getelf(dwarf_->get()), file_->section(name));
-      } else {
-        elf_ = file_->open_handle();
-        limit_frame_table(elf_.get(), file_->section(".eh_frame"));
-        own_table_.reset(dwarf_getcfi_elf(elf_.get()));
-        table_ = own_table_.get();
-      }
-    });
-  }
-
-  std::optional<FrameRule> rule_at(uint64_t address) {
-    const std::lock_guard lock(mutex_);
-    std::optional<FrameRule> rule;
-    call_elfutils(file_->file, [&] {
-      Dwarf_Frame* frame = nullptr;
-      if (table_ == nullptr || dwarf_cfi_addrframe(table_, address, &frame) != 0) return;
-      const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owned(frame, std::free);
-      rule = reduce(frame, (file_->machine == EM_AARCH64 ? kArmProgramCounter : kX86ProgramCounter) + 1);
-    });
-    return rule;
-  }
-
-  // libdw keeps each entry that it has parsed.
-  size_t memory() const {
-    const Section* section = file_->section(".eh_frame");
-    return 2 * (dwarf_ ? dwarf_->memory() : section != nullptr ? section->size : 0);
-  }
-
- private:
-  SharedElf file_;
-  std::optional<DwarfFile> dwarf_;
-  ElfHandle elf_;
-  std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> own_table_{nullptr, dwarf_cfi_end};
-  Dwarf_CFI* table_ = nullptr;
-  SpinMutex mutex_;
-};
-
-namespace {
-
 // A damaged table has no rules.
 std::shared_ptr<FrameTable> frame_table(Cache& cache, const SharedElf& file, FrameTable::Kind kind) {
   const std::string key = (kind == FrameTable::Kind::kEhFrame ? "eh_frame " : "debug_frame ") + file->identity;
   try {
-    return cache.get<FrameTable>(key, [&] { return std::make_shared<FrameTable>(file, kind); });
+    return cache.get<FrameTable>(key, [&] { return std::make_shared<FrameTable>(*file, kind); });
   } catch (const InputError&) {
     return nullptr;
   }

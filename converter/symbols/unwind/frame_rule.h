@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -49,14 +48,13 @@ struct StackCopy {
   }
 };
 
-// NOLINTBEGIN(modernize-use-nullptr): clang-tidy 14 sees a null pointer in a defaulted <=>.
 struct Operation {
   uint8_t code = 0;  // DW_OP_*.
   uint64_t first = 0;
   uint64_t second = 0;
   uint64_t offset = 0;  // In the encoded expression; branches go by it.
 
-  auto operator<=>(const Operation&) const = default;
+  bool operator==(const Operation&) const = default;
 };
 using Expression = std::vector<Operation>;
 
@@ -69,12 +67,12 @@ struct FrameRule {
   struct Saved {
     uint8_t number = 0;
     uint64_t offset = 0;  // From the frame base; it wraps around.
-    auto operator<=>(const Saved&) const = default;
+    bool operator==(const Saved&) const = default;
   };
   struct Computed {
     uint8_t number = 0;
     Expression value;
-    auto operator<=>(const Computed&) const = default;
+    bool operator==(const Computed&) const = default;
   };
 
   uint8_t base_register = 0;
@@ -86,8 +84,7 @@ struct FrameRule {
   bool outermost = false;
   bool signal = false;  // The "caller" was interrupted.
 
-  auto operator<=>(const FrameRule&) const = default;
+  bool operator==(const FrameRule&) const = default;
 };
-// NOLINTEND(modernize-use-nullptr)
 
 }  // namespace traceconv::symbols

@@ -1,10 +1,9 @@
 #include "converter/symbols/unwind/unwinder.h"
 
 #include <elf.h>
-#include <tsl/robin_map.h>
 
 #include <map>
-#include <set>
+#include <unordered_set>
 
 #include "converter/base/hash.h"
 #include "converter/symbols/names/r2rmap.h"
@@ -14,7 +13,8 @@ namespace traceconv::symbols {
 namespace {
 
 constexpr size_t kMaxUnwoundFrames = 8192;  // perf copies under 64 KiB, and a frame takes at least 8 bytes.
-constexpr size_t kMaxCachedAddresses = 60000;
+constexpr size_t kCachedAddresses = 1 << 15;
+constexpr size_t kMaxRules = 20000;
 constexpr size_t kMaxOpenBinaries = 128;
 
 struct Abi {
@@ -158,27 +158,40 @@ class Unwinder::Rules {
     const ModuleKind kind = catalog_[mapping.module].kind;
     if (kind != ModuleKind::kUser && kind != ModuleKind::kVdso) return {};
     const uint64_t address = frame.address - (frame.is_return ? 1 : 0);
-    const Key key{address - mapping.start + mapping.file_offset, mapping.module, abi.machine};
-    if (const auto found = answers_.find(key); found != answers_.end()) return found->second;
-    if (answers_.size() >= kMaxCachedAddresses) {
-      answers_.clear();
-      rules_.clear();
+    const uint64_t offset = address - mapping.start + mapping.file_offset;
+    Cached& cached = answers_[hash_pair(offset, index_of(mapping.module)) % kCachedAddresses];
+    if (cached.offset != offset || cached.module != mapping.module || cached.machine != abi.machine) [[unlikely]] {
+      const Answer answer = look_up(mapping, address, abi);
+      cached = {offset, answer.rule, mapping.module, abi.machine, answer.binary_missing};
     }
-    return answers_[key] = look_up(mapping, address, abi);
+    return {cached.rule, cached.binary_missing};
   }
 
  private:
-  struct Key {
-    uint64_t offset;
-    ModuleId module;
-    uint16_t machine;
-    bool operator==(const Key&) const = default;
+  struct Cached {
+    uint64_t offset = 0;
+    const FrameRule* rule = nullptr;
+    ModuleId module = ModuleId::kNone;
+    uint16_t machine = 0;
+    bool binary_missing = false;
   };
-  struct KeyHash {
-    size_t operator()(const Key& key) const { return hash_pair(key.offset, index_of(key.module)); }
+  struct RuleHash {
+    size_t operator()(const FrameRule& rule) const {
+      uint64_t hash = hash_pair(rule.base_offset, rule.base_register);
+      for (const auto& [number, offset] : rule.saved) hash = hash_pair(hash, offset << 8 | number);
+      for (const Operation& operation : rule.base_expression) hash = hash_pair(hash, operation.first);
+      for (const FrameRule::Computed& computed : rule.computed) {
+        for (const Operation& operation : computed.value) hash = hash_pair(hash, operation.first);
+      }
+      return hash;
+    }
   };
 
-  Answer look_up(Mapping mapping, uint64_t address, const Abi& abi) {
+  [[gnu::noinline]] Answer look_up(Mapping mapping, uint64_t address, const Abi& abi) {
+    if (rules_.size() >= kMaxRules) {
+      std::fill(answers_.begin(), answers_.end(), Cached());
+      rules_.clear();
+    }
     CallFrames* frames = frames_of(mapping.module);
     // .NET's precompiled code keeps frame pointers, as its JIT code does.
     if (frames == nullptr && is_assembly_path(catalog_[mapping.module].path)) return {};
@@ -201,8 +214,8 @@ class Unwinder::Rules {
   Finder& finder_;
   const Catalog& catalog_;
   std::map<ModuleId, std::unique_ptr<CallFrames>> modules_;
-  std::set<FrameRule> rules_;
-  tsl::robin_map<Key, Answer, KeyHash> answers_;
+  std::unordered_set<FrameRule, RuleHash> rules_;
+  std::vector<Cached> answers_ = std::vector<Cached>(kCachedAddresses);
 };
 
 Unwinder::Unwinder(Binaries& binaries, const Catalog& catalog)
