@@ -34,7 +34,10 @@ class SymbolTable {
   // Both return a value for an Entry's field.
   uint8_t add_source(std::shared_ptr<const ElfFile> file, const Section& strings);
   uint32_t add_name(std::string_view name);
-  void reserve_more(size_t count) { entries_.reserve(entries_.size() + count); }
+  void reserve_more(size_t count, size_t name_bytes = 0) {
+    entries_.reserve(entries_.size() + count);
+    names_.reserve(names_.size() + name_bytes);
+  }
   void add(const Entry& entry) { entries_.push_back(entry); }
   // Makes the entries so far searchable. Open-ended ones get their sizes, which later entries do not change.
   void finish();
@@ -47,7 +50,7 @@ class SymbolTable {
   Name best_name(const Entry& found) const;
   std::string raw_name(const Entry& entry) const;
 
-  size_t memory() const { return entries_.capacity() * sizeof(Entry) + names_.capacity(); }
+  size_t memory() const { return entries_.size() * sizeof(Entry) + names_.size(); }
 
  private:
   struct Source {
