@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "converter/base/text/text.h"
+#include "readers/common/wide_text.h"
 
 namespace traceconv::ctf {
 namespace {
@@ -12,28 +13,15 @@ void put_counted(Buffer& out, uint64_t count, std::string_view bytes) {
   out.advance_to(store_bytes(store(out.room(sizeof(uint32_t) + bytes.size()), static_cast<uint32_t>(count)), bytes));
 }
 
-uint32_t unit_at(const Step& step, const char* at) {
-  if (step.width == 2) return step.is_big_endian ? __builtin_bswap16(load<uint16_t>(at)) : load<uint16_t>(at);
-  return step.is_big_endian ? __builtin_bswap32(load<uint32_t>(at)) : load<uint32_t>(at);
-}
-
 // The size of the text before its zero unit, or of all whole units.
 size_t text_size(const Step& step, std::string_view bytes) {
-  if (step.width == 1) return until_nul(bytes).size();
-  size_t size = 0;
-  while (size + step.width <= bytes.size() && unit_at(step, &bytes[size]) != 0) size += step.width;
-  return size;
+  return step.width == 1 ? until_nul(bytes).size() : wide_text_size(bytes, step.width);
 }
 
 void put_wide_text(const Step& step, std::string_view text, Buffer& out) {
-  Buffer units;
   Buffer utf8;
-  for (size_t at = 0; at < text.size(); at += step.width) {
-    const uint32_t unit = unit_at(step, &text[at]);
-    if (step.width == 2) units.put(static_cast<uint16_t>(unit));
-    if (step.width == 4) append_utf8(utf8, unit);
-  }
-  if (!units.empty()) append_utf8_from_utf16(utf8, units.view());
+  using Order = traceconv::ByteOrder;
+  append_wide_text(utf8, text, step.width, step.is_big_endian ? Order::kBig : Order::kLittle);
   put_counted(out, utf8.size(), utf8.view());
 }
 

@@ -134,7 +134,10 @@ void Timeline::describe_scheduling(const Meaning& meaning, const char* fields, E
 
 void Timeline::describe_handler(const Meaning& meaning, Event& row, EventData& data) {
   uint32_t& open = cpu(row.cpu).open_handlers;
-  row.track = threads_.lane(row.cpu == Event::kNoCpu ? "Interrupts" : fmt::format("Interrupts on CPU {}", row.cpu));
+  TrackId& lane = cpu(row.cpu).interrupt_lane;
+  if (lane == TrackId::kNone)
+    lane = threads_.lane(row.cpu == Event::kNoCpu ? "Interrupts" : fmt::format("Interrupts on CPU {}", row.cpu));
+  row.track = lane;
   if (meaning.kind == Meaning::kHandlerEntry) {
     ++open;
     row.kind = Kind::kBegin;

@@ -36,6 +36,7 @@ class Timeline {
     TrackId running = TrackId::kNone;
     int64_t first_tid = kUnknownId;  // Who runs until the first switch.
     TrackId lane = TrackId::kNone;
+    TrackId interrupt_lane = TrackId::kNone;
     uint32_t open_handlers = 0;
   };
   struct Calls {

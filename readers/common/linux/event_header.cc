@@ -9,6 +9,7 @@
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "readers/common/linux/scan.h"
+#include "readers/common/wide_text.h"
 
 namespace traceconv {
 namespace {
@@ -144,8 +145,7 @@ class EventHeaderFields {
   // Text that lacks its end runs to the end of the event.
   std::string_view read_until_zero(size_t unit) {
     const std::string_view rest = values_.rest();
-    size_t size = 0;
-    while (size + unit <= rest.size() && load_number(rest.data() + size, unit, values_.order()) != 0) size += unit;
+    const size_t size = wide_text_size(rest, unit);
     values_.skip(std::min(size + unit, rest.size()), "text");
     return rest.substr(0, size);
   }
@@ -189,13 +189,8 @@ class EventHeaderFields {
     ByteOrder order = values_.order();
     if (format >= kUtfWithMark) take_byte_order_mark(bytes, unit, order);
     if (unit == 1 && format != kLatin1) return out_.string(repair_utf8(bytes));
-    Buffer units;
     Buffer text;
-    for (size_t at = 0; at + unit <= bytes.size(); at += unit) {
-      const uint64_t code = load_number(bytes.data() + at, unit, order);
-      unit == 2 ? units.put(static_cast<uint16_t>(code)) : append_utf8(text, static_cast<uint32_t>(code));
-    }
-    append_utf8_from_utf16(text, units.view());
+    append_wide_text(text, bytes, unit, order);
     out_.string(text.view());
   }
 

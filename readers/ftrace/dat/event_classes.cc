@@ -63,6 +63,7 @@ const EventClass& EventClasses::add(uint16_t id) {
 }
 
 void EventClasses::describe(const Tracepoint& tracepoint, EventClass& result) {
+  result.event_header_at = event_header_offset(tracepoint.format()).value_or(0);
   const TracepointFormat& format = tracepoint.format();
   result.tracepoint = &tracepoint;
   result.role = find_role(format, result);

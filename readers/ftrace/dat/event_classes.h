@@ -42,6 +42,7 @@ struct EventClass {
   const Tracepoint* tracepoint = nullptr;
 
   uint32_t tid_offset = 4;
+  uint32_t event_header_at = 0;
   const TracepointField* tgid = nullptr;  // Some vendors' kernels have it.
   const TracepointField* first = nullptr;
   const TracepointField* second = nullptr;

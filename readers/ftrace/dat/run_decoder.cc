@@ -152,7 +152,7 @@ bool RunDecoder::add_special(const EventClass& event, std::string_view payload) 
 }
 
 bool RunDecoder::add_described(const EventClass& event, std::string_view payload, Event row) {
-  const size_t offset = std::min<size_t>(event_header_offset(event.tracepoint->format()).value_or(0), payload.size());
+  const size_t offset = std::min<size_t>(event.event_header_at, payload.size());
   row.type = event_headers_.decode(payload.substr(offset), event.bare_type, attributes_);
   if (row.type != TypeId::kNone) add_row(row, {});
   return row.type != TypeId::kNone;
