@@ -1,4 +1,4 @@
-"""Asks the real consumers about a file: TraceEvent, Perfetto's trace processor, speedscope, pprof and Chromium.
+"""Asks the real consumers about a file: TraceEvent, Perfetto's trace processor, speedscope, DevTools and pprof.
 
 A consumer that is missing, or that refuses the file, fails the test.
 """
@@ -9,7 +9,6 @@ import os
 import re
 import select
 import subprocess
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -122,6 +121,12 @@ def perfetto_sql(path, query, engine="v47"):
     return perfetto_queries(path, query, engine=engine)[0]
 
 
+def perfetto_arrows(path):
+    """The names of the two slices of each flow, sorted."""
+    query = "select a.name a, b.name b from flow join slice a on a.id = slice_out join slice b on b.id = slice_in"
+    return sorted((row["a"], row["b"]) for row in perfetto_sql(path, query))
+
+
 def speedscope(*paths):
     """A dict per file: profiles (their number), units (a list), total, and self and inclusive, both {name: value}."""
     return [SPEEDSCOPE.ask(Path(path).absolute()) for path in paths]
@@ -185,31 +190,3 @@ def pprof_traces(path, *options):
             stack = ";".join(reversed(frames))
             stacks[stack] = stacks.get(stack, 0) + pprof_value(match[1])
     return stacks
-
-
-def chromium(page, *options, timeout=120):
-    """Opens a Path, or a URL on 127.0.0.1, in headless Chromium. The page's console is in the Result's stderr."""
-    url = page.absolute().as_uri() if isinstance(page, Path) else page
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        return run_program(
-            "chromium",
-            *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--enable-logging=stderr"),
-            *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            *(["--no-sandbox"] if os.geteuid() == 0 else []),  # Chromium does not start as root otherwise.
-            f"--user-data-dir={profile}",
-            *options,
-            url,
-            timeout=timeout,
-        )
-
-
-def chromium_dom(page, *options):
-    """The page's HTML after its scripts have run. An uncaught exception fails the test."""
-    result = chromium(page, "--virtual-time-budget=5000", "--dump-dom", *options)
-    assert not re.search(r"CONSOLE.*Uncaught", result.stderr), result.stderr
-    return result.text
-
-
-def chromium_screenshot(page, png, width=1280, height=800):
-    chromium(page, "--virtual-time-budget=5000", f"--window-size={width},{height}", f"--screenshot={png}")

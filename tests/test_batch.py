@@ -113,18 +113,22 @@ def test_resume_redoes_only_what_is_missing_or_changed(tmp_path):
 def test_resume_after_sigkill(tmp_path):
     everything = make_traces(tmp_path, 150, events=1500)
     journal = tmp_path / "out/.traceconv/0-of-1.folded.jsonl"
-    with subprocess.Popen(
-        [TRACECONV, "batch", "in", "--out-dir", "out", "--to", "folded", "-j1"], cwd=tmp_path
-    ) as process:
+    command = [TRACECONV, "batch", "in", "--out-dir", "out", "--to", "folded", "-j1"]
+    # The last output is a pipe that nobody reads, so the batch cannot finish, however late the signal comes.
+    (tmp_path / "out").mkdir()
+    os.mkfifo(last := tmp_path / "out/9.json.folded")
+    with subprocess.Popen(command, cwd=tmp_path) as process:
         while process.poll() is None and not (journal.exists() and b"\n" in journal.read_bytes()):
             time.sleep(0.001)
         process.kill()
+    last.unlink()
     with journal.open("a") as file:
         file.write('{"version": 1, "inp')
     finished = journal.read_text().count("\n")
-    assert finished > 0
+    assert 0 < finished < len(everything)
     assert len(redone(batch(tmp_path, "in", "--resume"))) == len(everything) - finished
     assert redone(batch(tmp_path, "in", "--resume")) == []
+    assert list((tmp_path / "out").rglob("*.tmp")) == []
     for path in map(Path, everything):
         assert (tmp_path / f"out/{path.name}.folded").read_text().endswith(f"s{path.stem} 1500000\n")
 

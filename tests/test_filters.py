@@ -11,7 +11,7 @@ from harness import PERF_SYMBOLS, TESTDATA, convert, corpus, folded_of, info, pa
 from ir_files import read_items
 from made_protobuf import message
 from made_traces import event, process_name, slice_event, write_json
-from oracles import nettrace_summary, perfetto_slices, perfetto_sql, pprof_traces
+from oracles import nettrace_summary, perfetto_arrows, perfetto_slices, perfetto_sql, pprof_traces
 
 FP = TESTDATA / "perf/fp.data"
 TIMELINES = pytest.mark.parametrize("extension", ["json", "pftrace"])
@@ -32,12 +32,6 @@ def flow(number, start, end, **more):
 def spans(path):
     """{name: (start, duration)}, in microseconds."""
     return {s["name"]: (s["start_ns"] / 1000, s["dur_ns"] / 1000) for s in perfetto_slices(path)}
-
-
-def arrows(path):
-    query = """select a.name as source, b.name as target from flow
-        join slice a on a.id = slice_out join slice b on b.id = slice_in"""
-    return sorted((row["source"], row["target"]) for row in perfetto_sql(path, query))
 
 
 @pytest.fixture
@@ -109,7 +103,7 @@ def test_no_arrow_moves_to_another_slice(tmp_path, extension, flags):
     events += [event("B", "long", 40, tid=2), *flow(4, (4, 1), (41, 2)), event("E", "", 60, tid=2)]
     output = tmp_path / f"out.{extension}"
     convert(write_json(tmp_path / "in.json", events), output, *flags)
-    assert arrows(output) == [("post", "long")]
+    assert perfetto_arrows(output) == [("post", "long")]
 
 
 def test_pairs_wait_on_disk(tmp_path):
@@ -194,7 +188,7 @@ def test_during_keeps_the_span_and_the_work_that_it_causes(tmp_path, steps, exte
         "next": (500, 5),
         "of bound": (700, 5),
     }
-    assert arrows(output) == [
+    assert perfetto_arrows(output) == [
         ("bound", "of bound"),
         ("child", "next"),
         ("help", "late"),

@@ -11,13 +11,10 @@ import perf_files
 import trace_dat
 from every_format import EXTENSIONS
 from harness import TRACECONV, run_program
+from made_protobuf import varint
 
 MIB = 1 << 20
 GOOD_EVENT = b'{"ph":"X","name":"good","ts":1,"dur":1,"pid":1,"tid":1}'
-
-
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
 
 def number(field, value):

@@ -7,17 +7,12 @@ import pytest
 
 from harness import PERF_SYMBOLS, TESTDATA, convert, folded_of
 from made_traces import event, process_name, slice_event, write_json
-from oracles import perfetto_slices, perfetto_sql, perfetto_summary
+from oracles import perfetto_arrows, perfetto_slices, perfetto_sql, perfetto_summary
 
 FAULTS = TESTDATA / "faults"
 RANKS = [FAULTS / "jobs/rank-0.json", FAULTS / "jobs/rank-1.json"]
 UNITS = [FAULTS / "jobs/unit-a.json", FAULTS / "jobs/unit-b.json"]
 timelines = pytest.mark.parametrize("extension", ["json", "pftrace"])
-
-
-def arrows(path):
-    query = "select a.name a, b.name b from flow join slice a on a.id = slice_out join slice b on b.id = slice_in"
-    return sorted((row["a"], row["b"]) for row in perfetto_sql(path, query))
 
 
 def processes(path):
@@ -47,7 +42,7 @@ def bound_point(name, ts, pid, **direction):
 )
 def test_a_flow_stays_in_its_input(tmp_path, extension, inputs, expected):
     convert(inputs, tmp_path / f"both.{extension}", "--strict")
-    assert arrows(tmp_path / f"both.{extension}") == expected
+    assert perfetto_arrows(tmp_path / f"both.{extension}") == expected
 
 
 FLOWS = {
@@ -94,7 +89,7 @@ def test_only_a_flow_that_is_left_open_goes_on_in_another_input(tmp_path, extens
     traces, expected = FLOWS[case]
     inputs = [write_json(tmp_path / f"in-{i}.json", events) for i, events in enumerate(traces)]
     convert(inputs, tmp_path / f"all.{extension}")
-    assert arrows(tmp_path / f"all.{extension}") == expected
+    assert perfetto_arrows(tmp_path / f"all.{extension}") == expected
 
 
 @timelines
@@ -112,7 +107,7 @@ def test_perfettos_flows_need_no_end(tmp_path, extension, points, expected):
         inputs.append(tmp_path / f"in-{pid}.pftrace")
         convert(write_json(tmp_path / "in.json", events), inputs[-1])
     convert(inputs, tmp_path / f"all.{extension}")
-    assert arrows(tmp_path / f"all.{extension}") == expected
+    assert perfetto_arrows(tmp_path / f"all.{extension}") == expected
 
 
 @timelines
@@ -248,7 +243,7 @@ def contents(path):
     places = sorted((s["name"], s["pid"], s["tid"] or 0) for s in perfetto_slices(path))
     counters = perfetto_sql(path, "select ts, value, track_id - min(track_id) over () track from counter order by 1")
     names = perfetto_sql(path, "select pid, name from process order by 1")
-    return slices, places, counters, names, arrows(path)
+    return slices, places, counters, names, perfetto_arrows(path)
 
 
 def parts_of(source, output, *args):

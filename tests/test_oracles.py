@@ -34,15 +34,6 @@ def test_pprof_gives_the_reference_figures(name):
     assert oracles.pprof_top(path, "-unit=ns")[first["name"]] == (first["flat"], first["cum"])
 
 
-def test_chromium_runs_scripts_and_reports_their_errors(tmp_path):
-    page = tmp_path / "page.html"
-    page.write_text("<body><script>document.body.append(6 * 7)</script>")
-    assert "</script>42" in oracles.chromium_dom(page)
-    page.write_text("<script>missing()</script>")
-    with pytest.raises(AssertionError, match="missing is not defined"):
-        oracles.chromium_dom(page)
-
-
 def write_slices(path, *slices):
     path.write_text(json.dumps([{"ph": "X", "pid": 1, "tid": 2, "name": n, "ts": t, "dur": d} for n, t, d in slices]))
     return path

@@ -303,8 +303,13 @@ def test_a_whole_machines_switches_give_time_off_the_cpu(tmp_path):
         if entered != 0 and entered in left:
             waits.append(event["ticks"] - left.pop(entered))
     assert waits
-    # Each thread's first has no wait behind it.
-    assert [wait for event in events if event["name"] == "cswitch" and (wait := event["payload"]["Value"])] == waits
+    shown, seen = [], set()
+    for event in (event for event in events if event["name"] == "cswitch"):
+        # A thread's first may have no wait behind it.
+        if event["payload"]["Value"] != 0 or (event["pid"], event["tid"]) in seen:
+            shown.append(event["payload"]["Value"])
+        seen.add((event["pid"], event["tid"]))
+    assert shown == waits
 
 
 def test_a_switch_that_is_both_sampled_and_logged_is_one_switch(workload, tmp_path):

@@ -330,7 +330,9 @@ def test_a_large_trace_gives_the_same_bytes_from_a_pipe_and_on_any_threads(tmp_p
         events = json.loads(run(path, "-o", "-", "--to", "json", *window[: 4 * (path == source)]).stdout)["traceEvents"]
         return Counter((e["tid"], e["name"], round(e["dur"])) for e in events if "step" in e["name"])
 
-    assert lengths(tmp_path / "out.pftrace").total() == lengths(source).total() > 1000
+    wanted = lengths(source)
+    assert wanted.total() > 1000
+    assert lengths(tmp_path / "out.pftrace") == wanted
 
 
 def test_packets_may_be_compressed(tmp_path):

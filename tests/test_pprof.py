@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import TESTDATA, convert, corpus, corpus_files, expected, parse_folded, run
+from made_protobuf import message, varint
 from oracles import pprof, pprof_raw, pprof_top
 
 OWN_FILES = [pytest.param(path, id=path.name) for path in sorted((TESTDATA / "pprof").glob("*.pb.gz"))]
@@ -14,31 +15,12 @@ PUBLIC_FILES = corpus_files(
 )
 
 
-def varint(number):
-    number %= 1 << 64
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def message(*fields):
-    """Encodes (field number, integer or bytes) pairs."""
-    return b"".join(
-        varint(number << 3) + varint(value)
-        if isinstance(value, int)
-        else varint(number << 3 | 2) + varint(len(value)) + value
-        for number, value in fields
-    )
-
-
 WIDE_ID = 2**64 - 1
-COLUMN = message((1, message((1, 1), (2, 2))))
-STRINGS = message(*((6, text) for text in (b"", b"hits", b"count", b"main", b"leaf", b"a note", b"size", b"pages")))
-CODE = message(
-    (5, message((1, WIDE_ID), (2, 3))),
-    (5, message((1, 1), (2, 4))),
-    (4, message((1, WIDE_ID), (4, message((1, WIDE_ID))))),
-    (4, message((1, 1), (4, message((1, 1))))),
-)
-SAMPLE = message((2, message((1, 1), (1, WIDE_ID), (2, 5))))
+COLUMN = message(1, message(1, 1, 2, 2))
+STRINGS = b"".join(message(6, text) for text in ("", "hits", "count", "main", "leaf", "a note", "size", "pages"))
+FUNCTIONS = message(5, message(1, WIDE_ID, 2, 3), 5, message(1, 1, 2, 4))
+CODE = FUNCTIONS + message(4, message(1, WIDE_ID, 4, message(1, WIDE_ID)), 4, message(1, 1, 4, message(1, 1)))
+SAMPLE = message(2, message(1, 1, 1, WIDE_ID, 2, 5))
 PROFILE = COLUMN + STRINGS + CODE + SAMPLE
 
 
@@ -84,8 +66,8 @@ def test_pprof_prints_the_same_report(path, report, tmp_path):
 
 
 def test_keeps_comments_and_the_units_of_labels(tmp_path):
-    labelled = message((2, message((1, 1), (2, 2), (3, message((1, 6), (4, 7))))))
-    (tmp_path / "in").write_bytes(PROFILE + labelled + message((13, 5)))
+    labelled = message(2, message(1, 1, 2, 2, 3, message(1, 6, 4, 7)))
+    (tmp_path / "in").write_bytes(PROFILE + labelled + message(13, 5))
     convert(tmp_path / "in", tmp_path / "out.pprof")
     text = pprof_raw(tmp_path / "out.pprof").text
     assert "Comment: a note" in text
@@ -100,7 +82,7 @@ def test_keeps_comments_and_the_units_of_labels(tmp_path):
     [
         PROFILE,
         SAMPLE + CODE + STRINGS + COLUMN,
-        COLUMN + STRINGS + CODE + message((2, message((1, varint(1) + varint(WIDE_ID)), (2, varint(5))))),
+        COLUMN + STRINGS + CODE + message(2, message(1, varint(1) + varint(WIDE_ID), 2, varint(5))),
         gzip.compress(COLUMN + STRINGS) + gzip.compress(CODE + SAMPLE),
     ],
     ids=["plain", "any order", "packed", "two gzip members"],
@@ -114,10 +96,10 @@ def test_reads_every_legal_encoding(data):
     [
         (SAMPLE[:-1], {}, "pprof.cut_short"),
         (b"\x12" + varint(2**40), {}, "pprof.cut_short"),
-        (message((2, message((1, 1), (2, 1), (2, 1)))), {}, "pprof.bad_entry"),
-        (message((2, message((1, 1)))), {}, "pprof.bad_entry"),
-        (message((4, 7)), {}, "pprof.bad_entry"),
-        (message((2, message((1, 99), (2, 1)))), {"[unknown]": 1}, "pprof.missing_entry"),
+        (message(2, message(1, 1, 2, 1, 2, 1)), {}, "pprof.bad_entry"),
+        (message(2, message(1, 1)), {}, "pprof.bad_entry"),
+        (message(4, 7), {}, "pprof.bad_entry"),
+        (message(2, message(1, 99, 2, 1)), {"[unknown]": 1}, "pprof.missing_entry"),
     ],
     ids=["cut", "huge size", "two values", "no value", "wrong wire type", "unknown location"],
 )

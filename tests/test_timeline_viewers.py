@@ -84,6 +84,17 @@ def test_samples_show_their_periods(recording, tmp_path):
     assert_self_times(tmp_path / "out.json", periods, abs=periods.total() / 500)
 
 
+def test_a_profile_with_recursion_shows_its_counts(tmp_path):
+    chance = random.Random(1)
+    stacks = {";".join(chance.choices("abc", k=chance.randrange(1, 6))): chance.randrange(1, 4) for _ in range(200)}
+    (tmp_path / "in.folded").write_text("".join(f"{stack} {count}\n" for stack, count in stacks.items()))
+    convert(tmp_path / "in.folded", tmp_path / "out.json")
+    wanted = Counter()
+    for stack, count in stacks.items():
+        wanted[stack[-1]] += count * 1000
+    assert_self_times(tmp_path / "out.json", wanted, rel=0.001)
+
+
 def test_a_function_that_ends_and_begins_at_once_closes_its_caller(tmp_path):
     (tmp_path / "in.folded").write_text("a;b;c 1\nb 1\nd 10\n")
     convert(tmp_path / "in.folded", tmp_path / "out.json")
