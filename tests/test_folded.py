@@ -146,3 +146,11 @@ def test_nesting_beyond_the_limit_keeps_the_total(tmp_path):
     text, result = fold(trace(*events), tmp_path)
     assert text == "pid 1" + ";f" * 8192 + " 1000\n"
     assert result.losses == {"folded.deep_slice": depth - 8192}
+
+
+@pytest.mark.parametrize("is_piped", [False, True])
+def test_a_fraction_in_the_last_line_is_kept(is_piped, tmp_path):
+    (source := tmp_path / "in.folded").write_text("main;often 1\n" * 30_000 + "main;rare 0.25\n")
+    result = convert("-" if is_piped else source, tmp_path / "out.folded", "--strict", stdin=source.read_bytes())
+    assert parse_folded((tmp_path / "out.folded").read_text()) == {"main;often": 30_000_000, "main;rare": 250}
+    assert result.report["outputs"][0]["unit"] == "thousandths"

@@ -5,7 +5,6 @@
 
 #include <cmath>
 
-#include "converter/base/block_store.h"
 #include "converter/base/string_index.h"
 #include "converter/base/text/line_blocks.h"
 #include "converter/base/text/text.h"
@@ -34,17 +33,32 @@ void for_each_part(std::string_view text, const Visit& visit) {
   visit(text);
 }
 
+// The bytes of a seekable input, which keeps its position.
+class FromStart final : public ByteSource {
+ public:
+  explicit FromStart(const Input& input) : input_(input) {}
+
+  size_t read(char* to, size_t size) override {
+    const size_t got = input_.read_at(offset_, to, size);
+    offset_ += got;
+    return got;
+  }
+
+ private:
+  const Input& input_;
+  uint64_t offset_ = 0;
+};
+
 class FoldedReader {
  public:
   FoldedReader(Input& input, TraceBuilder& trace)
       : input_(input), trace_(trace), charge_(trace.budget, "distinct names") {}
 
   void read() {
+    input_.make_seekable();
+    start(survey());
     const std::unique_ptr<ByteSource> text = open_text(input_);
     LineBlocks blocks(*text, {.longest_line = kMaxRecordSize});
-    BlockStore held(trace_.options.temp_dir);
-    start(survey(blocks, held));
-    add_held_lines(held);
     for (LineBlock block; blocks.next(block);) {
       while (block.next(line_)) add_line();
     }
@@ -52,33 +66,21 @@ class FoldedReader {
   }
 
  private:
-  // Lines wait in `held` until their layout is known: for most files after one block, and else at the end.
-  static Layout survey(LineBlocks& blocks, BlockStore& held) {
+  // The first fraction may be in the last line, so the file is read twice.
+  Layout survey() const {
+    const std::unique_ptr<Input> again =
+        Input::from_source(input_.name(), std::make_unique<FromStart>(input_), trace_.options.temp_dir);
+    const std::unique_ptr<ByteSource> source = open_text(*again);
+    LineBlocks blocks(*source, {.longest_line = kMaxRecordSize});
     Survey survey;
-    Buffer packed;
-    for (LineBlock block; !survey.is_plain() && blocks.next(block); packed.clear()) {
+    for (LineBlock block; blocks.next(block);) {
       for (NumberedLine line; block.next(line);) {
-        packed.put(line);
-        packed.append(line.text);
         for_each_part(line.text, [&](std::string_view text) {
           if (const auto parsed = is_blank_or_comment(text) ? std::nullopt : parse_line(text)) survey.add(*parsed);
         });
       }
-      held.add(packed.view());
     }
     return survey.layout();
-  }
-
-  void add_held_lines(const BlockStore& held) {
-    Buffer scratch;
-    for (size_t i = 0; i < held.size(); ++i) {
-      for (std::string_view rest = held.get(i, scratch); !rest.empty();) {
-        line_ = load<NumberedLine>(rest.data());
-        line_.text = rest.substr(sizeof(line_), line_.text.size());
-        rest.remove_prefix(sizeof(line_) + line_.text.size());
-        add_line();
-      }
-    }
   }
 
   void start(const Layout& layout) {

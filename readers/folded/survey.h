@@ -18,8 +18,6 @@ struct Layout {
 class Survey {
  public:
   void add(const StackLine& line);
-  // Whether the lines so far are the usual kind: one whole count each.
-  bool is_plain() const { return !may_have_two_counts_ && last_.needed_unit == 0; }
   Layout layout() const;
 
  private:
