@@ -84,8 +84,9 @@ FlagGroup format_flags(const FormatList& formats) {
   FlagGroup group{"Formats", {}};
   const auto add_flags_of = [&](const auto& format) {
     for (const FormatFlag& flag : format.flags) {
-      if (std::none_of(group.flags.begin(), group.flags.end(),
-                       [&](const Flag& known) { return known.name == flag.name; })) {
+      if (const auto known = std::ranges::find(group.flags, flag.name, &Flag::name); known != group.flags.end()) {
+        known->help.insert(known->help.find(':'), ", " + format.name);
+      } else {
         group.flags.push_back(
             {flag.name, flag.value_name, format.name + ": " + flag.help, 0, !kRepeats, flag.is_path, flag.check});
       }

@@ -3,6 +3,7 @@
 #include "converter/base/text/text.h"
 #include "readers/common/linux/scan.h"
 #include "readers/common/linux/tracing_data.h"
+#include "readers/common/tick_rate.h"
 #include "readers/ftrace/dat/dat_reader.h"
 #include "readers/ftrace/text/line_header.h"
 #include "readers/ftrace/text/systrace_page.h"
@@ -52,6 +53,7 @@ ReaderFormat reader_format() {
   return {.name = "ftrace",
           .aliases = {"trace-cmd", "atrace", "systrace"},
           .summary = "Linux ftrace: trace.dat, and text from tracefs, trace-cmd, atrace and systrace",
+          .flags = {tick_hz_flag()},
           .sniff = sniff,
           .read = read_ftrace};
 }

@@ -29,8 +29,8 @@ inline constexpr LossKind kIncompleteSched{"ftrace.incomplete_sched",
 inline constexpr LossKind kTrailingBytes{"ftrace.trailing_bytes", "ignored bytes after the end of the compressed text"};
 inline constexpr LossKind kNoLineEnd{"ftrace.no_line_end", "the last event has no line end, and may be incomplete",
                                      Severity::kNote};
-inline constexpr LossKind kClockTicks{"ftrace.clock_ticks", "the trace clock counts ticks, each shown as a nanosecond",
-                                      Severity::kNote};
+inline constexpr LossKind kClockTicks{
+    "ftrace.clock_ticks", "the trace clock counts ticks, each shown as a nanosecond; give its rate with --tick-hz"};
 inline constexpr LossKind kInventedTimes{
     "ftrace.invented_times", "function_graph calls without times were laid end to end (record with funcgraph-abstime)",
     Severity::kNote};

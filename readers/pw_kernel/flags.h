@@ -1,7 +1,6 @@
 // --elf and --tick-hz. A bad value throws UsageError.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -11,8 +10,6 @@
 namespace traceconv::pw_kernel {
 
 std::vector<FormatFlag> format_flags();
-
-std::optional<int64_t> tick_hz_from(const FormatOptions& options);
 
 // Throws InputError too.
 std::optional<Firmware> firmware_from(const FormatOptions& options);

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "readers/common/tick_rate.h"
 #include "readers/pw_kernel/flags.h"
 #include "readers/pw_kernel/loss_kinds.h"
 #include "readers/pw_kernel/timeline.h"

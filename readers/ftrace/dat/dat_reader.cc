@@ -7,6 +7,7 @@
 #include "converter/analysis/kernel/syscall_names.h"
 #include "converter/ir/attribute_edits.h"
 #include "readers/common/linux/markers.h"
+#include "readers/common/tick_rate.h"
 #include "readers/ftrace/dat/run_decoder.h"
 #include "readers/ftrace/loss_kinds.h"
 #include "readers/ftrace/text/text_reader.h"
@@ -23,9 +24,17 @@ void describe_clock(const DatFile& file, TraceBuilder& trace) {
     if (file.clock == name && !file.time.is_guest())
       clocks.push_back({clock, saturating_sub(0, file.time.offset_ns())});
   }
-  const bool counts_ticks = file.clock == "counter" || file.clock == "uptime" || file.clock == "ppc-tb" ||
-                            (file.clock == "x86-tsc" && !file.time.has_tsc());
-  if (counts_ticks) trace.losses.add_named(kClockTicks, file.clock);
+}
+
+// The rate of a clock that does not count nanoseconds, if it is known.
+std::optional<int64_t> tick_rate(const DatFile& file, TraceBuilder& trace) {
+  constexpr int64_t kUserHz = 100;  // The kernel scales jiffies to it, whatever its own rate.
+  if (file.clock == "uptime") return kUserHz;
+  if (file.clock != "counter" && file.clock != "ppc-tb" && (file.clock != "x86-tsc" || file.time.has_tsc()))
+    return std::nullopt;
+  const std::optional<int64_t> hz = tick_hz_from(trace.options);
+  if (!hz) trace.losses.add_named(kClockTicks, file.clock);
+  return hz;
 }
 
 void describe_trace(const DatFile& file, TraceBuilder& trace) {
@@ -145,9 +154,12 @@ void read_dat(Input& input, TraceBuilder& trace) {
   input.make_seekable();
   const std::unique_ptr<DatFile> file = read_dat_file(input, trace.losses);
   describe_trace(*file, trace);
+  const std::optional<int64_t> tick_hz = tick_rate(*file, trace);
+  if (tick_hz) file->time.set_tick_rate(*tick_hz);
   if (!file->texts.empty()) {
     RunSource source(input, *file, trace.losses);
     TextReader text(trace);
+    if (tick_hz) text.set_tick_rate(*tick_hz);
     text.read(source, {.place = input.place(file->texts[0].offset)});
     text.finish();
   }

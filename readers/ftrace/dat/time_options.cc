@@ -4,6 +4,7 @@
 
 #include "converter/base/text/text.h"
 #include "readers/common/linux/scan.h"
+#include "readers/common/tick_rate.h"
 #include "readers/ftrace/rows.h"
 
 namespace traceconv::ftrace {
@@ -62,6 +63,11 @@ void TimeOptions::read_guest_shift(ByteCursor in) {
   is_plain_ = false;
 }
 
+void TimeOptions::set_tick_rate(int64_t hz) {
+  tick_hz_ = hz;
+  is_plain_ = false;
+}
+
 int64_t TimeOptions::to_host(int64_t time, const std::vector<Shift>& shifts) const {
   if (shifts.empty()) return time;
   if (shifts.size() == 1) return saturating_add(time, shifts[0].offset);
@@ -80,6 +86,7 @@ int64_t TimeOptions::convert(uint64_t timestamp, uint16_t cpu) const {
   int64_t time = clamp_to_int64(timestamp);
   if (cpu < shifts_.size()) time = to_host(time, shifts_[cpu]);
   if (has_tsc()) time = clamp_to_int64((__int128_t{time} * tsc_multiplier_) >> tsc_shift_);
+  if (tick_hz_ != 0) time = ticks_to_ns(time, tick_hz_);
   return saturating_add(time, offset_ns_);
 }
 

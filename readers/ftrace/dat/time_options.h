@@ -15,6 +15,7 @@ class TimeOptions {
   void read_offset(ByteCursor in);
   void read_tsc(ByteCursor in);
   void read_guest_shift(ByteCursor in);
+  void set_tick_rate(int64_t hz);
 
   int64_t to_ns(uint64_t timestamp, uint16_t cpu) const {
     if (is_plain_ && timestamp <= kInt64Max) [[likely]]
@@ -44,6 +45,7 @@ class TimeOptions {
   int64_t offset_ns_ = 0;
   uint32_t tsc_multiplier_ = 0;
   uint32_t tsc_shift_ = 0;
+  int64_t tick_hz_ = 0;
   bool interpolates_ = false;
   std::vector<std::vector<Shift>> shifts_;  // By CPU, in time order.
 };

@@ -5,6 +5,7 @@
 #include "converter/base/text/text.h"
 #include "readers/common/holes.h"
 #include "readers/common/linux/scan.h"
+#include "readers/common/tick_rate.h"
 #include "readers/ftrace/loss_kinds.h"
 
 namespace traceconv::ftrace {
@@ -22,7 +23,8 @@ std::string_view without_script_escapes(std::string_view line) {
 
 }  // namespace
 
-TextReader::TextReader(TraceBuilder& trace) : trace_(trace), tasks_(trace), rows_(trace, tasks_) {
+TextReader::TextReader(TraceBuilder& trace)
+    : trace_(trace), tasks_(trace), rows_(trace, tasks_), tick_hz_(tick_hz_from(trace.options)) {
   for (unsigned i = 0; i < trace.pool.threads(); ++i) parsers_.emplace_back(trace.catalog);
 }
 
@@ -58,8 +60,10 @@ void TextReader::parse(Block& block) {
     const bool is_repaired = needs_repair && !is_too_long && !is_utf8(text);
     if (is_repaired) text = block.repaired.emplace_back(repair_utf8(text));
 
-    const TextLine line = is_too_long ? TextLine() : parser.parse(text, block.fields);
+    TextLine line = is_too_long ? TextLine() : parser.parse(text, block.fields);
     if (line.form == TextLine::Form::kBlank) continue;
+    if (tick_hz_ && std::exchange(line.header.counts_ticks, false))
+      line.header.time_ns = ticks_to_ns(line.header.time_ns.value_or(0), *tick_hz_);
     if (is_repaired && line.is_event()) trace_.losses.add(kRepairedText, {origin_.place.file, source.offset});
     if (line.form == TextLine::Form::kUnknown && source.has_end && !block.lines.empty() &&
         block.lines.back().parsed.form == line.form) {

@@ -25,6 +25,7 @@ class TextReader {
 
   // A page of systrace may hold several texts.
   void read(ByteSource& source, const Origin& origin);
+  void set_tick_rate(int64_t hz) { tick_hz_ = hz; }  // In place of --tick-hz.
   void finish() { rows_.finish(); }
   Tasks& tasks() { return tasks_; }
 
@@ -58,6 +59,7 @@ class TextReader {
   Tasks tasks_;
   TextRows rows_;
   std::deque<LineParser> parsers_;  // By thread.
+  std::optional<int64_t> tick_hz_;
 
   Origin origin_;
   bool has_started_ = false;
