@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/pipeline/stages/clip_marks.h"
+#include "converter/analysis/kernel/call_at_edge.h"
 #include "converter/ir/conventions.h"
 
 namespace traceconv {
@@ -28,6 +29,18 @@ Event entry_of(Event event, TrackId thread) {
 
 Event Clipper::end_of_wait(Event wait) { return entry_of(wait, wait.track); }
 
+void Clipper::add_call_at(int64_t time_ns, const Event& entry, Chunk& to) {
+  Buffer attributes;
+  attributes.append(entry.attributes());
+  if (!is_call_at_edge(entry)) add_attribute(attributes, AttributeKind::kProperty, kCallAtEdge).null();
+  Chunk scratch;
+  const Event& repeated = scratch.add(entry, {entry.stack(), entry.name(), entry.fields(), attributes.view()});
+  const ClipMarks marks{.before_ns = saturating_sub(time_ns, ClipMarks::of(entry).start_ns(entry)), .full_ns = {}};
+  Event& row = marks.add_marked(repeated, to);
+  row.time_ns = time_ns;
+  row.flags |= Event::kDerived;
+}
+
 void Clipper::remember_latest(Kept& latest, const Event& event) {
   latest.number = ++kept_;
   latest.event.assign(event);
@@ -44,6 +57,8 @@ const Event& Clipper::follow(const Event& event) {
     remember_latest(counters_[event.track], event);
   } else if (event.kind == Kind::kSwitch) {
     follow_switch(event);
+  } else if (event.kind == Kind::kInstant) {
+    follow_kernel_record(event);
   }
   return event;
 }
@@ -77,6 +92,17 @@ void Clipper::put_outer_first(std::span<Event> events) {
   }
 }
 
+void Clipper::follow_kernel_record(const Event& event) {
+  const KernelRecord& record = kernel_records_.of(event.type);
+  if (record.family == KernelRecord::Family::kNone) return;
+  const auto owner = static_cast<uint64_t>(record.is_call() ? catalog_[event.track].tid.value_or(0) : event.cpu);
+  const size_t before = calls_.size();
+  Kept& entry = calls_[owner * KernelRecord::kFamilies + static_cast<size_t>(record.family)];
+  if (calls_.size() != before) charge_.add(4 * sizeof(Kept));
+  entry.number = 0;
+  if (record.is_entry) remember_latest(entry, event);
+}
+
 // Of several switches out in a row, OffCpuTracker takes the last stack.
 void Clipper::follow_switch(const Event& event) {
   if (event.cpu != Event::kNoCpu && !is_wait_at_edge(event)) remember_latest(switches_[event.cpu], event);
@@ -100,6 +126,11 @@ Clipper::Cut Clipper::cut() {
   for (const auto& on_cpu : switches_) {
     if (on_cpu.second.event->as_switch().next != TrackId::kNone) gather(on_cpu.second);
   }
+  for (const auto& call : calls_) {
+    if (call.second.number == 0) continue;
+    const Event& entry = *call.second.event;
+    if (!kernel_records_.slice_name(entry, kernel_records_.of(entry.type)).starts_with("exit")) gather(call.second);
+  }
   std::sort(going_on.begin(), going_on.end(), [](const Kept* a, const Kept* b) { return a->number < b->number; });
 
   auto ends = std::make_shared<Chunk>();
@@ -121,6 +152,8 @@ void Clipper::carry(const Event& event, Chunk& to) const {
     to.add(entry_of(event, event.as_switch().next), data_of(event));
   } else if (event.kind == Kind::kCounter) {
     to.add(event, data_of(event));
+  } else if (event.kind == Kind::kInstant) {
+    add_call_at(edge_ns_, event, to);
   } else {
     ClipMarks marks = marks_with_length(event);
     marks.before_ns = saturating_sub(edge_ns_, marks.start_ns(event));

@@ -8,6 +8,7 @@
 #include "app/pipeline/sort/event_log.h"
 #include "app/pipeline/stages/batcher.h"
 #include "app/pipeline/stages/clipper.h"
+#include "converter/analysis/kernel/call_at_edge.h"
 #include "converter/ir/conventions.h"
 
 namespace traceconv {
@@ -173,8 +174,13 @@ class PartSeries {
   void skip_empty_spans(int64_t& start_ns, int64_t every_ns) {
     start_ns = saturating_add(start_ns, saturating_sub(log_[next_].time_ns, start_ns) / every_ns * every_ns);
     auto moved = std::make_shared<Chunk>();
-    for (const Event& event : carried_->events)
-      moved->add(event, data_of(event)).time_ns = is_wait_at_edge(event) ? event.time_ns : start_ns;
+    for (const Event& event : carried_->events) {
+      if (is_call_at_edge(event)) {
+        Clipper::add_call_at(start_ns, event, *moved);
+      } else {
+        moved->add(event, data_of(event)).time_ns = is_wait_at_edge(event) ? event.time_ns : start_ns;
+      }
+    }
     carried_ = std::move(moved);
   }
 

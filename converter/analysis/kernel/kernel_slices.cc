@@ -1,7 +1,10 @@
 #include "converter/analysis/kernel/kernel_slices.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "converter/analysis/kernel/call_at_edge.h"
 #include "converter/ir/attribute_edits.h"
 
 namespace traceconv {
@@ -9,6 +12,10 @@ namespace {
 
 // An entry waits this many batches for its exit. After that it is judged by how others of its family fared.
 constexpr size_t kMaxBatchesHeld = 4;
+
+void keep_record(const Event& event, Chunk& out) {
+  if (!is_call_at_edge(event)) out.events.push_back(event);
+}
 
 class KernelSlicesWriter final : public Writer {
  public:
@@ -58,6 +65,7 @@ void KernelSlices::mark(const Event& event, const KernelRecord& record, uint32_t
   const std::optional<uint32_t> index = place_of(event, record);
   if (!index) return;
   Place& place = places_[*index];
+  if (place.entry && is_call_at_edge(event)) return;  // A merge has the part before it too.
   Pairing& pairing = pairings_[static_cast<size_t>(record.family)];
   const std::optional<uint64_t> call = records_.call_of(event, record);
   pairing.has_exits = pairing.has_exits || !record.is_entry;
@@ -75,10 +83,22 @@ void KernelSlices::mark(const Event& event, const KernelRecord& record, uint32_t
     give_up(place, mark);
   }
   if (record.is_entry) {
-    place = {first_mark_ + marks_.size(), record.family, call, false, place.track};
+    place = {first_mark_ + marks_.size(), record.family, call, false, place.track, place.width};
+    mark.is_32_bit =
+        record.family == KernelRecord::Family::kNumberedCall && is_of_32_bit_program(event, record, place.width);
     mark.becomes = Becomes::kUndecided;
   }
   marks_.push_back(mark);
+}
+
+bool KernelSlices::is_of_32_bit_program(const Event& entry, const KernelRecord& record, ProgramWidth& width) {
+  const std::optional<NumberedCall> call = NumberedCall::of(entry, catalog_[entry.type]);
+  if (!call) return false;
+  width.follow(*call);
+  if (width.is_32_bit()) return true;
+  const std::string_view name = records_.slice_name(entry, record);
+  if (name.starts_with("execve") || name.starts_with("exit")) width.forget();
+  return false;
 }
 
 // The exit of the call that `place` is in is missing, as `next` shows.
@@ -110,13 +130,13 @@ bool KernelSlices::is_oldest_decided() const {
 void KernelSlices::pass_on_oldest() {
   Held held = std::move(held_.front());
   held_.pop_front();
-  if (held.marks == 0) return sink_(held.batch);
+  if (held.marks == 0 && std::ranges::none_of(held.batch->events, is_call_at_edge)) return sink_(held.batch);
   const std::shared_ptr<Chunk> out = Chunk::create();
   out->borrow(held.batch);
   for (uint32_t row = 0; row < held.batch->events.size(); ++row) {
     const Event& event = held.batch->events[row];
     if (held.marks == 0 || marks_.front().row != row) {
-      out->events.push_back(event);
+      keep_record(event, *out);
       continue;
     }
     apply(marks_.front(), event, *out);
@@ -124,7 +144,7 @@ void KernelSlices::pass_on_oldest() {
     ++first_mark_;
     --held.marks;
   }
-  sink_(out);
+  if (!out->events.empty()) sink_(out);
 }
 
 void KernelSlices::apply(Mark mark, const Event& event, Chunk& out) {
@@ -136,7 +156,7 @@ void KernelSlices::apply(Mark mark, const Event& event, Chunk& out) {
     const TypeId type = catalog_.intern(RecordType{.name = "exit_missing"});
     out.add({event.time_ns, 0, type, place.track, event.cpu, Kind::kEnd, Event::kDerived}, {.attributes = args.view()});
   }
-  if (mark.becomes == Becomes::kRecord) return out.events.push_back(event);
+  if (mark.becomes == Becomes::kRecord) return keep_record(event, out);
 
   Event row = event;
   row.value = 0;
@@ -149,12 +169,15 @@ void KernelSlices::apply(Mark mark, const Event& event, Chunk& out) {
   const KernelRecord& record = records_.of(event.type);
   EventData data = data_of(event);
   data.name = records_.slice_name(event, record);
+  std::string number;
+  if (mark.is_32_bit)
+    data.name = number = fmt::format("syscall {} (32-bit)", records_.call_of(event, record).value_or(0));
   if (mark.becomes == Becomes::kUndecided) {
     const Pairing& pairing = pairings_[static_cast<size_t>(record.family)];
     const bool returns = data.name != "exit" && data.name != "exit_group";
     place.entry_is_slice = returns && pairing.paired > 8 * pairing.unpaired;
     if (!returns) place.entry.reset();
-    if (!place.entry_is_slice) return out.events.push_back(event);
+    if (!place.entry_is_slice) return keep_record(event, out);
   }
   row.kind = Kind::kBegin;
   row.track = place.track = track_for(event, record);

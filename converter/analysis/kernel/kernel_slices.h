@@ -20,6 +20,7 @@
 #include <tuple>
 
 #include "converter/analysis/kernel/kernel_records.h"
+#include "converter/analysis/kernel/syscall_args.h"
 #include "converter/base/hash.h"
 #include "converter/ir/writer.h"
 
@@ -29,7 +30,7 @@ class KernelSlices {
  public:
   using Sink = std::function<void(const ChunkPtr&)>;
 
-  // `sink` gets a batch for each that is added, perhaps a few batches later.
+  // `sink` gets the events of each batch, perhaps a few batches later.
   KernelSlices(const Workspace& workspace, Sink sink);
 
   // Takes events in time order.
@@ -44,6 +45,7 @@ class KernelSlices {
     uint32_t place;
     Becomes becomes;
     bool ends_earlier = false;  // The slice before it has been passed on, and its exit is missing.
+    bool is_32_bit = false;
   };
   // A thread, or the hard or soft interrupts of a CPU. It is in one call at a time.
   struct Place {
@@ -52,6 +54,7 @@ class KernelSlices {
     std::optional<uint64_t> call{};
     bool entry_is_slice = false;     // Once the entry has been passed on.
     TrackId track = TrackId::kNone;  // Of the last begin that was passed on.
+    ProgramWidth width{};
   };
   struct Held {
     ChunkPtr batch;
@@ -64,6 +67,7 @@ class KernelSlices {
   };
 
   void mark(const Event& event, const KernelRecord& record, uint32_t row);
+  bool is_of_32_bit_program(const Event& entry, const KernelRecord& record, ProgramWidth& width);
   void give_up(Place& place, Mark& next);
   std::optional<uint32_t> place_of(const Event& event, const KernelRecord& record);
   bool is_oldest_decided() const;

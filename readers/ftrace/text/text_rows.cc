@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "converter/ir/attributes.h"
+#include "converter/ir/attribute_edits.h"
+#include "converter/ir/conventions.h"
 #include "readers/common/linux/scan.h"
 #include "readers/ftrace/loss_kinds.h"
 
@@ -64,7 +65,8 @@ void TextRows::add_event(const TextLine& line, std::string_view fields) {
   cpu.row = chunk_->events.size();
   cpu.tid = header.tid;
   cpu.form = line.form;
-  chunk_->add(row, data);
+  const Event& added = chunk_->add(row, data);
+  if (line.form == Form::kRecord && !machine_.has_enough()) guess_machine(added);
   if (is_stack) {
     open_stack_ = {chunk_.get(), cpu.row};
     stack_.assign(line.frame != FrameId::kNone ? 1 : 0, line.frame);
@@ -122,6 +124,14 @@ std::string_view TextRows::shape_marker(const TextLine& line, Event& row) {
   return marker.name;
 }
 
+// Text does not name its machine, which says what the numbers of system calls mean.
+void TextRows::guess_machine(const Event& record) {
+  const KernelRecord& kind = kernel_records_.of(record.type);
+  if (kind.family != KernelRecord::Family::kNumberedCall || !kind.is_entry) return;
+  if (const std::optional<NumberedCall> call = NumberedCall::of(record, trace_.catalog[record.type]))
+    machine_.add(*call);
+}
+
 // A kernel stack follows its event on the same CPU, and a user stack follows either.
 bool TextRows::join_stack(const TextLine& line) {
   Cpu& cpu = cpus_[line.header.cpu];
@@ -175,6 +185,8 @@ void TextRows::finish() {
   close_gap();
   TraceInfo& info = trace_.catalog.info;
   info.cpu_count = std::max(info.cpu_count, static_cast<uint32_t>(cpus_.size()));
+  if (!machine_.machine().empty() && !find_property(info.attributes, kArchitecture))
+    set_property(info.attributes, kArchitecture, machine_.machine());
   if (invents_times_) trace_.losses.add(kInventedTimes);
   if (counts_ticks_) trace_.losses.add(kClockTicks);
   tasks_.settle();

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "converter/analysis/kernel/kernel_records.h"
+#include "converter/analysis/kernel/syscall_args.h"
 #include "readers/common/linux/markers.h"
 #include "readers/ftrace/rows.h"
 #include "readers/ftrace/text/graph_timeline.h"
@@ -44,6 +46,7 @@ class TextRows {
   TrackId track_of(const SchedTask& task, const Event& row);
   void shape_sched(const TextLine& line, Event& row);
   std::string_view shape_marker(const TextLine& line, Event& row);
+  void guess_machine(const Event& record);
   bool join_stack(const TextLine& line);
   void close_stack();
   void close_gap();
@@ -68,6 +71,8 @@ class TextRows {
   bool has_calls_ = false;
   bool invents_times_ = false;
   bool counts_ticks_ = false;
+  KernelRecords kernel_records_{trace_.catalog};
+  MachineGuess machine_;
   Buffer attributes_;
 };
 
