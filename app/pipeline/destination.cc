@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "app/pipeline/dropped_frames.h"
+#include "converter/analysis/kernel/call_at_edge.h"
+
 namespace traceconv {
 namespace {
 
@@ -48,7 +51,10 @@ Output& Destination::bytes() {
 }
 
 Writer& Destination::writer() {
-  if (writer_ == nullptr) writer_ = format_.open(workspace_, bytes());
+  if (writer_ != nullptr) return *writer_;
+  writer_ = format_.open(workspace_, bytes());
+  const bool keeps_patterns = format_.name == "pprof" || format_.name == "ir";
+  if (!keeps_patterns) writer_ = without_dropped_frames(workspace_, std::move(writer_));
   return *writer_;
 }
 
@@ -58,7 +64,7 @@ void Destination::write(const ChunkPtr& batch) {
   } else {
     for (const Event& event : batch->events) {
       if (format_.carries.has(event.kind)) {
-        has_events_ = true;
+        has_events_ = has_events_ || !is_call_at_edge(event);
       } else if (!event.has(Event::kDerived) || !workspace_.catalog[event.type].event_id) {
         // What is derived from a provider's record, such as a .NET counter, is still in that record.
         ++by_kind_[static_cast<size_t>(event.kind)];

@@ -1,5 +1,7 @@
 #include "app/pipeline/profile_consumer.h"
 
+#include "app/pipeline/dropped_frames.h"
+
 namespace traceconv {
 namespace {
 
@@ -33,7 +35,7 @@ Consumer profile_consumer(const Request& request, bool inlines_by_default,
   WriterNeeds needs = Profile::needs(options);
   needs.debug_info = options.inlines;
   const auto open = [options, take = std::move(take)](const Workspace& workspace) {
-    return std::make_unique<ProfileTaker>(workspace, options, take);
+    return without_dropped_frames(workspace, std::make_unique<ProfileTaker>(workspace, options, take));
   };
   return {needs, open, Profile::kCarries};
 }
