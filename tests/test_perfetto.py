@@ -253,3 +253,24 @@ def test_output_is_the_same_for_any_threads_budget_and_source():
     first = run(CHROMIUM, *options, "--threads", 1).stdout
     assert run("-", *options, "--threads", 8, "--memory", "32M", stdin=CHROMIUM.read_bytes()).stdout == first
     assert protoc("decode", first).count(b"\n  sequence_flags: 1\n") > 1
+
+
+def test_legacy_metadata_is_applied_or_is_a_loss(trace, tmp_path):
+    def metadata(name, key, value):
+        return f"""timestamp: 1 track_event {{ track_uuid: 1 name: "{name}" legacy {{ phase: 77 }}
+                   annotations {{ name: "{key}" {value} }} }}"""
+
+    source = trace(
+        THREAD,
+        metadata("process_labels", "labels", 'string_value: "Inbox"'),
+        metadata("process_sort_index", "sort_index", "int_value: -3"),
+        metadata("thread_sort_index", "sort_index", "int_value: 4"),
+        metadata("num_cpus", "number", "int_value: 8"),
+        'timestamp: 5 track_event { type: INSTANT track_uuid: 1 name: "e" }',
+    )
+    assert convert(source, tmp_path / "out.json").losses == {"perfetto.unknown_event": 1}
+    shown = {
+        event["name"]: event.get("args") for event in json.loads((tmp_path / "out.json").read_text())["traceEvents"]
+    }
+    assert shown["process_labels"] == {"labels": "Inbox"}
+    assert (shown["process_sort_index"], shown["thread_sort_index"]) == ({"sort_index": -3}, {"sort_index": 4})

@@ -5,6 +5,7 @@ import struct
 import pytest
 
 from harness import TESTDATA, convert, parse_folded
+from made_protobuf import message
 from oracles import perfetto_sql
 from trace_dat import TraceDat, event_format, pages, payload
 
@@ -87,3 +88,36 @@ def test_trace_dat(births, tmp_path):
     source = tmp_path / "in.dat"
     source.write_bytes(TraceDat(cpus, systems=SYSTEMS).version_6())
     assert waits(source, tmp_path, "--tid", "500", "--pid", "500") == {"gzip": 2, "sshd": 3, "tar": 4}
+
+
+@pytest.mark.parametrize("has_births", [True, False])
+def test_perfetto(has_births, tmp_path):
+    def switch(time, prev, state, following):
+        fields = message(1, prev[1], 2, prev[0], 4, state, 5, following[1], 6, following[0])
+        return message(2, message(1, time * MS, 2, prev[0], 4, fields))
+
+    def life(name, start, wait):
+        task, idle = (500, name), (0, "swapper")
+        steps = [(0, idle, 0, task), (1, task, SLEEPING, idle), (1 + wait, idle, 0, task), (9, task, DEAD, idle)]
+        switches = b"".join(switch(start + time, *rest) for time, *rest in steps)
+        birth = message(2, message(1, (start - 1) * MS, 2, 5, 235, message(1, 500, 2, "sh", 3, 0)))
+        # The CPU of the birth is read after that of the first events.
+        packets = [message(1, message(1, 0) + switches), *[message(1, message(1, 1) + birth)] * has_births]
+        packets.append(message(2, message(1, message(1, 500, 2, 5, 3, f"/bin/{name}"))))
+        return b"".join(message(1, packet) for packet in packets)
+
+    system = message(1, message(45, message(1, message(3, "5.10"))))
+    source = tmp_path / "in.pftrace"
+    source.write_bytes(system + life("gzip", 10, 2) + life("sshd", 3000, 3) + life("tar", 6000, 4))
+    assert waits(source, tmp_path, "--pid", "500") == {"/bin/gzip": 2, "/bin/sshd": 3, "/bin/tar": 4}
+
+
+def test_perfetto_goes_by_births_where_no_death_was_recorded(tmp_path):
+    def marker(time, text):
+        return message(2, message(1, time, 2, 500, 3, message(2, text)))
+
+    birth = message(2, message(1, 30, 2, 5, 235, message(1, 500, 2, "sh", 3, 0)))
+    events = marker(10, "B|500|killed") + birth + marker(40, "B|500|work") + marker(50, "E|500")
+    (tmp_path / "in.pftrace").write_bytes(message(1, message(1, message(1, 0) + events)))
+    convert(tmp_path / "in.pftrace", tmp_path / "out.folded")
+    assert parse_folded((tmp_path / "out.folded").read_text())["sh;work"] == 10

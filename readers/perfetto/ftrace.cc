@@ -39,6 +39,10 @@ RecordType record_type_of(const FtraceKind& kind) {
     const std::string_view word = scan::take_until(rest, ' ');
     if (word == "-") continue;
     const char letter = word.back();
+    if (letter == 'a') {
+      type.fields.push_back({std::string(word.substr(0, word.size() - 2)), FieldKind::kArray, 0, {Field{}}});
+      continue;
+    }
     type.fields.push_back({std::string(word.substr(0, word.size() - 2)), letter == 's'   ? FieldKind::kString
                                                                          : letter == 'i' ? FieldKind::kInt64
                                                                          : letter == 'p' ? FieldKind::kPointer
@@ -61,7 +65,7 @@ void Ftrace::prepare() {
   });
   states_ = TaskStates::from_kernel_release(release);
   Lookahead trees = context_.look_ahead(pftrace::TracePacket::kProcessTree);
-  while (trees.advance([&](std::string_view tree) { tracks_.add_process_tree(tree); })) continue;
+  while (trees.advance([&](std::string_view tree) { tracks_.add_process_tree(tree, true); })) continue;
 }
 
 void Ftrace::read_bundle(std::string_view bytes, Sequence& sequence) {
@@ -120,7 +124,8 @@ void Ftrace::read_compact_wakings(const Message& compact, const std::vector<std:
   uint64_t timestamp = 0;
   for (Column deltas(compact, CompactSched::kWakingDeltas); deltas.more();) {
     timestamp += deltas.next();
-    for (; next_switch < timestamp; next_switch = after(next_switch)) waker = thread(switch_tids.next_int());
+    for (; next_switch < timestamp; next_switch = after(next_switch))
+      waker = thread_at(next_switch, switch_tids.next_int());
     start_row(timestamp, type_of(FtraceEvent::kSchedWaking).id, waker != TrackId::kNone ? waker : thread(0));
     const TrackId woken = thread(tids.next_int(), name_indexes.next_name(names));
     add_wakeup(woken, cpus.next(), priorities.next_int());
@@ -141,11 +146,11 @@ void Ftrace::read_event(std::string_view bytes) {
   if (type.kind == nullptr && payload.number != FtraceEvent::kGeneric) {
     const TypeId described = described_.pack(payload, fields_);
     if (described == TypeId::kNone) return context_.lose_numbered(kUnknownEvent, "ftrace event", payload.number);
-    start_row(timestamp, described, thread(tid));
+    start_row(timestamp, described, thread_at(timestamp, tid));
     return add_record(Kind::kInstant);
   }
   const Message event(payload.bytes);
-  start_row(timestamp, type.id, thread(tid));
+  start_row(timestamp, type.id, thread_at(timestamp, tid));
   switch (payload.number) {
     case FtraceEvent::kSchedSwitch: {
       using Wire = pftrace::SchedSwitch;
@@ -169,8 +174,8 @@ void Ftrace::read_event(std::string_view bytes) {
 }
 
 void Ftrace::start_row(uint64_t timestamp, TypeId type, TrackId track) {
-  const int64_t boottime_ns = saturating_add(static_cast<int64_t>(timestamp), to_boottime_ns_);
-  row_ = {.time_ns = context_.clocks.implied(pftrace::ClockSnapshot::BOOTTIME, boottime_ns),
+  set_time(timestamp);
+  row_ = {.time_ns = context_.clocks.implied(pftrace::ClockSnapshot::BOOTTIME, boottime_ns_),
           .type = type,
           .track = track,
           .cpu = cpu_};
@@ -183,9 +188,14 @@ Ftrace::KnownType Ftrace::type_of(uint32_t number) {
   return types_[number] = {trace_.catalog.intern(record_type_of(*kind)), kind};
 }
 
+TrackId Ftrace::thread_at(uint64_t timestamp, int32_t tid) {
+  set_time(timestamp);
+  return thread(tid);
+}
+
 TrackId Ftrace::thread(int32_t tid, std::string_view name) {
   if (tid != 0) {
-    const TrackId track = trace_.threads.thread(tid);
+    const TrackId track = tracks_.lives().at(tid, boottime_ns_);
     tracks_.name_thread(track, name);
     return track;
   }
@@ -203,8 +213,9 @@ void Ftrace::add_switch(TrackId next, uint64_t prev_state, uint8_t prev_priority
   running_[cpu_] = {next, sched_priority(next_priority)};
   if (!prev_known) row_.track = next;
   row_.kind = Kind::kSwitch;
-  row_.value = std::bit_cast<uint64_t>(Switch{next, prev_known ? (*states_)(prev_state) : ThreadState::kUnknown,
-                                              prev_priority, running_[cpu_].priority, prev_known});
+  const ThreadState state = prev_known ? (*states_)(prev_state) : ThreadState::kUnknown;
+  if (state == ThreadState::kDead || state == ThreadState::kZombie) tracks_.lives().died(row_.track, boottime_ns_);
+  row_.value = std::bit_cast<uint64_t>(Switch{next, state, prev_priority, running_[cpu_].priority, prev_known});
   trace_.add(row_);
 }
 

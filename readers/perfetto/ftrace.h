@@ -39,7 +39,9 @@ class Ftrace {
   void read_event(std::string_view bytes);
   void start_row(uint64_t timestamp, TypeId type, TrackId track);
   KnownType type_of(uint32_t number);
-  TrackId thread(int32_t tid, std::string_view name = {});
+  void set_time(uint64_t timestamp) { boottime_ns_ = saturating_add(static_cast<int64_t>(timestamp), to_boottime_ns_); }
+  TrackId thread(int32_t tid, std::string_view name = {});  // At the time that was last set.
+  TrackId thread_at(uint64_t timestamp, int32_t tid);
   void add_switch(TrackId next, uint64_t prev_state, uint8_t prev_priority, int32_t next_priority);
   void add_wakeup(TrackId woken, uint64_t target_cpu, int32_t priority);
 
@@ -51,6 +53,7 @@ class Ftrace {
   void add_marker(const Marker& marker, std::string_view text = {});
   void add_kernel_marker(uint32_t number, const Message& event);
   void add_interrupt(uint32_t number, const Message& event);
+  TrackId place_thread(TrackId thread, int64_t pid);  // In that process.
   void add_new_task(const Message& event);
   void add_rss(const Message& event);
   void add_generic(const Message& event);
@@ -79,6 +82,7 @@ class Ftrace {
   int64_t to_boottime_ns_ = 0;
 
   // Of the current event.
+  int64_t boottime_ns_ = 0;
   Event row_;
   Buffer fields_;
   Buffer attributes_;

@@ -34,6 +34,19 @@ void put_text(Buffer& fields, std::string_view text) {
   fields.append(text);
 }
 
+void put_numbers(Buffer& fields, const Message& event, uint32_t number) {
+  const size_t start = fields.size();
+  uint32_t count = 0;
+  fields.put(count);
+  event.each(number, [&](const WireField& field) {
+    field.each_varint([&](uint64_t value) {
+      if (++count > kMaxGenericFields) throw MalformedMessage("an ftrace event has more than 1024 numbers in a field");
+      fields.put(value);
+    });
+  });
+  store(fields.data() + start, count);
+}
+
 }  // namespace
 
 void Ftrace::pack_fields(const FtraceKind& kind, const Message& event) {
@@ -43,6 +56,8 @@ void Ftrace::pack_fields(const FtraceKind& kind, const Message& event) {
     const char type = scan::take_until(rest, ' ').back();
     if (type == 's') {
       put_text(fields_, event.bytes(number));
+    } else if (type == 'a') {
+      put_numbers(fields_, event, number);
     } else if (type != '-') {
       fields_.put(event[number]);
     }
@@ -127,7 +142,7 @@ void Ftrace::add_marker(const Marker& marker, std::string_view text) {
   const Track& writer = trace_.catalog[row_.track];
   if (marker.names_writers_process() && !writer.is_idle && trace_.catalog[writer.process].pid == writer.tid &&
       *marker.tgid != writer.tid && trace_.catalog[writer.process].command_line.empty()) {
-    row_.track = trace_.threads.thread(*marker.tgid, *writer.tid);  // No process tree has placed the thread.
+    row_.track = place_thread(row_.track, *marker.tgid);  // No process tree has.
   }
   row_.track = marker_tracks_.track_of(marker, row_.track);
   trace_.add(row_, {.name = marker.name, .attributes = attributes_.view()});
@@ -151,16 +166,26 @@ void Ftrace::add_interrupt(uint32_t number, const Message& event) {
   add_record(Kind::kBegin, softirq_slice_name(event[pftrace::Interrupt::kNumber]));
 }
 
+TrackId Ftrace::place_thread(TrackId thread, int64_t pid) {
+  const ProcessId later = tracks_.lives().later_process(pid);
+  if (later == ProcessId::kNone && !tracks_.lives().is_later(thread))
+    return trace_.threads.thread(pid, trace_.catalog[thread].tid.value_or(0));
+  trace_.catalog.edit(thread).process = later != ProcessId::kNone ? later : trace_.threads.process(pid);
+  return thread;
+}
+
 void Ftrace::add_new_task(const Message& event) {
   using pftrace::NewTask;
   const int32_t tid = event.as_int32(NewTask::kTid);
   const ProcessId creator = trace_.catalog[row_.track].process;
+  TrackId created = tid != 0 ? tracks_.lives().born(tid, boottime_ns_) : thread(0);
+  const bool is_later = tracks_.lives().is_later(created);
   if ((event[NewTask::kCloneFlags] & kCloneThread) != 0 && tid != 0) {
-    trace_.threads.thread(trace_.catalog[creator].pid, tid);
-  } else if (const ProcessId child = trace_.threads.process(tid); child != creator) {
+    created = place_thread(created, trace_.catalog[creator].pid);
+  } else if (const ProcessId child = is_later ? trace_.catalog[created].process : trace_.threads.process(tid);
+             child != creator) {
     trace_.catalog.edit(child).parent = creator;
   }
-  const TrackId created = thread(tid);
   if (trace_.catalog[created].name.empty()) tracks_.name_thread(created, event.bytes(NewTask::kName));
   add_record(Kind::kInstant);
 }

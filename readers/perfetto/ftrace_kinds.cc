@@ -60,7 +60,7 @@ constexpr FtraceKind kFtraceKinds[] = {
     {324, "signal", "signal_deliver", "code:i sa_flags:u sig:i"},
     {325, "signal", "signal_generate", "code:i comm:s group:i pid:i result:i sig:i"},
     {326, "oom", "oom_score_adj_update"},
-    {329, "raw_syscalls", "sys_enter", "id:i"},
+    {329, "raw_syscalls", "sys_enter", "id:i args:a"},
     {330, "raw_syscalls", "sys_exit", "id:i ret:i"},
     {331, "systrace", "0"},
     {332, "power", "gpu_frequency"},

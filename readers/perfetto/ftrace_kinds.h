@@ -11,7 +11,7 @@ struct FtraceKind {
   std::string_view system;
   std::string_view name;
   // Its fields in the order of their numbers, from 1: a name and a type, as in "comm:s pid:i".
-  // The types are s (text), i (signed), u (unsigned) and p (pointer); "-" is a number that is not used.
+  // The types are s (text), i (signed), u (unsigned), p (pointer) and a (array of u); "-" is an unused number.
   // An event that stands for something else, such as a slice or a counter, keeps them only where they add to it.
   std::string_view fields{};
 };

@@ -1,4 +1,6 @@
 // Track events that carry a phase of the JSON format, and follow its rules.
+#include "converter/ir/attribute_edits.h"
+#include "converter/ir/conventions.h"
 #include "readers/perfetto/track_events.h"
 #include "schemas/perfetto_numbers.h"
 
@@ -143,13 +145,23 @@ void TrackEvents::apply_legacy_metadata(const Draft& draft) {
   trace_.count("track_event", 1);
   const std::optional<Value> name = find_attribute(attributes_.view(), AttributeKind::kArg, "name");
   const bool has_name = name && name->kind == ValueKind::kString && !name->bytes.empty();
+  const std::optional<Value> labels = find_attribute(attributes_.view(), AttributeKind::kArg, "labels");
+  const bool has_labels = labels && labels->kind == ValueKind::kString;
+  const std::optional<Value> index = find_attribute(attributes_.view(), AttributeKind::kArg, "sort_index");
+  const bool has_index = index && (index->kind == ValueKind::kInt || index->kind == ValueKind::kUint);
   const Track& track = trace_.catalog[draft.row.track];
   if (has_name && draft.name == "thread_name" && track.kind == TrackKind::kThread) {
     tracks_.name_thread(draft.row.track, name->bytes);
   } else if (has_name && draft.name == "process_name" && track.process != ProcessId::kNone) {
     trace_.catalog.edit(track.process).name = name->bytes;
+  } else if (has_labels && draft.name == "process_labels" && track.process != ProcessId::kNone) {
+    set_property(trace_.catalog.edit(track.process).attributes, kProcessLabels, labels);
+  } else if (has_index && draft.name == "process_sort_index" && track.process != ProcessId::kNone) {
+    set_property(trace_.catalog.edit(track.process).attributes, kSortIndex, index->as_int());
+  } else if (has_index && draft.name == "thread_sort_index" && track.kind == TrackKind::kThread) {
+    set_property(trace_.catalog.edit(draft.row.track).attributes, kSortIndex, index->as_int());
   } else {
-    context_.lose(kBookkeeping, "legacy metadata");
+    context_.lose(kUnknownEvent, std::string("legacy metadata ").append(draft.name));
   }
 }
 

@@ -54,6 +54,7 @@ Tracks::Tracks(Context& context)
     : first_track_(context.trace.catalog.track_limit()),
       catalog_(context.trace.catalog),
       threads_(context.trace.threads),
+      lives_(context.trace),
       later_descriptors_(context.look_ahead(pftrace::TracePacket::kTrackDescriptor)),
       charge_(context.trace.budget, "tracks") {}
 
@@ -191,15 +192,20 @@ void Tracks::set_command_line(ProcessId id, const Message& message, uint32_t fie
   });
 }
 
-void Tracks::add_process_tree(std::string_view bytes) {
+void Tracks::add_process_tree(std::string_view bytes, bool is_ahead) {
   const Message tree(bytes);
+  const auto listed = [this](int32_t pid) {
+    const ProcessId later = lives_.later_process(pid);
+    return later != ProcessId::kNone ? later : threads_.process(pid);
+  };
   tree.each_message(pftrace::ProcessTree::kProcesses, [&](const Message& entry) {
     const int32_t pid = entry.as_int32(ProcessEntry::kPid);
     const int32_t parent = entry.as_int32(ProcessEntry::kParentPid);
-    const ProcessId process = threads_.process(pid);
+    const ProcessId process = listed(pid);
+    if (!is_ahead) lives_.confirm(process);
     set_command_line(process, entry, ProcessEntry::kCommandLine);
     if (entry.has(ProcessEntry::kUid)) uids_[process] = entry.as_int32(ProcessEntry::kUid);
-    if (parent > 0 && parent != pid) catalog_.edit(process).parent = threads_.process(parent);
+    if (parent > 0 && parent != pid) catalog_.edit(process).parent = listed(parent);
     entry.each(ProcessEntry::kNamespacePids, [&](const WireField& field) {
       field.each_varint([&](uint64_t inner) { catalog_.edit(process).namespace_pid = static_cast<int32_t>(inner); });
     });
@@ -207,7 +213,14 @@ void Tracks::add_process_tree(std::string_view bytes) {
   tree.each_message(pftrace::ProcessTree::kThreads, [&](const Message& entry) {
     const int32_t tid = entry.as_int32(ThreadEntry::kTid);
     const int32_t pid = entry.as_int32(ThreadEntry::kPid);
-    name_thread(pid != 0 ? threads_.thread(pid, tid) : threads_.thread(tid), entry.bytes(ThreadEntry::kName));
+    TrackId thread = lives_.later_thread(tid);
+    if (thread == TrackId::kNone) {
+      thread = pid != 0 ? threads_.thread(pid, tid) : threads_.thread(tid);
+      if (pid != 0 && !is_ahead) lives_.confirm(tid, listed(pid));
+    }
+    if (pid != 0 && (lives_.is_later(thread) || lives_.later_process(pid) != ProcessId::kNone))
+      catalog_.edit(thread).process = listed(pid);
+    name_thread(thread, entry.bytes(ThreadEntry::kName));
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "converter/base/string_index.h"
 #include "readers/perfetto/context.h"
+#include "readers/perfetto/thread_lives.h"
 
 namespace traceconv::perfetto {
 
@@ -43,7 +44,8 @@ class Tracks {
   const TrackEntry& describe(std::string_view track_descriptor, int64_t time_ns = kNoTime);
   TrackId describe_thread(const Message& thread_descriptor);
   void describe_process(const Message& process_descriptor);
-  void add_process_tree(std::string_view tree);
+  // `is_ahead` if events before the tree are still to be read.
+  void add_process_tree(std::string_view tree, bool is_ahead = false);
 
   // The descriptor may come anywhere in the input, or nowhere. The result stays where it is.
   TrackEntry& find(uint64_t uuid);
@@ -57,6 +59,8 @@ class Tracks {
   // The latest lifetime of those numbers.
   ProcessId process(int64_t pid);
   TrackId thread(int64_t pid, int64_t tid);
+
+  ThreadLives& lives() { return lives_; }
 
   const std::map<ProcessId, int64_t>& uids() const { return uids_; }
 
@@ -78,6 +82,7 @@ class Tracks {
   uint32_t first_track_;  // Those before it belong to other inputs.
   Catalog& catalog_;
   ThreadTable& threads_;
+  ThreadLives lives_;
   StableVector<TrackEntry> entries_;
   IndexTable by_uuid_;                    // Into `entries_`.
   IdMap<TrackId, uint8_t> is_claimed_;    // Whether a uuid stands for the thread or the process.
