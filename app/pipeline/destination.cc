@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "app/pipeline/calls_at_edges.h"
 #include "app/pipeline/dropped_frames.h"
-#include "converter/analysis/kernel/call_at_edge.h"
 
 namespace traceconv {
 namespace {
@@ -55,6 +55,8 @@ Writer& Destination::writer() {
   writer_ = format_.open(workspace_, bytes());
   const bool keeps_patterns = format_.name == "pprof" || format_.name == "ir";
   if (!keeps_patterns) writer_ = without_dropped_frames(workspace_, std::move(writer_));
+  const bool keeps_calls = format_.name == "chrome-json" || format_.name == "perfetto" || format_.name == "ir";
+  if (!keeps_calls) writer_ = std::make_unique<WithoutCallsAtEdges>(std::move(writer_));
   return *writer_;
 }
 

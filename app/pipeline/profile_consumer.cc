@@ -1,5 +1,6 @@
 #include "app/pipeline/profile_consumer.h"
 
+#include "app/pipeline/calls_at_edges.h"
 #include "app/pipeline/dropped_frames.h"
 
 namespace traceconv {
@@ -35,7 +36,8 @@ Consumer profile_consumer(const Request& request, bool inlines_by_default,
   WriterNeeds needs = Profile::needs(options);
   needs.debug_info = options.inlines;
   const auto open = [options, take = std::move(take)](const Workspace& workspace) {
-    return without_dropped_frames(workspace, std::make_unique<ProfileTaker>(workspace, options, take));
+    auto taker = std::make_unique<ProfileTaker>(workspace, options, take);
+    return without_dropped_frames(workspace, std::make_unique<WithoutCallsAtEdges>(std::move(taker)));
   };
   return {needs, open, Profile::kCarries};
 }

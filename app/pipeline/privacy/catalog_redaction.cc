@@ -6,6 +6,7 @@
 #include "app/pipeline/privacy/value_redaction.h"
 #include "converter/ir/conventions.h"
 #include "schemas/chrome_json.h"
+#include "schemas/pprof_properties.h"
 
 namespace traceconv {
 namespace {
@@ -13,6 +14,12 @@ namespace {
 // PyTorch's labels name a device. Chrome's are the titles of tabs.
 bool is_device_label(std::string_view label) {
   return label == "CPU" || (label.starts_with("GPU ") && label.find_first_not_of("0123456789", 4) == std::string::npos);
+}
+
+// These are names of functions, and say which stacks a viewer shows.
+bool is_frame_pattern(const Attribute& attribute) {
+  return attribute.kind == AttributeKind::kProperty && attribute.value.kind == ValueKind::kString &&
+         (attribute.key == pprof_property::kDropFrames || attribute.key == pprof_property::kKeepFrames);
 }
 
 // Makes redacted copies of the catalog's entries.
@@ -94,6 +101,8 @@ class EntryRedaction {
         findings_.add(Private::kCommandLine);
       } else if (attribute.key == kProcessLabels && is_device_label(attribute.value.bytes)) {
         add_attribute(kept, attribute.kind, attribute.key).copy(attribute.value);
+      } else if (is_frame_pattern(attribute)) {
+        add_attribute(kept, attribute.kind, attribute.key).string(values_.name(attribute.value.bytes));
       } else if (attribute.key != chrome_json_schema::kRowCount) {
         values_.add(attribute, kept);
       }
