@@ -279,7 +279,7 @@ def test_no_args_leaves_out_args_and_fields(tmp_path, name, key):
         ("--exclude .", "--exclude matches the name of every event"),
         ("--start 1ms", "--start is after the last event; the trace lasts 0.000100000s, from @0.001000000s to @0.0011"),
         ("--end @50us", "--end is before the first event;"),
-        ("--thread io --event decode --start 1us --end 2us", "no event is between --start and --end;"),
+        ("--thread io --event decode --start 1us --end 2us", "none between --start and --end: --thread matches no"),
     ],
 )
 def test_an_empty_selection_says_what_there_is(tmp_path, app, flags, cause):

@@ -26,6 +26,11 @@ FormatOptions options_of(const WriterFormat& format, const Request& request) {
   return options;
 }
 
+// Timelines make a slice of a system call that goes on at the start of a cut.
+bool keeps_calls(const WriterFormat& format) {
+  return format.name == "chrome-json" || format.name == "perfetto" || format.name == "ir";
+}
+
 }  // namespace
 
 Destination::Destination(const Workspace& workspace, const Request& request, const OutputName& name, std::string path)
@@ -34,9 +39,7 @@ Destination::Destination(const Workspace& workspace, const Request& request, con
       format_(*name.format),
       wrapper_(name.wrapper),
       path_(std::move(path)),
-      file_(std::make_unique<OutputFile>(path_, audience_of(request), name.stem + name.extension)) {
-  for (size_t kind = 0; kind < kKindCount; ++kind) carries_all_ &= format_.carries.has(static_cast<Kind>(kind));
-}
+      file_(std::make_unique<OutputFile>(path_, audience_of(request), name.stem + name.extension)) {}
 
 Output& Destination::bytes() {
   if (bytes_ != nullptr) return *bytes_;
@@ -55,18 +58,15 @@ Writer& Destination::writer() {
   writer_ = format_.open(workspace_, bytes());
   const bool keeps_patterns = format_.name == "pprof" || format_.name == "ir";
   if (!keeps_patterns) writer_ = without_dropped_frames(workspace_, std::move(writer_));
-  const bool keeps_calls = format_.name == "chrome-json" || format_.name == "perfetto" || format_.name == "ir";
-  if (!keeps_calls) writer_ = std::make_unique<WithoutCallsAtEdges>(std::move(writer_));
+  if (!keeps_calls(format_)) writer_ = std::make_unique<WithoutCallsAtEdges>(std::move(writer_));
   return *writer_;
 }
 
 void Destination::write(const ChunkPtr& batch) {
-  if (carries_all_) {
-    has_events_ = true;
-  } else {
+  if (!has_events_ || !format_.carries.has_all(batch->kinds)) {
     for (const Event& event : batch->events) {
       if (format_.carries.has(event.kind)) {
-        has_events_ = has_events_ || !is_call_at_edge(event);
+        has_events_ = has_events_ || keeps_calls(format_) || !is_call_at_edge(event);
       } else if (!event.has(Event::kDerived) || !workspace_.catalog[event.type].event_id) {
         // What is derived from a provider's record, such as a .NET counter, is still in that record.
         ++by_kind_[static_cast<size_t>(event.kind)];

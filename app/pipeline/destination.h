@@ -48,7 +48,6 @@ class Destination {
   const WriterFormat& format_;
   std::optional<Wrapper> wrapper_;
   std::string path_;
-  bool carries_all_ = true;
   bool has_events_ = false;
   std::array<uint64_t, kKindCount> by_kind_{};
   std::unique_ptr<OutputFile> file_;

@@ -57,8 +57,9 @@ void Intake::finish() {
 }
 
 void Intake::note_contents(const Chunk& chunk) {
+  if (chunk.summary.kinds.has(Kind::kSwitch)) catalog.info.has_switches = true;
+  if (catalog.info.has_main_samples || !chunk.summary.kinds.has(Kind::kSample)) return;
   for (const Event& event : chunk.events) {
-    if (event.kind == Kind::kSwitch) catalog.info.has_switches = true;
     if (event.kind == Kind::kSample && catalog[event.type].is_main) catalog.info.has_main_samples = true;
   }
 }

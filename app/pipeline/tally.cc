@@ -4,31 +4,26 @@
 
 namespace traceconv {
 
-TimeSpan Tally::add(const Chunk& chunk) {
-  TimeSpan span;
-  const std::vector<Event>& events = chunk.events;
-  for (size_t i = 0; i < events.size(); ++i) {
-    // The chunk comes from another core, and leaves are all over their table.
-    constexpr size_t kAhead = 16;
-    if (i + 2 * kAhead < events.size() && events[i + kAhead].depth != 0) {
-      __builtin_prefetch(events[i + 2 * kAhead].data);
-      leaves_.prefetch(events[i + kAhead].stack().front());
-    }
-    const Event& event = events[i];
-    span.include({event.time_ns, event.kind == Kind::kComplete ? event.end_ns() : event.time_ns});
-    if (event.has(Event::kDerived)) {
-      if (event.kind != Kind::kSample) continue;
-    } else {
-      ++by_type_[event.type];
-    }
-    if (event.depth == 0) continue;
-    leaves_.add(event.stack().front());
-    if (!count_frames_) continue;
-    for (const FrameId frame : event.stack()) frames_.add(frame);
+TimeSpan Tally::add(Chunk& chunk) {
+  if (!chunk.summary.is_made) chunk.summarize();
+  const ChunkSummary& summary = chunk.summary;
+  for (const auto& [type, count] : summary.types) by_type_[type] += count;
+  for (size_t i = 0; i < summary.leaves.size(); ++i) {
+    constexpr size_t kAhead = 16;  // Leaves are all over their table.
+    if (i + kAhead < summary.leaves.size()) leaves_.prefetch(summary.leaves[i + kAhead].id);
+    leaves_.add(summary.leaves[i].id, summary.leaves[i].count);
   }
+  if (count_frames_) add_frames(chunk);
   rows_ += chunk.events.size();
   charge_.set(leaves_.memory() + frames_.memory());
-  return span;
+  return {summary.first_ns, summary.last_ns};
+}
+
+void Tally::add_frames(const Chunk& chunk) {
+  for (const Event& event : chunk.events) {
+    if (event.has(Event::kDerived) && event.kind != Kind::kSample) continue;
+    for (const FrameId frame : event.stack()) frames_.add(frame);
+  }
 }
 
 void Tally::add_without_row(std::string_view source_name, uint64_t events) {

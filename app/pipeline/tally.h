@@ -32,7 +32,7 @@ class Tally {
       : count_frames_(count_frames), charge_(budget, "distinct code addresses") {}
 
   // Returns the span of the chunk's events, with the ends of its complete slices.
-  TimeSpan add(const Chunk& chunk);
+  TimeSpan add(Chunk& chunk);
   void add_without_row(std::string_view source_name, uint64_t events);
 
   uint64_t rows() const { return rows_; }
@@ -43,6 +43,8 @@ class Tally {
   void fill(const Catalog& catalog, Report& report) const;
 
  private:
+  void add_frames(const Chunk& chunk);
+
   bool count_frames_;
   uint64_t rows_ = 0;
   IdMap<TypeId, uint64_t> by_type_;

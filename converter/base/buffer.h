@@ -64,7 +64,7 @@ class Buffer {
   }
 
  private:
-  void grow(size_t bytes);
+  [[gnu::noinline]] void grow(size_t bytes);
 
   char* begin_ = nullptr;
   char* end_ = nullptr;

@@ -46,6 +46,25 @@ inline char* store_bytes(char* to, std::string_view bytes) {
   return to + bytes.size();
 }
 
+// The same for hot loops, in which a call would take longer than a copy of a few words.
+[[gnu::always_inline]] inline char* store_short(char* to, std::string_view bytes) {
+  const char* const from = bytes.data();
+  const size_t size = bytes.size();
+  if (size - 16 <= 48) {
+    const size_t step = size > 32 ? 16 : 0;
+    std::memcpy(to, from, 16);
+    std::memcpy(to + step, from + step, 16);
+    std::memcpy(to + size - 16 - step, from + size - 16 - step, 16);
+    std::memcpy(to + size - 16, from + size - 16, 16);
+  } else if (size - 8 < 8) {
+    std::memcpy(to, from, 8);
+    std::memcpy(to + size - 8, from + size - 8, 8);
+  } else if (size != 0) {
+    std::memcpy(to, from, size);
+  }
+  return to + size;
+}
+
 template <typename T>
 std::string_view bytes_of(std::span<const T> items) {
   static_assert(std::has_unique_object_representations_v<T>, "padding would leak into the bytes");

@@ -95,6 +95,7 @@ std::shared_ptr<Chunk> Chunk::create() {
 }
 
 void Chunk::sort_by_time() {
+  if (summary.is_made && summary.is_in_order) return;
   if (std::is_sorted(events.begin(), events.end(),
                      [](const Event& a, const Event& b) { return a.time_ns < b.time_ns; }))
     return;
@@ -110,6 +111,8 @@ void Chunk::clear() {
   data_.clear();
   borrowed_.clear();
   cut_stacks = cut_names = 0;
+  summary.is_made = false;
+  kinds = KindSet::all();
 }
 
 void Chunk::grow(size_t bytes) {

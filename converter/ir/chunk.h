@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "converter/base/buffer.h"
+#include "converter/ir/chunk_summary.h"
 #include "converter/ir/event.h"
 #include "converter/ir/limits.h"
 
@@ -49,6 +50,8 @@ class Chunk {
 
   // Stable. The sorter does it if nobody has; a reader's worker may, to do it in parallel.
   void sort_by_time();
+  // Likewise. No row may then be added or moved, nor change its time, type, kind, flags or stack.
+  void summarize() { summary.make(events); }
   void clear();
 
   size_t bytes() const { return events.size() * sizeof(Event) + data_.size(); }
@@ -57,6 +60,8 @@ class Chunk {
   bool full() const { return bytes() >= (size_t{512} << 10); }
 
   std::vector<Event> events;
+  ChunkSummary summary;
+  KindSet kinds = KindSet::all();  // There are no others. The batches that writers get have no more than they must.
   uint32_t cut_stacks = 0;
   uint32_t cut_names = 0;
 

@@ -46,6 +46,8 @@ class KindSet {
   }
   constexpr void add(Kind kind) { bits_ |= 1U << static_cast<unsigned>(kind); }
   constexpr bool has(Kind kind) const { return (bits_ >> static_cast<unsigned>(kind) & 1) != 0; }
+  constexpr bool has_any(KindSet other) const { return (bits_ & other.bits_) != 0; }
+  constexpr bool has_all(KindSet other) const { return (other.bits_ & ~bits_) == 0; }
 
  private:
   uint32_t bits_ = 0;

@@ -14,6 +14,12 @@ class FrameCounts {
     if (++low_[frame] == 0) [[unlikely]]
       ++high_[frame];
   }
+  void add(FrameId frame, uint32_t count) {
+    uint8_t& low = low_[frame];
+    const uint64_t sum = uint64_t{low} + count;
+    low = static_cast<uint8_t>(sum);
+    if (sum >> 8 != 0) high_[frame] += sum >> 8;
+  }
   uint64_t operator[](FrameId frame) const {
     const uint8_t* low = low_.find(frame);
     const auto high = high_.find(frame);

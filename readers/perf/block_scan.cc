@@ -43,7 +43,10 @@ class BlockScanner {
   Stop walk(uint64_t from, uint64_t end) {
     at_ = segment_.begin = from;
     Stop stop = Stop::kEndOfBlock;
-    while (at_ < end && stop == Stop::kEndOfBlock) stop = step();
+    while (at_ < end && stop == Stop::kEndOfBlock) {
+      stop = step();
+      if (stop == Stop::kEndOfBlock && segment_.plain_samples != 0 && order_ == ByteOrder::kLittle) skim(end);
+    }
     end_segment();
     summary_.next = at_;
     return stop;
@@ -62,6 +65,43 @@ class BlockScanner {
     see_sample(header);
     at_ += header.size;
     return Stop::kEndOfBlock;
+  }
+
+  // Passes the samples that only go on in time with the thread of the last one, as most do.
+  [[gnu::flatten]] void skim(uint64_t block_end) {
+    if (at_ >= std::min(block_end, window_.end())) return;
+    const char* at = window_.at(at_);
+    const char* const held_end = window_.at(window_.end());
+    const char* const last_start = window_.at(std::min(block_end - 1, window_.end() - RecordHeader::kSize));
+    const uint32_t cpu_count = summary_.tally.cpu_count;
+    uint64_t time = last_time_;
+    uint32_t samples = 0;
+    uint32_t other_events = 0;
+    for (; at <= last_start; ++samples) {
+      const auto header = RecordHeader::at(at, ByteOrder::kLittle);
+      if (header.type != Record::kSample || !header.plausible() || header.size > held_end - at) break;
+      const std::string_view body(at + RecordHeader::kSize, header.size - RecordHeader::kSize);
+      const EventInfo* event = events_.of_sample(body, ByteOrder::kLittle);
+      if (event == nullptr || skimmed_[event->index % skimmed_.size()] != event || body.size() < event->fixed.size)
+        break;
+      const char* const ids = body.data() + event->fixed.tid;
+      const auto next_time = load<uint64_t>(body.data() + event->fixed.time);
+      if (next_time < time || next_time > kInt64Max ||
+          thread_key(load<int32_t>(ids), load<int32_t>(ids + 4)) != sighting_key_ ||
+          (event->attr.samples(kSampleCpu) && load<uint32_t>(body.data() + event->fixed.cpu) >= cpu_count))
+        break;
+      other_events |= event->index ^ segment_.event;
+      time = next_time;
+      at += header.size;
+    }
+    if (samples == 0) return;
+    at_ += at - window_.at(at_);
+    last_time_ = time;
+    sighting_->add({time, time});
+    segment_.latest = std::max(segment_.latest, time);
+    segment_.plain_samples += samples;
+    is_mixed_ = is_mixed_ || other_events != 0;
+    summary_.tally.latest = std::max(summary_.tally.latest, time);
   }
 
   Stop step_other(RecordHeader header) {
@@ -94,8 +134,12 @@ class BlockScanner {
       note_sampled(event->index);
       if (segment_.plain_samples++ == 0) segment_.event = event->index;
       is_mixed_ = is_mixed_ || segment_.event != event->index;
-      if (event->attr.is_cycles() && event->attr.samples(kSamplePeriod))
+      if (event->attr.is_cycles() && event->attr.samples(kSamplePeriod)) {
         add_period(*event, origin, load<uint64_t>(body.data() + event->fixed.period, order_));
+      } else if (event->attr.samples(kSampleTid) && event->attr.samples(kSampleTime) && !event->sched_switch &&
+                 !event->is_off_cpu && !event->attr.reads_counters()) {
+        skimmed_[event->index % skimmed_.size()] = event;
+      }
     } else {
       is_mixed_ = true;
     }
@@ -199,6 +243,7 @@ class BlockScanner {
   uint64_t sighting_key_ = 0;
   Sighting* sighting_ = nullptr;
   std::array<uint32_t, 64> noted_events_{};
+  std::array<const EventInfo*, 64> skimmed_{};  // Events that have been seen, and need no more than skim() does.
   std::optional<int64_t> entered_;
   uint32_t entered_cpu_ = 0;
 };

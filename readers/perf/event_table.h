@@ -100,7 +100,7 @@ class EventTable {
   static constexpr uint32_t kNoEvent = UINT32_MAX;
   static constexpr size_t kNoOffset = SIZE_MAX;
 
-  const EventInfo* by_far_id(uint64_t id) const;
+  [[gnu::noinline]] const EventInfo* by_far_id(uint64_t id) const;
   void locate_ids();
 
   std::vector<EventInfo> events_;

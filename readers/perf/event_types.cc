@@ -131,6 +131,17 @@ EventType define_event_type(const EventInfo& event, RecordType type, Catalog& ca
   return defined;
 }
 
+std::optional<uint32_t> flat_size_of(const EventInfo& event, const EventType& type) {
+  constexpr uint64_t kNeeded = kSampleIp | kSampleTid | kSampleTime;
+  constexpr uint64_t kAllowed =
+      kSampleId | kSampleIdentifier | kSampleStreamId | kSampleCpu | kSamplePeriod | kSampleRaw;
+  if ((event.attr.sample_type & ~kAllowed) != kNeeded || event.is_off_cpu || type.needs_more ||
+      type.gives_blocking_stack || type.undescribed_from ||
+      event.attr.samples(kSampleRaw) != (event.tracepoint != nullptr))
+    return std::nullopt;
+  return event.tracepoint != nullptr ? event.tracepoint->copied_size() : 0;
+}
+
 }  // namespace
 
 EventTypes define_event_types(const Recording& recording, const Survey& survey, const Workspace& workspace) {
@@ -148,6 +159,8 @@ EventTypes define_event_types(const Recording& recording, const Survey& survey, 
     EventType& defined = types.by_event.emplace_back(define_event_type(event, std::move(type), catalog));
     types.has_whole_cpus |= has_samples && event.sched_switch && survey.sees_every_switch;
     defined.gives_blocking_stack = survey.has_switch_records && counts_each_switch(event.attr);
+    if (recording.order == ByteOrder::kLittle) defined.flat_size = flat_size_of(event, defined);
+    types.has_flat_samples |= has_samples && defined.flat_size;
     defined.stands_alone = !defined.needs_more && !defined.gives_blocking_stack && !event.attr.reads_counters() &&
                            KernelRecords::classify(catalog[defined.type]).family == KernelRecord::Family::kNone;
     if (defined.kind == Kind::kSample && !event.attr.is_software(kSoftwareDummy)) {

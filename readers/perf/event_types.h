@@ -25,13 +25,16 @@ struct EventType {
   bool has_weight = true;
   // Each sample is one context switch, so its stack is where the thread blocked.
   bool gives_blocking_stack = false;
+  // If a sample has only its fixed fields, and perhaps a payload that is copied as it is: the size of its row's fields.
+  std::optional<uint32_t> flat_size;
   bool stands_alone = false;  // A sample says nothing about other times, so a cut can skip it.
 };
 
 struct EventTypes {
   std::vector<EventType> by_event;
   TypeId switch_type = TypeId::kNone;  // Of switches that are no tracepoint.
-  bool has_whole_cpus = false;         // sched_switch was recorded, and for every thread.
+  bool has_flat_samples = false;
+  bool has_whole_cpus = false;  // sched_switch was recorded, and for every thread.
 };
 
 // Also lists the sample types in the catalog's info.

@@ -65,10 +65,10 @@ class FrameCache {
     return intern(key);
   }
 
-  const View& find_view(const AddressSpace& space, uint64_t address, Moment moment);
+  [[gnu::noinline]] const View& find_view(const AddressSpace& space, uint64_t address, Moment moment);
   const View& mapping_view(const AddressSpace& space, uint64_t address, Moment moment);
   const View& function_view(const View& around, uint64_t address, Moment moment);
-  FrameId intern(const RecentFrames::Key& key);
+  [[gnu::noinline]] FrameId intern(const RecentFrames::Key& key);
   SymbolId embedded_symbol(MappingId mapping, uint64_t address);
 
   const Machine& machine_;

@@ -39,7 +39,7 @@ class Machine {
 
   Machine(const Recording& recording, const TaskLog& log, TraceBuilder& trace);
 
-  Thread thread(uint64_t key, Moment moment) const;
+  [[gnu::noinline]] Thread thread(uint64_t key, Moment moment) const;
   const TaskTree& tasks() const { return tasks_; }
   const Modules& modules() const { return modules_; }
   const AddressSpace& kernel() const { return spaces_[0]; }

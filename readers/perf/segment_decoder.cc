@@ -69,12 +69,76 @@ void SegmentDecoder::decode(const Segment& segment, DecodedSegment& to) {
     losses_.add(*loss->kind, part.input->place(loss->first_offset), std::exchange(loss->count, 0));
   }
   if (!is_in_order_) to.rows->sort_by_time();
+  to.rows->summarize();
+}
+
+// Tracepoints, and samples without stacks, are so small that the general way would take several times as long. This
+// leaves `offset_` at the first record that is anything but such a sample, whole and in order.
+[[gnu::flatten]] void SegmentDecoder::decode_flat_samples() {
+  const char* at = window_.at(offset_);
+  const char* const end = window_.at(window_.end());
+  const EventType* const types = types_.by_event.data();
+  const uint64_t latest = survey_.latest;
+  uint64_t last_time = std::max<uint64_t>(last_time_ns_, segment_->earliest);
+  Chunk& rows = *to_->rows;
+  while (static_cast<size_t>(end - at) >= RecordHeader::kSize) {
+    const auto header = RecordHeader::at(at, ByteOrder::kLittle);
+    if (header.type != Record::kSample || header.size < RecordHeader::kSize || header.size > end - at) break;
+    const std::string_view body(at + RecordHeader::kSize, header.size - RecordHeader::kSize);
+    const EventInfo* event = recording_.events.of_sample(body, ByteOrder::kLittle);
+    if (event == nullptr || !types[event->index].flat_size) break;
+    const EventType& type = types[event->index];
+    const FixedFields fixed = event->fixed;
+    const Tracepoint* const tracepoint = event->tracepoint;
+    const size_t raw_at = fixed.size + (tracepoint != nullptr ? sizeof(uint32_t) : 0);
+    if (body.size() < raw_at) break;
+    if (tracepoint != nullptr) {
+      const auto raw_size = load<uint32_t>(body.data() + fixed.size);
+      if (raw_size > body.size() - raw_at || !tracepoint->fits(raw_size)) break;
+    }
+    const auto time = load<uint64_t>(body.data() + fixed.time);
+    const auto ip = load<uint64_t>(body.data() + fixed.ip);
+    const CpuMode mode = cpu_mode_of(header.misc);
+    if (time < last_time || time > latest || ip == 0 || (mode != CpuMode::kKernel && mode != CpuMode::kUser)) break;
+    moment_ = time;
+    const Machine::Thread& found =
+        thread(thread_key(load<int32_t>(body.data() + fixed.tid), load<int32_t>(body.data() + fixed.tid + 4)));
+    if (found.track == TrackId::kNone) break;
+
+    const FrameId leaf = stacks_.leaf(mode == CpuMode::kKernel, ip, *found.space, time);
+    const uint32_t fields_size = *type.flat_size;
+    const uint32_t cpu = event->attr.samples(kSampleCpu) ? load<uint32_t>(body.data() + fixed.cpu) : Origin::kNoCpu;
+    const uint64_t period =
+        event->attr.samples(kSamplePeriod) ? load<uint64_t>(body.data() + fixed.period) : event->attr.period;
+    char* const data = rows.allocate(sizeof leaf + fields_size);
+    append_inline(rows.events, {.time_ns = static_cast<int64_t>(time),
+                                .value = type.has_weight ? std::min<uint64_t>(period, kInt64Max) : 0,
+                                .type = type.type,
+                                .track = found.track,
+                                .cpu = cpu < recording_.cpu_count ? static_cast<uint16_t>(cpu) : Event::kNoCpu,
+                                .kind = type.kind,
+                                .flags = type.has_weight ? Event::kHasValue : uint8_t{0},
+                                .depth = 1,
+                                .fields_size = fields_size,
+                                .data_size = static_cast<uint32_t>(sizeof leaf + fields_size),
+                                .data = data});
+    store(data, leaf);
+    if (tracepoint != nullptr) tracepoint->copy_fields(body.data() + raw_at, data + sizeof leaf);
+    last_time = time;
+    at += header.size;
+  }
+  if (at == window_.at(offset_)) return;
+  offset_ += at - window_.at(offset_);
+  last_time_ns_ = static_cast<int64_t>(last_time);
 }
 
 void SegmentDecoder::decode_whole_records() {
   const ByteOrder order = recording_.order;
   const uint64_t end = window_.end();
-  while (end - offset_ >= RecordHeader::kSize) {
+  const bool has_flat_samples = types_.has_flat_samples && machine_.tasks().is_timed();
+  while (true) {
+    if (has_flat_samples) decode_flat_samples();
+    if (end - offset_ < RecordHeader::kSize) return;
     const auto header = RecordHeader::at(window_.at(offset_), order);
     if (header.size < RecordHeader::kSize || header.size > end - offset_) return;
     ByteCursor in = window_.body(offset_, header, order);

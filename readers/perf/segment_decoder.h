@@ -47,6 +47,7 @@ class SegmentDecoder {
   };
 
   void decode_whole_records();
+  void decode_flat_samples();
   void prefetch_next_leaf(const EventInfo& event, RecordHeader header);
   void decode_sample(RecordHeader header, ByteCursor& in);
   void decode_switch(RecordHeader header, ByteCursor& in);

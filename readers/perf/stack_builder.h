@@ -25,8 +25,11 @@ class StackBuilder {
       return build_any(attr, sample, space, moment);
     }
     cookie_.reset();
-    only_frame_ = cache_.find(is_in_kernel ? kernel_ : space, sample.ip, false, moment);
+    only_frame_ = leaf(is_in_kernel, sample.ip, space, moment);
     return {&only_frame_, 1};
+  }
+  FrameId leaf(bool is_in_kernel, uint64_t address, const AddressSpace& space, Moment moment) {
+    return cache_.find(is_in_kernel ? kernel_ : space, address, false, moment);
   }
   std::span<const FrameId> build_deferred(ArrayView<uint64_t> addresses, const AddressSpace& space, Moment moment);
 

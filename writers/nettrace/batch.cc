@@ -74,14 +74,37 @@ class BatchEncoder {
     if (row == end) return;
     const uint32_t first = row;
     const size_t first_stack = batch_.stacks.size();
-    for (; row < end; ++row) {
+    while (row < end) {
+      if (batch_.rows[row].layout->plain_size && (row = add_plain_rows(row, end)) == end) break;
       constexpr uint32_t kAhead = 8;
       if (end - row > kAhead) __builtin_prefetch(batch_.event_of(batch_.rows[row + kAhead]).data);
-      add_row(batch_.rows[row]);
+      add_row(batch_.rows[row++]);
     }
     blocks_.close();
     add_stacks_from(first_stack);
     batch_.segments.push_back({first, batch_.events.size(), batch_.pending.size()});
+  }
+
+  // A kernel trace has little else. Returns the first row that is not plain.
+  [[gnu::noinline, gnu::flatten]] uint32_t add_plain_rows(uint32_t index, uint32_t end) {
+    const Row* const rows = batch_.rows.data();
+    if (is_runtime_form_ || batch_.source == nullptr) return index;
+    const Event* const events = batch_.source->events.data();
+    const int64_t shift_ns = batch_.shift_ns;
+    for (; index < end; ++index) {
+      const Row row = rows[index];
+      const Layout& layout = *row.layout;
+      if (!layout.plain_size || row.event >= Row::kMade || row.activity != 0) break;
+      const Event& event = events[row.event];
+      const size_t stack_bytes = event.stack_bytes();
+      if (event.depth > 1 || event.data_size != stack_bytes + event.fields_size) break;
+      const RowHeader header{saturating_add(event.time_ns, shift_ns), layout.metadata_id, row.thread.index,
+                             event.cpu == Event::kNoCpu ? wire::kUnknownCpu : event.cpu,
+                             event.depth != 0 ? stack_id_of_leaf(event.stack(), row.thread.space) : 0};
+      blocks_.add(header, {event.data + stack_bytes, std::min(*layout.plain_size, event.fields_size)},
+                  layout.has_role_fields ? std::optional(zigzag(event.signed_value())) : std::nullopt);
+    }
+    return index;
   }
 
   void add_row(const Row& row) {
@@ -120,7 +143,7 @@ class BatchEncoder {
     return known.stack;
   }
 
-  uint32_t stack_id(Frames frames, SpaceId space) {
+  [[gnu::noinline]] uint32_t stack_id(Frames frames, SpaceId space) {
     if (frames.size() > kMaxFrames) [[unlikely]] {
       frames = frames.first(kMaxFrames);
       ++deep_stacks_;

@@ -118,7 +118,7 @@ void EventBlocks::begin(int64_t ticks) {
   to_.put(ticks);
   last_ = {};
   last_size_ = 0;
-  is_first_ = true;
+  full_at_ = *begun_ + kFullBlockSize;
 }
 
 void EventBlocks::close() {

@@ -1,8 +1,10 @@
 // The container: blocks, and the compressed rows of an event block.
 #pragma once
 
+#include <bit>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "converter/base/buffer.h"
 #include "converter/ir/trace_info.h"
@@ -63,45 +65,63 @@ class EventBlocks {
   EventBlocks(Buffer& to, uint32_t capture_thread, uint32_t last_sequence)
       : to_(to), capture_thread_(capture_thread), sequence_(last_sequence) {}
 
-  [[gnu::always_inline]] void add(const RowHeader& row, std::string_view payload) {
-    if (!begun_) [[unlikely]]
+  // The payload is `number` as a varint, if there is one, and then `bytes`.
+  [[gnu::always_inline]] void add(const RowHeader& row, std::string_view bytes, std::optional<uint64_t> number = {}) {
+    const bool is_first = !begun_;
+    if (is_first) [[unlikely]]
       begin(row.ticks);
-    char* const flags_at = to_.room(kMaxHeaderSize + payload.size());
+    const auto size = static_cast<uint32_t>(bytes.size() + (number ? (std::bit_width(*number | 1) + 6) / 7 : 0));
+    char* const flags_at = to_.room(kMaxHeaderSize + size);
+    // Stores through `at` could change any member, as far as the compiler knows.
+    const RowHeader last = std::exchange(last_, row);
+    const uint32_t last_size = std::exchange(last_size_, size);
     char* at = flags_at + 1;
     unsigned flags = wire::kRowSorted;
-    const auto put_if_changed = [&](uint8_t flag, uint32_t now, uint32_t before) {
-      if (now == before) return;
-      flags |= flag;
-      at = store_varint(at, now);
-    };
-    put_if_changed(wire::kRowMetadata, row.metadata, last_.metadata);
-    if (row.cpu != last_.cpu || is_first_) {
+    at = put_if_changed(at, flags, wire::kRowMetadata, row.metadata, last.metadata);
+    if (row.cpu != last.cpu || is_first) {
       flags |= wire::kRowCapture;
-      at = store_varint(store_varint(store_varint(at, is_first_ ? sequence_ : 0), capture_thread_), row.cpu);
+      at = put_number(put_number(put_number(at, is_first ? sequence_ : 0), capture_thread_), row.cpu);
     }
-    put_if_changed(wire::kRowThread, row.thread, last_.thread);
-    put_if_changed(wire::kRowStack, row.stack, last_.stack);
-    at = store_varint(at, static_cast<uint64_t>(row.ticks) - static_cast<uint64_t>(last_.ticks));
-    put_if_changed(wire::kRowLabels, row.labels, last_.labels);
-    put_if_changed(wire::kRowPayloadSize, static_cast<uint32_t>(payload.size()), last_size_);
+    at = put_if_changed(at, flags, wire::kRowThread, row.thread, last.thread);
+    at = put_if_changed(at, flags, wire::kRowStack, row.stack, last.stack);
+    at = put_step(at, static_cast<uint64_t>(row.ticks) - static_cast<uint64_t>(last.ticks));
+    at = put_if_changed(at, flags, wire::kRowLabels, row.labels, last.labels);
+    at = put_if_changed(at, flags, wire::kRowPayloadSize, size, last_size);
     *flags_at = static_cast<char>(flags);
-    to_.advance_to(store_bytes(at, payload));
-    last_ = row;
-    last_size_ = static_cast<uint32_t>(payload.size());
-    is_first_ = false;
+    if (number) at = put_number(at, *number);
+    to_.advance_to(store_short(at, bytes));
     ++sequence_;
-    if (to_.size() - *begun_ >= kFullBlockSize) [[unlikely]]
+    if (to_.size() >= full_at_) [[unlikely]]
       close();
   }
 
   // Ends the open block, if there is one.
-  void close();
+  [[gnu::noinline]] void close();
   uint32_t sequence() const { return sequence_; }
 
  private:
   static constexpr size_t kMaxHeaderSize = 64;
 
-  void begin(int64_t ticks);
+  [[gnu::always_inline]] static char* put_number(char* at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7) *at++ = static_cast<char>(value | 0x80);
+    *at = static_cast<char>(value);
+    return at + 1;
+  }
+  [[gnu::always_inline]] static char* put_if_changed(char* at, unsigned& flags, uint8_t flag, uint32_t now,
+                                                     uint32_t before) {
+    if (now == before) return at;
+    flags |= flag;
+    return put_number(at, now);
+  }
+  // Whether a step in time takes one byte or two cannot be predicted.
+  [[gnu::always_inline]] static char* put_step(char* at, uint64_t value) {
+    if (value >> 14 != 0) return put_number(at, value);
+    const uint64_t has_more = value >> 7 != 0 ? 1 : 0;
+    store(at, static_cast<uint16_t>((value & 0x7f) | has_more << 7 | (value >> 7) << 8));
+    return at + 1 + has_more;
+  }
+
+  [[gnu::noinline]] void begin(int64_t ticks);
 
   Buffer& to_;
   uint32_t capture_thread_;
@@ -109,7 +129,7 @@ class EventBlocks {
   std::optional<size_t> begun_;
   RowHeader last_;
   uint32_t last_size_ = 0;
-  bool is_first_ = true;
+  size_t full_at_ = 0;
 };
 
 }  // namespace traceconv::nettrace_writer

@@ -10,7 +10,7 @@ namespace traceconv::nettrace_writer {
 FileWriter::FileWriter(const Workspace& workspace, Output& output, const Processes& processes,
                        const SystemEvents& events)
     : workspace_(workspace),
-      output_(output),
+      writes_(workspace.pool, output),
       events_(events),
       addresses_(workspace, processes, events, [this](uint32_t metadata_id, uint32_t thread, std::string_view payload) {
         add_system_row(metadata_id, thread, payload);
@@ -43,23 +43,24 @@ void FileWriter::commit(Batch& batch) {
   add_notices(batch, notice, batch.rows.size());
   system_rows_.close();
 
-  output_.write(batch.definitions.view());
+  writes_.add(writes_.keep(batch.definitions));
   if (has_inlines) {
     write_stacks_with_inlines(batch);
-  } else if (!batch.stacks.empty()) {
-    output_.write(batch.addresses.view());
+  } else if (const std::string_view stacks = writes_.keep(batch.addresses); !batch.stacks.empty()) {
+    writes_.add(stacks);
   }
-  output_.write(batch.labels.view());
+  writes_.add(writes_.keep(batch.labels));
+  const std::string_view system = writes_.keep(system_);
+  const std::string_view events = writes_.keep(batch.events);
   size_t system_start = 0;
   size_t events_start = 0;
   for (size_t i = 0; i < batch.segments.size(); ++i) {
-    output_.write(system_.view().substr(system_start, system_ends_[i] - system_start));
-    output_.write(batch.events.view().substr(events_start, batch.segments[i].events_end - events_start));
+    writes_.add(system.substr(system_start, system_ends_[i] - system_start));
+    writes_.add(events.substr(events_start, batch.segments[i].events_end - events_start));
     system_start = system_ends_[i];
     events_start = batch.segments[i].events_end;
   }
-  output_.write(system_.view().substr(system_start));
-  system_.clear();
+  writes_.add(system.substr(system_start));
 
   event_sequence_ = batch.sequence_before + static_cast<uint32_t>(batch.rows.size());
   append_sequence_point(scratch_, saturating_add(now_ns_, shift_ns_), event_sequence_, system_rows_.sequence());
@@ -91,8 +92,8 @@ void FileWriter::finish() {
   addresses_.finish();
   const auto write_system = [this] {
     system_rows_.close();
-    output_.write(system_.view());
-    system_.clear();
+    writes_.add(writes_.keep(system_));
+    writes_.start();
   };
   write_symbols(workspace_, addresses_, events_, [&](uint32_t metadata_id, uint32_t thread, std::string_view payload) {
     add_system_row(metadata_id, thread, payload);
@@ -103,6 +104,7 @@ void FileWriter::finish() {
   append_sequence_point(scratch_, saturating_add(now_ns_, shift_ns_), event_sequence_ + lost, system_rows_.sequence());
   end_block(scratch_, begin_block(scratch_), wire::BlockKind::kEnd);
   write_scratch();
+  writes_.wait();
 }
 
 void FileWriter::add_system_row(uint32_t metadata_id, uint32_t thread, std::string_view payload) {
@@ -158,8 +160,8 @@ void FileWriter::write_stacks_with_inlines(const Batch& batch) {
 }
 
 void FileWriter::write_scratch() {
-  output_.write(scratch_.view());
-  scratch_.clear();
+  writes_.add(writes_.keep(scratch_));
+  writes_.start();
 }
 
 }  // namespace traceconv::nettrace_writer

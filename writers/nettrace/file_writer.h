@@ -1,6 +1,6 @@
 #pragma once
 
-#include "converter/base/output.h"
+#include "writers/common/background_writes.h"
 #include "writers/nettrace/address_book.h"
 
 namespace traceconv::nettrace_writer {
@@ -26,7 +26,7 @@ class FileWriter {
   void write_scratch();
 
   Workspace workspace_;
-  Output& output_;
+  BackgroundWrites writes_;
   const SystemEvents& events_;
   AddressBook addresses_;
   Buffer system_;

@@ -174,6 +174,10 @@ Layout Layouts::create(const Event& event, Role role, std::string_view name, Det
   }
   if (native || !is_weighted(role)) add_type_options(type, metadata);
   layout.metadata_id = metadata_.add(metadata);
+  const bool copies_fields = layout.steps.empty() || (layout.steps.size() == 1 && layout.steps[0].converted == nullptr);
+  if (role == Role::kInstant && copies_fields && !layout.has_name_field && !layout.has_undeclared_bytes &&
+      layout.args != Layout::Args::kJson && !event.has(Event::kValueIsDouble))
+    layout.plain_size = layout.steps.empty() ? 0 : static_cast<uint32_t>(layout.steps[0].copied_bytes);
   return layout;
 }
 

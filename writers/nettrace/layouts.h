@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -28,6 +29,9 @@ struct Layout {
   Args args = Args::kNone;
   Value value = Value::kWeight;
   bool is_thread_time = false;  // It is `cpu` or `cswitch`.
+  // For an instant without a name or args: its payload is the value, if it has role fields, and this much of its
+  // fields.
+  std::optional<uint32_t> plain_size{};
   const RecordType* type = nullptr;
   std::vector<FieldStep> steps{};
 };
@@ -40,12 +44,19 @@ class Layouts {
  public:
   Layouts(const Workspace& workspace, MetadataTable& metadata);
 
-  const Layout& of(const Event& event, Role role) {
+  [[gnu::always_inline]] const Layout& of(const Event& event, Role role) {
     if (event.data_size != event.stack_bytes() + event.fields_size) return find(event, role, event.name());
     Recent& recent = recent_[event.type][role >= Role::kOffCpu ? 1 : 0];
     if (recent.layout == nullptr || recent.layout->role != role || recent.flags != event.flags) [[unlikely]]
       recent = {&find(event, role, {}), event.flags};
     return *recent.layout;
+  }
+  // What of() would give, or null.
+  const Layout* recent_instant(const Event& event) const {
+    const std::array<Recent, 2>* recent = recent_.find(event.type);
+    if (recent == nullptr || event.data_size != event.stack_bytes() + event.fields_size) return nullptr;
+    const auto [layout, flags] = recent->front();
+    return layout != nullptr && layout->role == Role::kInstant && flags == event.flags ? layout : nullptr;
   }
   // `name` is empty for the type's.
   const Layout& find(const Event& event, Role role, std::string_view name);

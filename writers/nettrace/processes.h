@@ -52,7 +52,7 @@ class Processes {
  private:
   using Exit = std::pair<int64_t, SpaceId>;
 
-  ThreadRef prepare(TrackId track, int64_t time_ns, Batch& batch);
+  [[gnu::noinline]] ThreadRef prepare(TrackId track, int64_t time_ns, Batch& batch);
   void add_due_notices(int64_t time_ns, Batch& batch);
   ThreadRef add_thread(TrackId id, int64_t time_ns, Batch& batch);
   void untie_thread(int64_t pid, int64_t tid, int64_t time_ns, Batch& batch);

@@ -72,12 +72,28 @@ class NetTraceWriter final : public Writer {
   void add_events(const ChunkPtr& chunk) {
     if (chunk == nullptr) return;
     open_batch(chunk);
-    for (uint32_t index = 0; const Event& event : chunk->events) {
-      if (self_time_) [[unlikely]]
-        advance_slices(event);
-      add_event(event, index++);
+    const std::span<const Event> events = chunk->events;
+    for (uint32_t index = 0; index < events.size(); ++index) {
+      if (self_time_) [[unlikely]] {
+        advance_slices(events[index]);
+      } else if ((index = add_plain_events(events, index)) == events.size()) {
+        break;
+      }
+      add_event(events[index], index);
     }
     submit_batch();
+  }
+
+  // Those that need nothing but a row like an earlier one. Returns the index of the first other event.
+  [[gnu::flatten]] uint32_t add_plain_events(std::span<const Event> events, uint32_t index) {
+    Batch& batch = *batch_;
+    for (; index < events.size(); ++index) {
+      const Event& event = events[index];
+      const Layout* layout = event.kind == Kind::kInstant ? layouts_.recent_instant(event) : nullptr;
+      if (layout == nullptr || layout->type->event_id) break;
+      append_inline(batch.rows, {layout, processes_.thread(event.track, event.time_ns, batch), index});
+    }
+    return index;
   }
 
   void open_batch(ChunkPtr source) {

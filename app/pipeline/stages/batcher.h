@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "app/pipeline/stages/stage.h"
+#include "converter/base/append_default.h"
 
 namespace traceconv {
 
@@ -35,13 +36,13 @@ class Batcher final : public Stage {
 
   // The rows are copied, but their data stays in `owner`. `borrowed_by` is 0 for a new owner, and is kept with it.
   template <typename Owner>
-  void borrow(std::span<const Event> events, const Owner& owner, uint64_t& borrowed_by) {
+  [[gnu::always_inline]] void borrow(std::span<const Event> events, const Owner& owner, uint64_t& borrowed_by) {
     for (const Event& event : events) {
-      if (borrowed_by != number_) {
+      if (borrowed_by != number_) [[unlikely]] {
         borrowed_by = number_;
         batch_->borrow(owner);
       }
-      batch_->events.push_back(event);
+      append_inline(batch_->events, event);
       count(event);
     }
   }
@@ -51,15 +52,17 @@ class Batcher final : public Stage {
   }
 
  private:
-  void count(const Event& event) {
+  [[gnu::always_inline]] void count(const Event& event) {
     bytes_ += event.data_size;
-    if (batch_->events.size() == Writer::kBatchEvents || bytes_ >= Writer::kBatchBytes) [[unlikely]]
+    kinds_.add(event.kind);
+    if (++rows_ == Writer::kBatchEvents || bytes_ >= Writer::kBatchBytes) [[unlikely]]
       pass_on();
   }
 
-  void pass_on() {
+  [[gnu::noinline]] void pass_on() {
+    batch_->kinds = std::exchange(kinds_, {});
     const ChunkPtr full = std::exchange(batch_, std::make_shared<Chunk>());
-    bytes_ = 0;
+    rows_ = bytes_ = 0;
     ++number_;
     sink_(full);
     batch_->events.reserve(std::min(Writer::kBatchEvents, full->events.size() * 5 / 4));
@@ -67,7 +70,9 @@ class Batcher final : public Stage {
 
   Sink sink_;
   std::shared_ptr<Chunk> batch_ = std::make_shared<Chunk>();
+  size_t rows_ = 0;
   size_t bytes_ = 0;
+  KindSet kinds_;
   uint64_t number_ = 1;
 };
 

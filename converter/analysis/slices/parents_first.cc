@@ -15,7 +15,7 @@ bool is_complete_slice(const Event& event) { return event.kind == Kind::kComplet
 }  // namespace
 
 ChunkPtr ParentsFirst::add(const ChunkPtr& batch) {
-  if (held_ == nullptr && std::ranges::none_of(batch->events, is_complete_slice)) return batch;
+  if (held_ == nullptr && !batch->kinds.has(Kind::kComplete)) return batch;
   const std::shared_ptr<Chunk> ordered = Chunk::create();
   std::vector<Event>& events = ordered->events;
   for (const ChunkPtr& part : {std::exchange(held_, nullptr), batch}) {

@@ -92,6 +92,12 @@ Tracepoint::Tracepoint(TracepointFormat format, const PrintkStrings* strings)
   }
   // Fields that overlap would let a small payload stand for any amount of output.
   least_payload_ = std::max(least_payload_, total_size / 2);
+  const bool only_copies = std::ranges::all_of(steps_, [](const Step& step) { return step.action == Action::kCopy; });
+  if (only_copies && total_size <= UINT16_MAX) {
+    uint32_t size = 0;
+    for (const Step& step : steps_) size += step.size;
+    copied_size_ = size;
+  }
 }
 
 void Tracepoint::add_field(const TracepointField& field) {

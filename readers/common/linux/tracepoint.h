@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,12 @@ class Tracepoint {
 
   // Appends the values of record_type().fields. `payload` starts with the common fields.
   Repacked repack(std::string_view payload, Buffer& to) const;
+  // If all fields are only copied: their size, and a faster way to store them from a payload that fits().
+  std::optional<uint32_t> copied_size() const { return copied_size_; }
+  bool fits(size_t payload_size) const { return payload_size >= least_payload_; }
+  [[gnu::always_inline]] void copy_fields(const char* payload, char* to) const {
+    for (const Step& step : steps_) to = store_short(to, {payload + step.offset, step.size});
+  }
 
  private:
   enum class Action : uint8_t { kCopy, kFixedText, kConvert, kTextAddress, kVariable };
@@ -50,6 +57,7 @@ class Tracepoint {
   const PrintkStrings* strings_;
   RecordType type_;
   std::vector<Step> steps_;
+  std::optional<uint32_t> copied_size_;
   size_t least_payload_ = 0;
   size_t fixed_room_ = 0;  // The most that the fields take, apart from the contents of the variable ones.
 };

@@ -71,6 +71,7 @@ void EventClasses::describe(const Tracepoint& tracepoint, EventClass& result) {
   result.tgid = format.find("common_tgid");
   result.bare_type = catalog_.intern(tracepoint_type(format.system, format.name));
   result.type = result.is_stack() ? result.bare_type : catalog_.intern(type_for(result));
+  if (result.role == Role::kRecord && result.code_fields.empty()) result.copied_size = tracepoint.copied_size();
 }
 
 RecordType EventClasses::type_for(EventClass& event_class) const {

@@ -40,6 +40,7 @@ struct EventClass {
   TypeId type = TypeId::kNone;
   TypeId bare_type = TypeId::kNone;  // Without fields: for markers that become slices, and for misfits.
   const Tracepoint* tracepoint = nullptr;
+  std::optional<uint32_t> copied_size;  // Of a kRecord whose fields are only copied.
 
   uint32_t tid_offset = 4;
   uint32_t event_header_at = 0;
@@ -70,7 +71,7 @@ class EventClasses {
   }
 
  private:
-  const EventClass& add(uint16_t id);
+  [[gnu::noinline]] const EventClass& add(uint16_t id);
   void describe(const Tracepoint& tracepoint, EventClass& result);
   RecordType type_for(EventClass& event_class) const;
 

@@ -31,7 +31,7 @@ class PageCursor {
   }
 
   // Moves to the next event. False at the end of the page, or at damage.
-  bool next() {
+  [[gnu::always_inline]] bool next() {
     while (rest_.size() >= 4) {
       const uint32_t word = take_word();
       const uint32_t type = order_ == ByteOrder::kLittle ? word & 31 : word >> kDeltaBits;
@@ -75,13 +75,13 @@ class PageCursor {
   static constexpr uint32_t kTimeExtend = 30;
   static constexpr uint32_t kTimestamp = 31;
 
-  uint32_t take_word() {
+  [[gnu::always_inline]] uint32_t take_word() {
     const auto word = load<uint32_t>(rest_.data(), order_);
     rest_.remove_prefix(4);
     return word;
   }
 
-  bool take_payload(size_t size, uint32_t delta) {
+  [[gnu::always_inline]] bool take_payload(size_t size, uint32_t delta) {
     if (size > rest_.size()) [[unlikely]]
       return fail();
     timestamp_ += delta;

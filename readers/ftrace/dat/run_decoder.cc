@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "converter/base/append_default.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/attributes.h"
 #include "readers/common/linux/markers.h"
@@ -42,9 +43,11 @@ void RunDecoder::decode(DecodeJob& job) {
   last_role_ = Role::kUserStack;
   instance_arg_.clear();
   if (!stream.instance.empty()) add_arg(instance_arg_, "instance").string(stream.instance);
+  copies_plainly_ = stream.instance.empty() && !context_.tasks.has_lives();
 
   decode_pages(*job.run, job.run->leading_stacks, SIZE_MAX);
   if (job.following != nullptr) decode_pages(*job.following, 0, job.following->leading_stacks);
+  job.chunk->summarize();
 }
 
 // Decodes the records from number `skip` up to number `limit`.
@@ -65,7 +68,8 @@ void RunDecoder::decode_pages(const Run& run, size_t skip, size_t limit) {
     while (page.next()) {
       if (++number <= skip) continue;
       time_ns_ = time.to_ns(page.timestamp(), cpu_);
-      add_record(context_.classes.of(page.payload(), abi_.order), page.payload());
+      const EventClass& event = context_.classes.of(page.payload(), abi_.order);
+      if (!add_copied(event, page.payload())) add_record(event, page.payload());
       if (number == limit) return;
     }
     if (page.is_damaged()) losses.add(kDamagedPage, place_, 1, "a length goes beyond the end of the page");
@@ -74,7 +78,29 @@ void RunDecoder::decode_pages(const Run& run, size_t skip, size_t limit) {
   }
 }
 
-void RunDecoder::add_record(const EventClass& event, std::string_view payload) {
+// Most records have only numbers, and the thread of the one before. False for any other.
+[[gnu::always_inline, gnu::flatten]] inline bool RunDecoder::add_copied(const EventClass& event,
+                                                                        std::string_view payload) {
+  if (!event.copied_size || !copies_plainly_ || !event.tracepoint->fits(payload.size()) ||
+      event.tid(payload, abi_.order) != tid_)
+    return false;
+  Chunk& rows = *job_->chunk;
+  const uint32_t size = *event.copied_size;
+  char* const data = rows.allocate(size);
+  append_inline(rows.events, {.time_ns = time_ns_,
+                              .type = event.type,
+                              .track = track_,
+                              .cpu = cpu_,
+                              .fields_size = size,
+                              .data_size = size,
+                              .data = data});
+  last_role_ = Role::kRecord;
+  last_tid_ = tid_;
+  event.tracepoint->copy_fields(payload.data(), data);
+  return true;
+}
+
+[[gnu::noinline]] void RunDecoder::add_record(const EventClass& event, std::string_view payload) {
   if (const int32_t tid = event.tid(payload, abi_.order); tid != tid_ || context_.tasks.has_lives())
     track_ = track_of(tid_ = tid);
   const bool fits = event.role <= Role::kRename ? add_tracepoint(event, payload) : add_special(event, payload);
@@ -83,7 +109,7 @@ void RunDecoder::add_record(const EventClass& event, std::string_view payload) {
   last_tid_ = tid_;
 }
 
-// Nearly all events come this way. The row is filled in where it lies, because copying it costs as much as the rest.
+// The row is filled in where it lies, because copying it costs as much as the rest.
 bool RunDecoder::add_tracepoint(const EventClass& event, std::string_view payload) {
   if (!pack_fields(event, payload)) return false;
   const size_t size = fields_.size() + instance_arg_.size();

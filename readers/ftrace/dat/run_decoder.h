@@ -40,6 +40,7 @@ class RunDecoder {
 
  private:
   void decode_pages(const Run& run, size_t skip, size_t limit);
+  bool add_copied(const EventClass& event, std::string_view payload);
   void add_record(const EventClass& event, std::string_view payload);
   void shape_sched(const EventClass& event, std::string_view payload, Event& row) const;
   // These return false if the payload does not fit its format.
@@ -67,6 +68,7 @@ class RunDecoder {
 
   DecodeJob* job_ = nullptr;
   uint16_t cpu_ = 0;
+  bool copies_plainly_ = false;
   Place place_;  // Of the page, or of the compressed run.
   int64_t time_ns_ = 0;
   int32_t tid_ = 0;

@@ -59,6 +59,7 @@ class RunSurvey {
     at_start_ = run->offset != first_offset();
     int64_t first_ns = kInt64Max;
     const KernelAbi abi = context.file.kernel.abi;
+    const bool has_lives = context.tasks.has_lives();
     const uint32_t page_size = run->stream->page_size;
     const std::string_view pages = loader.load(context.input, *run, abi.order, nullptr);
     for (size_t at = 0; at < pages.size(); at += page_size) {
@@ -70,8 +71,11 @@ class RunSurvey {
         at_start_ = false;
       }
       while (page.next()) {
-        first_ns = std::min(first_ns, time_ns());
-        look_at_event(context.classes.of(page.payload(), abi.order), page.payload(), abi.order, time_ns());
+        const int64_t now_ns = time_ns();
+        first_ns = std::min(first_ns, now_ns);
+        const EventClass& event = context.classes.of(page.payload(), abi.order);
+        if (event.role != Role::kRecord || at_start_ || has_lives || event.tid(page.payload(), abi.order) != last_tid_)
+          look_at_event(event, page.payload(), abi.order, now_ns);
       }
       at_start_ = false;
     }
@@ -109,7 +113,8 @@ class RunSurvey {
 
   uint64_t first_offset() const { return run->stream->offset + (run->stream->codec ? 4 : 0); }
 
-  void look_at_event(const EventClass& event, std::string_view payload, ByteOrder order, int64_t time_ns) {
+  [[gnu::noinline]] void look_at_event(const EventClass& event, std::string_view payload, ByteOrder order,
+                                       int64_t time_ns) {
     const int32_t tid = tasks_->life(event.tid(payload, order), time_ns);
     if (tid != last_tid_) {
       last_tid_ = tid;
