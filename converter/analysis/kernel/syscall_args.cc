@@ -38,7 +38,7 @@ bool fits(const NumberedCall& call, const CallNumbers& numbers) {
 }  // namespace
 
 std::optional<NumberedCall> NumberedCall::of(const Event& entry, const RecordType& type) {
-  if (type.fields.size() < 2 || type.fields[0].kind != FieldKind::kInt64 || type.fields[1].name != "args")
+  if (type.fields.size() < 2 || fixed_size(type.fields[0]) != sizeof(int64_t) || type.fields[1].name != "args")
     return std::nullopt;
   const Field& args = type.fields[1];
   const bool is_text = args.kind == FieldKind::kString;
