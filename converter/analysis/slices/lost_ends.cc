@@ -20,8 +20,10 @@ LostEnds::LostEnds(const Workspace& workspace, Sink sink)
       charge_(workspace.budget, "open slices") {}
 
 void LostEnds::add(const ChunkPtr& batch) {
-  for (const Event& event : batch->events) {
-    if (is_paired_on_track(event)) follow(event);
+  if (batch->kinds.has_any({Kind::kBegin, Kind::kEnd})) {
+    for (const Event& event : batch->events) {
+      if (is_paired_on_track(event)) follow(event);
+    }
   }
   if (deep_lanes_ != 0) return hold(*batch);
   release({});
