@@ -2,27 +2,31 @@
 
 import json
 import random
-from collections import Counter, deque
+import sys
+from collections import Counter
 
 import pytest
 
 from every_format import EXTENSIONS
-from harness import convert, folded_of, parse_folded, peak_memory_bytes, run
+from harness import ROOT, convert, folded_of, parse_folded, peak_memory_bytes, run
+
+sys.path.append(str(ROOT / "bench"))
+
+import wide_traces as shapes  # noqa: E402
+from wide_traces import chrome_json, event  # noqa: E402
 
 MOST_BYTES = 128_000_000
 FREE_NAMES = 131_072
 
 
-def event(phase, name, time_us, more="", tid=1):
-    return f'{{"ph":"{phase}","name":"{name}","pid":1,"tid":{tid},"ts":{time_us}{more}}}'
+def saved(path, pieces):
+    with path.open("wb") as file:
+        file.writelines(pieces)
+    return path
 
 
 def written(path, events):
-    with path.open("w") as file:
-        file.write("[")
-        file.writelines(f"{',' if i else ''}{text}\n" for i, text in enumerate(events))
-        file.write("]")
-    return path
+    return saved(path, chrome_json(events))
 
 
 def by_leaf(stacks):
@@ -32,63 +36,32 @@ def by_leaf(stacks):
     return totals
 
 
-def lost_ends(count):
-    """One event in 100 is a begin in place of an end."""
-    for i in range(count):
-        yield event("B" if i % 2 == 0 or i % 100 == 1 else "E", f"f{i // 2 % 50}", i, tid=i // 1000 % 16)
-
-
-def names(count):
-    return (event("X", f"GET /item/{i}", 2 * i, ',"dur":1') for i in range(count))
-
-
 def instant_names(count):
-    return (event("i", f"frame {i}", i) for i in range(count))
-
-
-def open_async(count):
-    return (event("b", "PROMISE", i, f',"cat":"c","id":{i}') for i in range(count))
-
-
-def crossed(count, begin="b", end="e"):
-    """200 slices are open, and the oldest ends first."""
-    choose, running = random.Random(1), deque()
-    for i in range(count):
-        if len(running) == 200:
-            yield event(end, running.popleft(), i, ',"cat":"c","id":1')
-        else:
-            running.append(f"job{choose.randrange(1000)}")
-            yield event(begin, running[-1], i, ',"cat":"c","id":1')
+    return chrome_json(event("i", f"frame {i}", i) for i in range(count))
 
 
 def crossed_on_a_thread(count):
-    return crossed(count, "B", "E")
-
-
-def big_args(count):
-    more = f',"dur":1,"args":{{"snapshot":"{"x" * 10_000_000}"}}'
-    return (event("X", "f", 2 * i, more) for i in range(count))
-
-
-def big_array(count):
-    return [event("X", "f", 0, f',"args":{{"values":[{"1," * count}1]}},"dur":7')]
+    return (
+        piece.replace(b'"ph":"b"', b'"ph":"B"').replace(b'"ph":"e"', b'"ph":"E"')
+        for piece in shapes.json_crossed(count)
+    )
 
 
 SHAPES = {
-    lost_ends: 1_000_000,
-    names: 1_000_000,
+    shapes.json_lost_ends: 1_000_000,
+    shapes.json_names: 1_000_000,
     instant_names: 1_000_000,
-    open_async: 1_000_000,
-    crossed: 200_000,
+    shapes.json_open_async: 1_000_000,
+    shapes.json_crossed: 200_000,
     crossed_on_a_thread: 200_000,
-    big_args: 30,
-    big_array: 30_000_000,
+    shapes.json_big_args: 30,
+    shapes.json_big_array: 30_000_000,
 }
 
 
 @pytest.fixture(scope="module", params=SHAPES, ids=lambda shape: shape.__name__)
 def wide(request, tmp_path_factory):
-    path = written(tmp_path_factory.mktemp("wide") / "in.json", request.param(SHAPES[request.param]))
+    path = saved(tmp_path_factory.mktemp("wide") / "in.json", request.param(SHAPES[request.param]))
     yield path
     path.unlink()
 
@@ -110,7 +83,7 @@ def test_every_writer_takes_flat_memory(wide, extension, tmp_path):
 def test_lost_ends_do_not_make_the_output_grow_faster_than_the_trace(extension, tmp_path):
     sizes = []
     for count in (50_000, 500_000):
-        convert(written(tmp_path / "in.json", lost_ends(count)), tmp_path / f"out{extension}")
+        convert(saved(tmp_path / "in.json", shapes.json_lost_ends(count)), tmp_path / f"out{extension}")
         sizes.append((tmp_path / f"out{extension}").stat().st_size)
     assert sizes[1] < 12 * sizes[0]
 
@@ -144,7 +117,9 @@ def test_late_names_are_kept_if_they_weigh_and_else_counted_by_pattern(tmp_path)
     count = FREE_NAMES + 20_000
     late = [event("X", "GET /slow/7", 2 * count, ',"dur":500'), event("X", "shut down", 3 * count, ',"dur":1')]
     late += [event("X", "flush 2", 4 * count + i, ',"dur":1') for i in range(20)]
-    result = convert(written(tmp_path / "in.json", [*names(count), *late]), tmp_path / "out.folded")
+    result = convert(
+        saved(tmp_path / "in.json", [*shapes.json_names(count), *chrome_json(late)]), tmp_path / "out.folded"
+    )
     expected = {f"GET /item/{i}": 1000 for i in range(FREE_NAMES)}
     expected |= {"GET /item/#": 20_000_000, "GET /slow/7": 500_000, "shut down": 1000}
     before_its_share = count // 16_384
@@ -189,8 +164,8 @@ def test_more_stacks_than_stay_in_memory_keep_their_totals(tmp_path):
 
 
 def test_an_event_with_too_many_values_loses_only_its_args(tmp_path):
-    source = written(tmp_path / "in.json", big_array(8_400_000))
+    source = saved(tmp_path / "in.json", shapes.json_big_array(8_400_000))
     assert convert(source, tmp_path / "out.json").losses == {"chrome_json.too_many_values": 1}
     (only,) = json.loads((tmp_path / "out.json").read_bytes())["traceEvents"]
-    assert (only["name"], only["dur"], only.get("args", {})) == ("f", 7, {})
-    assert run(source, "--to", "folded", "-o", "-", "--strict").text == "pid 1;f 7000\n"
+    assert (only["name"], only["dur"], only.get("args", {})) == ("f", 1, {})
+    assert run(source, "--to", "folded", "-o", "-", "--strict").text == "pid 1;f 1000\n"
