@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <memory>
 
 namespace traceconv {
 namespace {
@@ -11,12 +12,24 @@ constexpr size_t kTotalsTableBytes = size_t{1} << 20;
 constexpr size_t kRowBlockBytes = size_t{256} << 10;
 constexpr uint32_t kNoCell = UINT32_MAX;
 
-// Where rows share one copy of a stack, its address saves hashing it. A hint is checked, so it may be stale.
-struct StackHint {
-  const FrameId* frames = nullptr;
-  uint32_t key = 0;
+// Where rows share one copy of a stack, its address saves hashing it. A hint is checked, so it may be stale. Most
+// traces share none, and there the hints would only fill the CPU's cache, so they rest after many misses.
+class StackHints {
+ public:
+  uint32_t* place_of(const FrameId* frames) {
+    if (misses_ >= kMostMisses && ++misses_ < kMostMisses * kRestFactor) return nullptr;
+    if (misses_ >= kMostMisses) misses_ = 0;
+    return &keys_[NumberHash()(reinterpret_cast<uintptr_t>(frames)) % keys_.size()];
+  }
+  void note(bool was_right) { misses_ = was_right ? 0 : misses_ + 1; }
+
+ private:
+  static constexpr uint32_t kMostMisses = 1024;
+  static constexpr uint32_t kRestFactor = 64;
+
+  uint32_t misses_ = 0;
+  std::array<uint32_t, 1 << 14> keys_{};
 };
-thread_local std::array<StackHint, 2048> stack_hints;
 
 }  // namespace
 
@@ -25,23 +38,26 @@ StackTotals::StackTotals(const Workspace& workspace)
 
 void StackTotals::add(uint32_t context, std::span<const Code> leaves, std::span<const FrameId> frames,
                       const Totals& totals) {
-  StackHint& hint = stack_hints[NumberHash()(reinterpret_cast<uintptr_t>(frames.data())) % stack_hints.size()];
-  const auto hint_is_right = [&] {
-    const std::string_view key = filling_.keys[hint.key];
-    return load<uint32_t>(key.data()) == context && key.substr(sizeof(context)) == bytes_of(frames);
-  };
-  if (hint.frames != frames.data() || !leaves.empty() || hint.key >= filling_.keys.size() || !hint_is_right()) {
+  thread_local const auto hints = std::make_unique<StackHints>();
+  uint32_t* const hint = leaves.empty() ? hints->place_of(frames.data()) : nullptr;
+  uint32_t index = hint != nullptr ? *hint : UINT32_MAX;
+  const std::string_view hinted = index < filling_.keys.size() ? filling_.keys[index] : std::string_view();
+  const bool is_right = hinted.size() == sizeof(context) + frames.size_bytes() &&
+                        load<uint32_t>(hinted.data()) == context && hinted.ends_with(bytes_of(frames));
+  if (hint != nullptr) hints->note(is_right);
+  if (!is_right) {
     key_.clear();
     key_.put(context);
     key_.append(bytes_of(leaves));
     key_.append(bytes_of(frames));
     const StringIndex::Entry key = filling_.keys.add(key_.view());
     if (key.is_new) filling_.first_cell.push_back(kNoCell);
-    hint = {frames.data(), key.index};
+    index = key.index;
+    if (hint != nullptr) *hint = index;
   }
 
   std::vector<Cell>& cells = filling_.cells;
-  uint32_t& first = filling_.first_cell[hint.key];
+  uint32_t& first = filling_.first_cell[index];
   for (uint32_t cell = first; cell != kNoCell; cell = cells[cell].next) {
     if (cells[cell].totals.series == totals.series) return cells[cell].totals.add(totals);
   }
