@@ -37,7 +37,9 @@ uint64_t MemoryBudget::sorter_bytes() const {
 
 unsigned MemoryBudget::tasks_in_flight(unsigned threads) const {
   if (threads <= 1) return 1;
-  const uint64_t affordable = std::max<uint64_t>(2, limit_ / (16 * kMebibyte));
+  // By default a stage has a dozen, which is more than the ordered thread can keep up with.
+  const uint64_t room = std::min(limit_, buffer_limit_ + buffer_limit_ / 2);
+  const uint64_t affordable = std::max<uint64_t>(2, room / (16 * kMebibyte));
   return static_cast<unsigned>(std::min<uint64_t>(threads + std::min(threads * 2, 6U), affordable));
 }
 

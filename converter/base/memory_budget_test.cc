@@ -13,7 +13,7 @@ TEST(MemoryBudget, ALargeDefaultDoesNotGrowTheSorter) {
   MemoryBudget budget(0, 1, 8192 * kMiB);
   budget.charge(4096 * kMiB, "names");
   EXPECT_EQ(budget.sorter_bytes(), 128 * kMiB / 3);
-  EXPECT_EQ(budget.tasks_in_flight(16), 22U);
+  EXPECT_EQ(budget.tasks_in_flight(16), 12U);
 }
 
 TEST(MemoryBudget, ASmallDefaultIsDividedAmongJobsTablesAndBuffers) {
@@ -27,6 +27,7 @@ TEST(MemoryBudget, ASmallDefaultIsDividedAmongJobsTablesAndBuffers) {
 
 TEST(MemoryBudget, TheUsersLimitBeatsTheDefault) {
   EXPECT_EQ(MemoryBudget(1200 * kMiB, 2, 64 * kMiB).sorter_bytes(), 200 * kMiB);
+  EXPECT_EQ(MemoryBudget(1200 * kMiB, 2, 64 * kMiB).tasks_in_flight(16), 22U);
 }
 
 }  // namespace

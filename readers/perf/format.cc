@@ -14,6 +14,7 @@
 #include "readers/perf/event_names.h"
 #include "readers/perf/loss_kinds.h"
 #include "readers/perf/segment_decoder.h"
+#include "readers/perf/tool_pool.h"
 
 namespace traceconv::perf {
 namespace {
@@ -126,18 +127,17 @@ void decode_segments(const DecodeContext& context) {
   TraceBuilder& trace = context.trace;
   const std::vector<Segment>& segments = context.survey.segments;
   RecentFrames recent_frames(frame_cache_size(context.survey, trace));
-  std::vector<std::unique_ptr<SegmentDecoder>> decoders(trace.pool.threads());
+  ToolPool<SegmentDecoder> decoders;
   Sequencer sequencer(trace);
   const PagedArray<Machine::LastUse>& last_uses = context.machine.last_uses();
   auto open_mapping = last_uses.begin();
 
   const auto decode = [&](Job& job) {
-    std::unique_ptr<SegmentDecoder>& decoder = decoders[WorkerPool::thread_index()];
-    if (decoder == nullptr) decoder = std::make_unique<SegmentDecoder>(context, recent_frames);
     job.decoded.rows = Chunk::create();
     job.decoded.unfinished.clear();
     job.decoded.dependencies.clear();
-    decoder->decode(segments[job.index], job.decoded);
+    decoders.use([&](SegmentDecoder& decoder) { decoder.decode(segments[job.index], job.decoded); }, context,
+                 recent_frames);
   };
   const auto commit = [&](Job& job) {
     trace.emit(std::move(job.decoded.rows));

@@ -6,6 +6,7 @@
 #include "readers/perf/inflate.h"
 #include "readers/perf/loss_kinds.h"
 #include "readers/perf/side_records.h"
+#include "readers/perf/tool_pool.h"
 
 namespace traceconv::perf {
 namespace {
@@ -30,7 +31,6 @@ class Surveyor {
         workspace_(workspace),
         side_records_(recording, log, workspace.losses),
         survey_(workspace.budget),
-        windows_(workspace.pool.threads()),
         jobs_(
             workspace.pool, workspace.budget, [this](Job& job) { guess_and_scan(job); },
             [this](Job& job) { commit(job); }) {}
@@ -72,9 +72,10 @@ class Surveyor {
   }
 
   void guess_and_scan(Job& job) {
-    Window& window = windows_[WorkerPool::thread_index()];
-    window.open(part_, job.begin, 0);
-    scan_block(recording_, window, job.begin, job.end, /*search=*/job.begin != part_.begin, job.summary);
+    windows_.use([&](Window& window) {
+      window.open(part_, job.begin, 0);
+      scan_block(recording_, window, job.begin, job.end, /*search=*/job.begin != part_.begin, job.summary);
+    });
   }
 
   // The guess was right if the previous block ended where this one's scan began. Otherwise it is scanned again.
@@ -212,7 +213,7 @@ class Surveyor {
   uint64_t next_record_ = 0;      // In a hole, where the search goes on.
   std::optional<uint64_t> hole_;  // Where the records stopped making sense.
   Window window_;                 // For what the ordered thread reads again.
-  std::vector<Window> windows_;   // By worker.
+  ToolPool<Window> windows_;
   OrderedJobs<Job> jobs_;
 };
 
