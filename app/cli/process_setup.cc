@@ -81,6 +81,12 @@ void set_up_process() {
 #endif
 }
 
+void share_heaps() {
+#ifdef __GLIBC__
+  if (!address_space_limit()) ::mallopt(M_ARENA_MAX, 4);
+#endif
+}
+
 void outlast_first_interrupt(void (*notify)()) { on_first_interrupt = notify; }
 
 SignalDelay::SignalDelay() { signal_delay.lock(); }

@@ -24,6 +24,7 @@ Report with_report_file(const Request& request, const Arguments& arguments, cons
 }
 
 Report run_request(Request request, const Arguments& arguments, const FormatList& formats) {
+  share_heaps();
   return run_request(std::move(request), arguments,
                      [&](const Request& prepared) { return convert(prepared, formats); });
 }
