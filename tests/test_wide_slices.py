@@ -16,7 +16,7 @@ import wide_traces as shapes  # noqa: E402
 from wide_traces import chrome_json, event  # noqa: E402
 
 MOST_BYTES = 128_000_000
-FREE_NAMES = 131_072
+FREE_NAMES = 100_000
 
 
 def saved(path, pieces):

@@ -20,6 +20,9 @@ namespace {
 constexpr LossKind kInventedTimeline{
     "nettrace.invented_timeline", "the timeline is invented: a profile's samples are all at time 0", Severity::kNote};
 
+// Fewer than in a profile: each becomes a frame, an address and a symbol, and the slices' own events keep every name.
+constexpr size_t kFreeStackNames = 40'000;
+
 static_assert(static_cast<int>(Role::kWakeup) == static_cast<int>(Kind::kWakeup), "roles start with the kinds");
 Role role_of(const Event& event) { return static_cast<Role>(event.kind); }
 
@@ -326,7 +329,7 @@ class NetTraceWriter final : public Writer {
   Losses self_time_losses_;
   std::optional<SelfTime> self_time_;     // From the first slice on.
   std::optional<SelfTime::Slice> ended_;  // Not written yet.
-  SliceNames slice_names_{workspace_};
+  SliceNames slice_names_{workspace_, kFreeStackNames};
   IdMap<StringId, FrameId> frame_of_name_;
   std::vector<FrameId> frames_;
   std::string name_;

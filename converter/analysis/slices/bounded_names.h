@@ -12,11 +12,11 @@
 namespace traceconv {
 
 // Numbers the names of events, for outputs that keep a table of them. Names can be data, such as URLs, so only the
-// first kFreeNames are all kept. A later one is kept once it has a notable share of the events or of their time. Any
+// first `free_names` are all kept. A later one is kept once it has a notable share of the events or of their time. Any
 // other is replaced by its pattern, "GET /item/#", and when there are too many of those, by kOther.
 class BoundedNames {
  public:
-  static constexpr size_t kFreeNames = 1 << 17;
+  static constexpr size_t kFreeNames = 100'000;
   static constexpr std::string_view kOther = "[other names]";
 
   // The events that a name is asked for.
@@ -30,7 +30,8 @@ class BoundedNames {
     }
   };
 
-  BoundedNames(Losses& losses, MemoryBudget& budget) : losses_(losses), charge_(budget, "distinct names") {}
+  BoundedNames(Losses& losses, MemoryBudget& budget, size_t free_names = kFreeNames)
+      : losses_(losses), charge_(budget, "distinct names"), free_{free_names, 12 << 20} {}
 
   // The entry of the name, or of what replaces it.
   StringIndex::Entry add(std::string_view name, const Use& use);
@@ -60,7 +61,7 @@ class BoundedNames {
   Losses& losses_;
   MemoryCharge charge_;
   StringIndex names_;
-  Quota free_{kFreeNames, 12 << 20};
+  Quota free_;
   Quota notable_{1 << 15, 3 << 20};
   Quota patterns_{1 << 13, 1 << 20};
   Use total_;

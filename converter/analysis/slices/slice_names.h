@@ -13,8 +13,8 @@ namespace traceconv {
 // For one thread at a time. The ids are of the names that BoundedNames gives.
 class SliceNames {
  public:
-  explicit SliceNames(const Workspace& workspace)
-      : catalog_(workspace.catalog), names_(workspace.losses, workspace.budget) {}
+  explicit SliceNames(const Workspace& workspace, size_t free_names = BoundedNames::kFreeNames)
+      : catalog_(workspace.catalog), names_(workspace.losses, workspace.budget, free_names) {}
 
   static bool is_slice(Kind kind) { return kind >= Kind::kBegin && kind <= Kind::kAsyncEnd; }
 
