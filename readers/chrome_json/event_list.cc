@@ -125,8 +125,10 @@ class EventList {
     if (is_closed_) return rest_.append(window.text.view());
     if (rest_.empty() && !in_damage_) return accept(window);
     rest_.append(window.text.view());
-    // Waiting for twice the text keeps the cost of a large event linear.
-    if (rest_.size() < retry_size_ && !window.is_last) return;
+    // Waiting for twice the text keeps the cost of a large event linear. A few more tries, where it seems to end, keep
+    // two of them from being in memory at once.
+    const bool may_be_whole = window.text.view().ends_with('}') && tried_bytes_ <= 3 * rest_.size();
+    if (rest_.size() < retry_size_ && !may_be_whole && !window.is_last) return;
     window.text.swap(rest_);
     window.offset = position_.offset;
     window.starts_in_damage = in_damage_;
@@ -150,6 +152,7 @@ class EventList {
       rest_.clear();
       rest_.append(text.substr(window.used.bytes));
     }
+    tried_bytes_ = (window.used.bytes == 0 ? tried_bytes_ : 0) + rest_.size();
     retry_size_ = rest_.size() < kWindowSize ? 0 : std::min(2 * rest_.size(), kMaxRecordSize);
     is_closed_ = window.is_closed;
     in_damage_ = window.ends_in_damage;
@@ -167,6 +170,7 @@ class EventList {
   json::TextPosition position_;  // Of `rest_`.
   Buffer rest_;                  // Committed text that is not used yet.
   size_t retry_size_ = 0;
+  size_t tried_bytes_ = 0;  // Of all tries at the event that `rest_` starts with.
   bool is_closed_ = false;
   bool in_damage_ = false;
 
