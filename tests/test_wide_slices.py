@@ -82,7 +82,7 @@ def test_every_writer_takes_flat_memory(wide, extension, tmp_path):
 @pytest.mark.parametrize("extension", [".nettrace", ".folded"])
 def test_lost_ends_do_not_make_the_output_grow_faster_than_the_trace(extension, tmp_path):
     sizes = []
-    for count in (50_000, 500_000):
+    for count in (100_000, 1_000_000):
         convert(saved(tmp_path / "in.json", shapes.json_lost_ends(count)), tmp_path / f"out{extension}")
         sizes.append((tmp_path / f"out{extension}").stat().st_size)
     assert sizes[1] < 12 * sizes[0]
