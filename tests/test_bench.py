@@ -32,7 +32,8 @@ def bench(folder, script, *options, code):
 
 def reporting(events):
     report = json.dumps({"status": "ok", "inputs": [{"path": "small.perf"}], "events": events})
-    return f"""[[ $1 != --version ]] || exec echo traceconv 0.0.1; printf 12345 >"$3"; [[ $4 != --report ]] || echo '{report}' >"$5" """
+    version = "[[ $1 != --version ]] || exec echo traceconv 0.0.1"
+    return f"""{version}; printf 12345 >"$3"; [[ $4 != --report ]] || echo '{report}' >"$5" """
 
 
 def test_saves_the_figures_the_table_and_the_chart(tmp_path):
