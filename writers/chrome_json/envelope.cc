@@ -260,11 +260,13 @@ void write_metadata_events(const Catalog& catalog, const Seats& seats, uint64_t 
   events.flush();
 }
 
-void append_file_keys(const Catalog& catalog, int64_t base_ns, bool has_sample_slices, Buffer& to) {
+void write_file_keys(const Catalog& catalog, const Pages& pages, bool has_sample_slices, Output& output) {
+  Buffer to;
   const TraceInfo& info = catalog.info;
   to.append("\n]");
   FileKeys file(to);
-  add_wall_clock(info, base_ns, file);
+  if (!pages.stacks().empty() && file.begin("stackFrames")) pages.stacks().write(to, output);
+  add_wall_clock(info, pages.base_ns(), file);
   for (AttributeReader in(info.attributes); in.more();) {
     const Attribute attribute = in.next();
     if (attribute.kind == AttributeKind::kProperty && attribute.key.starts_with(keys::kPrefix)) {
@@ -284,6 +286,7 @@ void append_file_keys(const Catalog& catalog, int64_t base_ns, bool has_sample_s
     close_list(to, '}');
   }
   to.append("}\n");
+  output.write(to.view());
 }
 
 }  // namespace traceconv::chrome_json_writer

@@ -210,8 +210,7 @@ class PageEncoder {
       out_.advance_to(store_unsigned(store_bytes(out_.room(2 * kMaxNumberSize), ",\"cpu\":"), row.cpu));
     }
     if (line.phase == 'i' && row.has(Event::kHasValue)) add_metric(row);
-    const Event& with_stack = row.depth == 0 && line.end_row != nullptr ? *line.end_row : row;
-    if (with_stack.depth != 0) add_stack(with_stack.stack());
+    if (!line.stack().empty()) add_stack(line.stack(), page_.stack_ids[stacks_done_++]);
   }
 
   // That an event counts once goes without saying.
@@ -221,7 +220,9 @@ class PageEncoder {
     attributes_.add_arg(metric.name.empty() ? std::string_view("value") : metric.name, {ValueKind::kInt, row.value});
   }
 
-  void add_stack(std::span<const FrameId> stack) {
+  void add_stack(std::span<const FrameId> stack, uint32_t id) {
+    if (id != SharedStacks::kInline)
+      return out_.advance_to(store_unsigned(store_bytes(out_.room(2 * kMaxNumberSize), ",\"sf\":"), id));
     out_.append(",\"stack\":[");
     for (size_t i = stack.size(); i-- > 0;) {
       frames_.append(out_, stack[i], index_of(stack[i]), [&](Buffer& to) { append_frame(to, catalog_[stack[i]]); });
@@ -230,13 +231,10 @@ class PageEncoder {
   }
 
   void append_frame(Buffer& to, const Frame& frame) const {
-    const auto add = [&to](std::string_view name) {
+    for_each_name(catalog_, frame, inlines_, [&to](std::string_view name) {
       append_json_string(to, name);
       to.push(',');
-    };
-    const auto functions = catalog_[frame.symbol()].shown(inlines_);
-    if (functions.empty()) add(unnamed_frame_name(catalog_, frame));
-    for (size_t i = functions.size(); i-- > 0;) add(catalog_[functions[i].function]);
+    });
   }
 
   // A value that the source did not write as a number is there as an arg, which stands for it.
@@ -259,6 +257,7 @@ class PageEncoder {
   Event padded_row_;
   Buffer padded_data_;
   Buffer merged_;
+  size_t stacks_done_ = 0;
   TextCache<TypeId, 128> categories_;
   TextCache<FrameId, 256> frames_;
 };

@@ -12,11 +12,13 @@ namespace traceconv::chrome_json_writer {
 Pages::Pages(const Workspace& workspace, Output& output)
     : output_(output),
       workers_write_(dynamic_cast<const OutputFile*>(&output) != nullptr),
+      stacks_(workspace),
       jobs_(
           workspace.pool, workspace.budget, [workspace](Page& page) { encode_page(workspace, page); },
           [this](Page& page) {
             if (!workers_write_) write_events(page.text.view());
             page.lines.clear();
+            page.stack_ids.clear();
             page.batches.clear();
             page.copies.clear();
             page.copied_data.release();

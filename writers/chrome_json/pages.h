@@ -10,6 +10,7 @@
 #include "converter/base/output.h"
 #include "converter/ir/chunk.h"
 #include "converter/ir/workspace.h"
+#include "writers/chrome_json/shared_stacks.h"
 
 namespace traceconv::chrome_json_writer {
 
@@ -43,11 +44,16 @@ struct Line {
   int64_t time_ns = 0;
   uint64_t value = 0;         // The duration of an X; the id of an async or flow event.
   int64_t thread_end_ns = 0;  // The thread time of an end that carries nothing else, and so needs no row.
+
+  // Needs a `row`.
+  std::span<const FrameId> stack() const { return (row->depth == 0 && end_row != nullptr ? end_row : row)->stack(); }
 };
 
 struct Page {
   int64_t base_ns = 0;  // The time that is written as 0.
   std::vector<Line> lines;
+  // For each line that has a stack: its leaf in `stackFrames`, or SharedStacks::kInline.
+  std::vector<uint32_t> stack_ids;
   // What the lines point to.
   std::vector<ChunkPtr> batches;
   std::deque<Event> copies;
@@ -78,6 +84,8 @@ class Pages {
     added = line;
     if (row != nullptr) added.row = keep(row);
     if (end_row != nullptr) added.end_row = keep(end_row);
+    if (row != nullptr && line.phase != Line::kMoreSeries && !added.stack().empty())
+      page_->stack_ids.push_back(stacks_.id_of(added.stack()));
   }
 
   // A copy of the text for lines to point to, which lasts as long as the pages.
@@ -87,6 +95,7 @@ class Pages {
   void flush();
   // Takes events that each start with a comma and a line break.
   void write_events(std::string_view text);
+  const SharedStacks& stacks() const { return stacks_; }
   uint64_t bytes_written() const { return bytes_written_; }
 
  private:
@@ -113,6 +122,7 @@ class Pages {
   std::span<const Event> rows_;  // Of `batch_`.
   bool uses_batch_ = false;      // The open page has a row in it.
   PagedArray<PagedString> names_;
+  SharedStacks stacks_;
   OrderedJobs<Page> jobs_;
   Page* page_;
 };

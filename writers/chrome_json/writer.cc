@@ -102,9 +102,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     pages_.flush();
 
     write_metadata_events(catalog_, seats_, source_rows_, pages_);
-    Buffer text;
-    append_file_keys(catalog_, pages_.base_ns(), drew_derived_samples_, text);
-    output_.write(text.view());
+    write_file_keys(catalog_, pages_, drew_derived_samples_, output_);
 
     losses_.add(kSampleDetails, without_details_);
     losses_.add(kFlowWithoutStart, flows_without_start_);
