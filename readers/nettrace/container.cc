@@ -25,7 +25,7 @@ constexpr size_t kLongestObjectHeader = 128;
 // In version 6, after the block's size: its kind, the size of its header, and the flag for compressed rows.
 constexpr std::string_view kEventBlockStart("\2\x14\0\1\0", 5);
 constexpr uint64_t kBlockSizeBytes = 3;
-constexpr size_t kWindowSize = 256 << 10;
+constexpr size_t kWindowSize = 1 << 10;
 constexpr int64_t kSecondNs = 1'000'000'000;
 constexpr int64_t kUsualIntervalNs = 1'000'000;
 
@@ -204,9 +204,10 @@ std::optional<Block> BlockStream::next_object() {
     const uint64_t size = in.read<uint32_t>("block size");
     const uint64_t start = (in.place().offset + 3) & ~uint64_t{3};
     if (size > kMaxRecordSize) in.fail(fmt::format("a block of {} bytes is too large", size));
-    char end = kObjectEnd;
-    if (start + size < input_.size()) input_.read_at(start + size, &end, 1);
-    if (end != kObjectEnd) in.fail("the block does not end where its size says");
+    const Place after_header = in.place();
+    const std::string_view end = view(start + size, 1).rest();
+    if (!end.empty() && end.front() != kObjectEnd)
+      throw InputError(after_header, "the block does not end where its size says");
     const Block block = take_body(kind.value_or(BlockKind::kEnd), start, size);
     ++offset_;
     if (kind) return block;
@@ -221,11 +222,12 @@ std::optional<Block> BlockStream::next_object() {
 }
 
 Block BlockStream::take_body(BlockKind kind, uint64_t start, uint64_t size) {
-  const ByteCursor body = view(start, size);
-  is_done_ = body.remaining() < size;
+  const uint64_t offset = std::min(start, input_.size());
+  const uint64_t present = std::min(size, input_.size() - offset);
+  is_done_ = present < size;
   if (is_done_) losses_.add(kCutShort, input_.place(offset_));
   offset_ = start + size;
-  return {kind, body, is_done_};
+  return {kind, offset, present, is_done_};
 }
 
 void BlockStream::end_at(uint64_t offset) {

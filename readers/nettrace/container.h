@@ -60,11 +60,12 @@ FileHeader read_file_header(const Input& input);
 
 struct Block {
   wire::BlockKind kind;
-  ByteCursor body;  // Valid until the next block is read.
+  uint64_t offset;  // Of its body.
+  uint64_t size;    // As far as the file has it.
   bool is_cut;
 };
 
-// The blocks of a seekable input. It counts damage to the framing, and goes on after it where it can.
+// Finds the blocks of a seekable input. It counts damage to the framing, and goes on after it where it can.
 class BlockStream {
  public:
   BlockStream(const Input& input, const FileHeader& header, Losses& losses)

@@ -57,8 +57,7 @@ EventBuilder::EventBuilder(const Workspace& workspace, const FileHeader& header,
     : catalog_(workspace.catalog),
       losses_(workspace.losses),
       header_(header),
-      sample_interval_ns_(sample_interval_ns),
-      activities_(workspace) {}
+      sample_interval_ns_(sample_interval_ns) {}
 
 void EventBuilder::build(EventClass& type, ByteCursor payload, Event& event, EventData& data) {
   flavour_ = EventClass::Flavour::kUsual;
@@ -74,7 +73,8 @@ void EventBuilder::build(EventClass& type, ByteCursor payload, Event& event, Eve
   event.type = decoded.type;
   data.fields = fields_.view();
   data.attributes = attributes_.view();
-  if (lacks_key_) pair_activity(type, event, data);
+  unpaired_.reset();
+  if (lacks_key_) unpaired_ = mark_of(type, event, data);
 }
 
 // Takes from the payload what is not to become a field.
@@ -162,13 +162,11 @@ void EventBuilder::mark_activity(const EventClass& type, Event& event) {
         hash_pair(hash_pair(hash_bytes(id->bytes), catalog_[catalog_[event.track].process].pid), type.slice_hash);
 }
 
-void EventBuilder::pair_activity(const EventClass& type, Event& event, const EventData& data) {
+ActivityPairs::Mark EventBuilder::mark_of(const EventClass& type, const Event& event, const EventData& data) const {
   const Track& track = catalog_[event.track];
-  const ActivityPairs::Mark mark{
-      .name = hash_pair(hash_pair(hash_bytes(data.name), catalog_[track.process].pid), type.slice_hash),
-      .tid = track.tid.value_or(0),
-      .subject = hash_of_first_field(catalog_[event.type].fields, data.fields)};
-  event.value = event.kind == Kind::kAsyncBegin ? activities_.start(mark) : activities_.stop(mark, data.name);
+  return {.name = hash_pair(hash_pair(hash_bytes(data.name), catalog_[track.process].pid), type.slice_hash),
+          .tid = track.tid.value_or(0),
+          .subject = hash_of_first_field(catalog_[event.type].fields, data.fields)};
 }
 
 void EventBuilder::mark_span(const EventClass& type, ByteCursor in, Event& event, EventData& data) {

@@ -14,12 +14,14 @@ class EventBuilder {
   // The views in `data` are valid until the next call.
   void build(EventClass& type, ByteCursor payload, Event& event, EventData& data);
   Buffer& attributes() { return attributes_; }
+  // If the last event starts or stops an activity and has no id, ActivityPairs has to give it its key.
+  const std::optional<ActivityPairs::Mark>& unpaired() const { return unpaired_; }
 
  private:
   void interpret(EventClass& type, ByteCursor& payload, Event& event, EventData& data);
   void restore(const EventClass& type, ByteCursor& payload, Event& event, EventData& data);
   void mark_activity(const EventClass& type, Event& event);
-  void pair_activity(const EventClass& type, Event& event, const EventData& data);
+  ActivityPairs::Mark mark_of(const EventClass& type, const Event& event, const EventData& data) const;
   void mark_span(const EventClass& type, ByteCursor in, Event& event, EventData& data);
   void mark_jit(bool is_begin, ByteCursor in, Event& event, EventData& data);
   void mark_allocation(bool is_tick, ByteCursor in, Event& event, EventData& data);
@@ -30,7 +32,7 @@ class EventBuilder {
   int64_t sample_interval_ns_;
   EventClass::Flavour flavour_ = EventClass::Flavour::kUsual;
   bool lacks_key_ = false;  // The event starts or stops an activity, and has no id.
-  ActivityPairs activities_;
+  std::optional<ActivityPairs::Mark> unpaired_;
   Buffer fields_;
   Buffer attributes_;
   std::string name_;

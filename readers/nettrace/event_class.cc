@@ -160,10 +160,19 @@ EventClass::Decoded EventClass::decode(std::string_view payload, Flavour flavour
   return {type_for({static_cast<uint32_t>(count), !rest.empty(), flavour}), is_malformed};
 }
 
+TypeId EventClass::type_for(const Variant& variant) {
+  const uint64_t shape = 1 + 2 * uint64_t{variant.field_count} + (variant.has_rest ? 1 : 0);
+  std::atomic<uint64_t>& last = last_[static_cast<size_t>(variant.flavour)];
+  uint64_t known = last.load();
+  if (known >> 32 != shape) last.store(known = shape << 32 | index_of(find_type(variant)));
+  return TypeId{static_cast<uint32_t>(known)};
+}
+
 TypeId EventClass::find_type(const Variant& variant) {
+  const std::scoped_lock lock(mutex_);
   const auto found =
       std::find_if(types_.begin(), types_.end(), [&](const auto& known) { return known.first == variant; });
-  if (found != types_.end()) return (last_ = *found).second;
+  if (found != types_.end()) return found->second;
   RecordType type = type_;
   for (size_t i = 0; i < variant.field_count; ++i) type.fields.push_back(to_ir_field(fields_[i]));
   if (variant.has_rest) type.fields.push_back({std::string(wire::kUndeclaredField), FieldKind::kBytes});
@@ -175,7 +184,7 @@ TypeId EventClass::find_type(const Variant& variant) {
     type.name = "GC/CommittedUsage";
     type.source_name = type.provider + '/' + type.name;
   }
-  return (last_ = types_.emplace_back(variant, catalog_.intern(type))).second;
+  return types_.emplace_back(variant, catalog_.intern(type)).second;
 }
 
 }  // namespace traceconv::nettrace

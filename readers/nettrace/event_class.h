@@ -1,5 +1,9 @@
 #pragma once
 
+#include <array>
+#include <atomic>
+#include <mutex>
+
 #include "converter/ir/event.h"
 #include "converter/ir/workspace.h"
 #include "readers/nettrace/payload.h"
@@ -9,6 +13,7 @@
 namespace traceconv::nettrace {
 
 // One kind of event of a file: what it means, and the record types that its payloads turn out to have.
+// Its methods are safe on any thread.
 class EventClass {
  public:
   // A second record type that some events of the class have.
@@ -50,7 +55,7 @@ class EventClass {
   void describe_foreign(const EventMetadata& metadata, const FileHeader& header, bool is_one_collect);
   void describe_ours(const EventMetadata& metadata);
   void describe_metric(const EventMetadata& metadata);
-  TypeId type_for(const Variant& variant) { return variant == last_.first ? last_.second : find_type(variant); }
+  TypeId type_for(const Variant& variant);
   TypeId find_type(const Variant& variant);
 
   Catalog& catalog_;
@@ -59,8 +64,9 @@ class EventClass {
   bool has_versions_ = false;  // A payload may end after any field.
   std::vector<WireField> wire_args_;
   std::vector<Field> args_;
+  std::mutex mutex_;  // For `types_`.
   std::vector<std::pair<Variant, TypeId>> types_;
-  std::pair<Variant, TypeId> last_{{UINT32_MAX, false, Flavour::kUsual}, TypeId::kNone};
+  std::array<std::atomic<uint64_t>, 3> last_{};  // By flavour: the rest of a variant, and in the low half its type.
 };
 
 }  // namespace traceconv::nettrace

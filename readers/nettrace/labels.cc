@@ -6,32 +6,19 @@ namespace traceconv::nettrace {
 
 using wire::LabelTag;
 
-void Labels::add_block(ByteCursor in) {
-  auto id = in.read<uint32_t>("first label list id");
-  for (auto count = in.read<uint32_t>("label list count"); count != 0; --count, ++id) {
+void LabelReader::read(ByteCursor in) {
+  block_.first_id = in.read<uint32_t>("first label list id");
+  for (auto count = in.read<uint32_t>("label list count"); count != 0; --count) {
     const size_t start = attributes_.size();
     for (uint8_t tag = 0; (tag & wire::kLastLabel) == 0;) {
       tag = in.read<uint8_t>("label kind");
       add_label(static_cast<LabelTag>(tag & ~wire::kLastLabel), in);
     }
-    lists_[id] = {start, attributes_.size() - start};
-    charge_.set(lists_.size() * 48 + attributes_.size());
+    block_.lists.push_back({static_cast<uint32_t>(start), static_cast<uint32_t>(attributes_.size() - start)});
   }
 }
 
-void Labels::forget() {
-  if (lists_.bucket_count() > 16 * lists_.size()) lists_ = {};  // Clearing costs a step for each bucket.
-  lists_.clear();
-  attributes_.clear();
-}
-
-std::optional<std::string_view> Labels::find(uint32_t id) const {
-  const auto found = lists_.find(id);
-  if (found == lists_.end()) return std::nullopt;
-  return attributes_.view().substr(found->second.first, found->second.second);
-}
-
-void Labels::add_label(LabelTag tag, ByteCursor& in) {
+void LabelReader::add_label(LabelTag tag, ByteCursor& in) {
   const auto add_id = [&](AttributeKind kind) { add_attribute(attributes_, kind).bytes(in.bytes(16, "id")); };
   const auto add_number = [&](AttributeKind kind, size_t size, std::string_view key = {}) {
     add_attribute(attributes_, kind, key).unsigned_integer(in.word(size, "label"));
@@ -62,13 +49,13 @@ void Labels::add_label(LabelTag tag, ByteCursor& in) {
   in.fail("unknown kind of label");
 }
 
-void Labels::add_text(const std::string& key, const std::string& value) {
+void LabelReader::add_text(const std::string& key, const std::string& value) {
   if (is_one_collect_ && key == "Error") return;  // Its way to say that there are no labels.
   const bool is_name = is_ours_ && key == wire::kNameLabel;
   add_attribute(attributes_, is_name ? AttributeKind::kProperty : AttributeKind::kLabel, key).string(value);
 }
 
-void Labels::add_integer(const std::string& key, uint64_t bits) {
+void LabelReader::add_integer(const std::string& key, uint64_t bits) {
   // one_collect leaves out the zigzag encoding.
   if (is_one_collect_) return add_attribute(attributes_, AttributeKind::kLabel, key).unsigned_integer(bits);
   const int64_t value = unzigzag(bits);

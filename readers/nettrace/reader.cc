@@ -1,26 +1,21 @@
-// The second pass: each row becomes an event.
+// The second pass: each row becomes an event. The ordered thread keeps what blocks declare, and workers decode the
+// rows.
 
-#include "converter/ir/attributes.h"
+#include <algorithm>
+#include <memory>
+
 #include "converter/ir/thread_sample_records.h"
-#include "readers/nettrace/event_builder.h"
 #include "readers/nettrace/event_counters.h"
 #include "readers/nettrace/format.h"
 #include "readers/nettrace/labels.h"
+#include "readers/nettrace/row_decoder.h"
 #include "readers/nettrace/scheduling.h"
-#include "readers/nettrace/stacks.h"
 #include "readers/nettrace/threads.h"
 
 namespace traceconv::nettrace {
 namespace {
 
 constexpr LossKind kRecorderLost{"nettrace.recorder_lost", "the recorder lost events"};
-constexpr LossKind kUndeclared{"nettrace.undeclared", "skipped events whose metadata or thread is not declared",
-                               Severity::kDamage};
-constexpr LossKind kOnCounterTrack{"nettrace.on_counter_track",
-                                   "skipped events that are no counters, but whose thread stands for one",
-                                   Severity::kDamage};
-constexpr LossKind kMissingPart{"nettrace.missing_stack", "events lack their stack or labels, which are not declared",
-                                Severity::kDamage};
 constexpr LossKind kNoRundown{
     "nettrace.no_rundown",
     "addresses have no name: the file lacks the rundown, which the runtime writes when the session ends normally"};
@@ -54,24 +49,32 @@ class Converter final : public Walker {
         survey_(survey),
         trace_(trace),
         charge_(trace.budget, "kinds of event"),
+        parts_charge_(trace.budget, "stacks and labels between two sequence points"),
         threads_(trace, header, survey),
-        stacks_(trace, header, survey),
-        labels_(trace.budget, header.is_ours, survey.is_one_collect),
-        builder_(trace, header, survey.sample_interval_ns),
+        activities_(trace),
         scheduling_(trace, header, threads_),
         counters_(trace),
-        sampled_twice_(trace) {}
+        sampled_twice_(trace),
+        jobs_(
+            trace.pool, trace.budget, [this](DecodeJob& job) { decoder().decode(job); },
+            [this](DecodeJob& job) { emit(job); }) {
+    for (unsigned i = 0; i < trace.pool.threads(); ++i)
+      decoders_.push_back(std::make_unique<RowDecoder>(trace, input, header, survey.sample_interval_ns, unknown_));
+    for (const Program& program : survey.programs) program_starts_.push_back(program.first_offset);
+    std::ranges::sort(program_starts_);
+  }
 
   void run() {
     if (survey_.cpu_sample != TypeId::kNone && (!header_.is_ours || survey_.thread_sample))
       trace_.catalog.info.list_sample_type(survey_.cpu_sample);
     if (survey_.thread_sample) list_sample_types(*survey_.thread_sample);
-    walk(trace_.losses);
+    walk(trace_, trace_.losses);
+    jobs_.drain();
     scheduling_.finish();
     sampled_twice_.finish();
     for (const auto& entry : classes_) count_rowless(entry.second);
     trace_.losses.add(kRecorderLost, survey_.lost_events);
-    if (!survey_.has_rundown && !header_.is_v6) trace_.losses.add(kNoRundown, stacks_.unknown_addresses());
+    if (!survey_.has_rundown && !header_.is_v6) trace_.losses.add(kNoRundown, unknown_.count());
   }
 
  private:
@@ -89,10 +92,27 @@ class Converter final : public Walker {
     }
   }
 
+  RowDecoder& decoder() { return *decoders_[WorkerPool::thread_index()]; }
+
+  bool reads_lists() const override { return true; }
+  void prepare(LoadedBlock& block) const override {
+    if (block.extent.kind == wire::BlockKind::kEvents) {
+      block.outline.read_groups(body_of(block), header_);
+    } else if (block.extent.kind == wire::BlockKind::kStacks) {
+      block.lists.bytes.swap(block.bytes);
+      index_stacks(input_.place(block.extent.offset), block.lists);
+    } else if (block.extent.kind == wire::BlockKind::kLabels) {
+      LabelReader(block.lists, header_.is_ours, survey_.is_one_collect).read(body_of(block));
+    }
+  }
+
   void on_metadata(EventMetadata metadata) override {
     constexpr int64_t kBytesPerDeclaredByte = 4;
     Declared& declared = classes_[metadata.id];
-    if (declared.type != nullptr) count_rowless(declared);
+    if (declared.type != nullptr) {
+      jobs_.drain();
+      count_rowless(declared);
+    }
     declared.type = std::make_unique<EventClass>(metadata, header_, survey_.is_one_collect, trace_.catalog);
     declared.has_rows = declared.type->meaning != Meaning::kSystem && declared.type->role <= wire::Role::kOffCpu;
     charge_.add(-declared.cost);
@@ -106,90 +126,153 @@ class Converter final : public Walker {
 
   void on_thread(ThreadEntry thread) override { threads_.declare(std::move(thread)); }
   void on_thread_removed(uint64_t index) override { threads_.remove(index); }
-  void on_stacks(ByteCursor block) override { stacks_.add_block(block); }
-  void on_labels(ByteCursor block) override { labels_.add_block(block); }
+  void on_stacks(ListBlock& block) override { add_lists(parts_->stacks, block); }
+  void on_labels(ListBlock& block) override { add_lists(parts_->labels, block); }
+  void add_lists(ListsById& lists, ListBlock& block) {
+    if (lists.is_replaced_by(block)) jobs_.drain();
+    new_list_bytes_ += block.bytes.size();
+    lists.add(std::move(block));
+    parts_charge_.set(parts_->stacks.memory() + parts_->labels.memory());
+  }
   void on_sequence_point(bool forgets_threads) override {
-    stacks_.forget();
-    labels_.forget();
+    parts_ = std::make_shared<RowParts>();
     if (forgets_threads) threads_.forget();
   }
 
-  void on_progress(uint64_t offset) override {
-    progress_.set_progress(offset);
+  void on_progress(uint64_t offset) override { progress_.set_progress(offset); }
+
+  void on_events(LoadedBlock& block) override {
+    if (block.outline.groups.empty()) return;
     const int64_t lead_ns = survey_.tasks.empty() ? 0 : scheduling_.lead_ns();
-    const int64_t earliest_ns = saturating_sub(survey_.earliest_ns[offset / Survey::kStretchSize], lead_ns);
+    const int64_t earliest_ns =
+        saturating_sub(survey_.earliest_ns[block.extent.offset / Survey::kStretchSize], lead_ns);
+    if (!needs_order(block)) return submit(block, earliest_ns);
+    jobs_.drain();
+    advance_to(earliest_ns);
+    add_in_order(RowReader(body_of(block), header_.is_v6));
+  }
+
+  void advance_to(int64_t earliest_ns) {
     if (earliest_ns > watermark_ns_) trace_.watermark(watermark_ns_ = earliest_ns);
   }
 
-  void on_events(RowReader& rows) override {
+  // Whether what a row of the block becomes depends on the rows before it.
+  bool needs_order(const LoadedBlock& block) const {
+    const auto start = std::ranges::upper_bound(program_starts_, block.extent.offset);
+    if (start != program_starts_.end() && *start <= block.extent.offset + block.extent.size) return true;
+    return scheduling_.has_switches() || std::ranges::any_of(block.outline.groups, [this](const auto& group) {
+             const auto declared = classes_.find(group.metadata_id);
+             if (declared == classes_.end()) return false;
+             const EventClass& type = *declared->second.type;
+             return type.sched_event != SchedEvent::kNone || type.meaning == Meaning::kJitBegin ||
+                    type.meaning == Meaning::kMethodLoad || type.meaning == Meaning::kEventCounters ||
+                    (type.meaning == Meaning::kThreadSample && survey_.cpu_sample != TypeId::kNone);
+           });
+  }
+
+  // For `row` and those like it, which are `count` in all.
+  DecodeJob::Target target_of(const Row& row, uint64_t count) {
+    const auto declared = classes_.find(row.metadata_id);
+    if (declared == classes_.end()) return {.is_undeclared = true};
+    if (!declared->second.has_rows) {
+      declared->second.type->rowless_events += count;
+      return {};
+    }
+    const Threads::Binding* thread = threads_.of(row);
+    if (thread == nullptr) return {.is_undeclared = true};
+    return {declared->second.type.get(), *thread};
+  }
+
+  void submit(LoadedBlock& block, int64_t earliest_ns) {
+    constexpr size_t kBytesInFlight = 12 << 20;
+    DecodeJob& job = jobs_.next();
+    job.earliest_ns = earliest_ns;
+    job.rows.emplace(body_of(block), header_.is_v6);
+    job.bytes.swap(block.bytes);
+    job.group_of_row = std::move(block.outline.group_of_row);
+    job.rows_done = 0;
+    job.parts = parts_;
+    job.targets.clear();
+    for (const BlockOutline::Group& group : block.outline.groups) {
+      const Row first{.thread = group.thread, .metadata_id = group.metadata_id, .offset = group.first_offset};
+      job.targets.push_back(target_of(first, group.rows));
+    }
+    // Stacks and labels are held as they were declared, and again in the rows.
+    job.cost = job.bytes.size() + job.group_of_row.size() * 2 * sizeof(Event) + 2 * std::exchange(new_list_bytes_, 0);
+    in_flight_ += job.cost;
+    jobs_.submit();
+    while (in_flight_ > kBytesInFlight) jobs_.commit_oldest();
+  }
+
+  void emit(DecodeJob& job) {
+    in_flight_ -= job.cost;
+    advance_to(job.earliest_ns);
+    while (true) {
+      for (DecodeJob::Piece& piece : job.pieces) emit(piece);
+      job.pieces.clear();
+      if (job.is_done()) break;
+      decoder().decode(job);
+    }
+    job.parts.reset();
+    job.group_of_row = std::vector<uint32_t>();
+    const Buffer freed = std::move(job.bytes);
+  }
+
+  void emit(DecodeJob::Piece& piece) {
+    constexpr size_t kFewEvents = 64;  // They are not worth the memory of a chunk.
+    Chunk& chunk = *piece.chunk;
+    for (const auto& [index, mark] : piece.unpaired) pair(chunk.events[index], mark, chunk.events[index].name());
+    if (chunk.events.size() > kFewEvents || chunk.cut_stacks != 0 || chunk.cut_names != 0)
+      return trace_.emit(std::move(piece.chunk));
+    for (const Event& event : chunk.events) trace_.add(event, data_of(event));
+  }
+
+  void pair(Event& event, const ActivityPairs::Mark& mark, std::string_view name) {
+    event.value = event.kind == Kind::kAsyncBegin ? activities_.start(mark) : activities_.stop(mark, name);
+  }
+
+  void add_in_order(RowReader rows) {
+    RowDecoder& decoding = decoder();
+    decoding.start_block(*parts_);
     while (const Row* row = rows.next()) {
-      const auto declared = classes_.find(row->metadata_id);
-      if (declared != classes_.end() && !declared->second.has_rows) {
-        ++declared->second.type->rowless_events;
-      } else if (const Threads::Binding* thread = declared != classes_.end() ? threads_.of(*row) : nullptr) {
-        add_event(*row, *declared->second.type, *thread);
-      } else {
-        trace_.losses.add(kUndeclared, input_.place(row->offset));
-      }
+      const DecodeJob::Target target = target_of(*row, 1);
+      if (target.type != nullptr) add_event(decoding, *row, *target.type, target.thread);
+      if (target.is_undeclared) trace_.losses.add(kUndeclared, input_.place(row->offset));
     }
   }
 
-  void add_event(const Row& row, EventClass& type, const Threads::Binding& thread) {
-    Event event{.time_ns = header_.time_ns(row.ticks), .track = thread.track};
-    // Before version 6, the cpu is that of the capture thread, which for a sample is the sampler.
-    if (header_.is_v6 || row.thread == row.capture_thread) {
-      const uint32_t limit = header_.cpu_count != 0 ? header_.cpu_count : Event::kNoCpu;
-      if (row.cpu < limit) event.cpu = static_cast<uint16_t>(row.cpu);
-    }
-    EventData data;
-    if (row.stack_id != 0) data.stack = or_missing(stacks_.find(row.stack_id, thread.program, event.time_ns), row);
-    add_labels(row, builder_.attributes());
+  void add_event(RowDecoder& decoding, const Row& row, EventClass& type, const Threads::Binding& thread) {
+    Event event = decoding.place(row, thread);
     scheduling_.note_running(event, type.unit_ns != 0);
-    ByteCursor payload = payload_of(row);
-    if (type.sched_event != SchedEvent::kNone) [[unlikely]] {
-      std::string_view record = payload.rest();
-      scheduling_.mark(type.sched_event, record, row.offset, event);
-      payload = ByteCursor(record, payload.place());
-    }
-    builder_.build(type, payload, event, data);
-    if (event.kind != Kind::kCounter && trace_.catalog[event.track].kind == TrackKind::kCounter) [[unlikely]]
-      return trace_.losses.add(kOnCounterTrack, input_.place(row.offset));
-    if (type.meaning == Meaning::kThreadSample && survey_.programs[thread.program].has_cpu_samples)
-      sampled_twice_.adapt(event);
+    std::string_view payload = row.payload;
+    if (type.sched_event != SchedEvent::kNone) scheduling_.mark(type.sched_event, payload, row.offset, event);
+    EventData data;
+    if (!decoding.complete(row, payload, type, thread, event, data)) return;
+    if (const auto& mark = decoding.unpaired()) pair(event, *mark, data.name);
+    if (type.meaning == Meaning::kThreadSample && thread.code->has_cpu_samples) sampled_twice_.adapt(event);
     trace_.add(event, data);
-    if (type.meaning == Meaning::kEventCounters) [[unlikely]]
-      counters_.add(event, data.fields);
-  }
-
-  void add_labels(const Row& row, Buffer& to) {
-    to.clear();
-    if (row.labels_id != 0) to.append(or_missing(labels_.find(row.labels_id), row));
-    const auto add_id = [&to](AttributeKind kind, const Guid& id) {
-      if (load<__uint128_t>(id.data()) != 0) add_attribute(to, kind).bytes({id.data(), id.size()});
-    };
-    add_id(AttributeKind::kActivityId, row.activity);
-    add_id(AttributeKind::kRelatedActivityId, row.related_activity);
-  }
-
-  template <typename T>
-  T or_missing(const std::optional<T>& part, const Row& row) {
-    if (!part) trace_.losses.add(kMissingPart, input_.place(row.offset));
-    return part.value_or(T());
+    if (type.meaning == Meaning::kEventCounters) counters_.add(event, data.fields);
   }
 
   Input& progress_;
   Survey& survey_;
   TraceBuilder& trace_;
   MemoryCharge charge_;
+  MemoryCharge parts_charge_;
   tsl::robin_map<uint32_t, Declared, NumberHash> classes_;
   Threads threads_;
-  Stacks stacks_;
-  Labels labels_;
-  EventBuilder builder_;
+  std::vector<uint64_t> program_starts_;  // Offsets, in order.
+  std::shared_ptr<RowParts> parts_ = std::make_shared<RowParts>();
+  UnknownAddresses unknown_;
+  std::vector<std::unique_ptr<RowDecoder>> decoders_;  // By worker.
+  ActivityPairs activities_;
   Scheduling scheduling_;
   EventCounters counters_;
   ThreadSampleRecords sampled_twice_;
   int64_t watermark_ns_ = kInt64Min;
+  size_t new_list_bytes_ = 0;  // Since the last job.
+  size_t in_flight_ = 0;       // The cost of the jobs.
+  OrderedJobs<DecodeJob> jobs_;
 };
 
 void read_nettrace(Input& input, TraceBuilder& trace) {

@@ -17,7 +17,7 @@ struct Row {
   uint32_t labels_id = 0;  // Version 6.
   Guid activity{};         // Before version 6.
   Guid related_activity{};
-  std::string_view payload;
+  std::string_view payload{};
   uint64_t offset = 0;  // Of the payload.
 };
 

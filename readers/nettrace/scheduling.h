@@ -22,6 +22,7 @@ class Scheduling {
   // Gives the event its kind and value, and takes the padding off the payload.
   void mark(SchedEvent kind, std::string_view& payload, uint64_t offset, Event& event);
 
+  bool has_switches() const { return has_switches_; }
   // How much earlier than its row an added event may be.
   int64_t lead_ns() const { return half_interval_ns_; }
   void finish();

@@ -30,13 +30,14 @@ std::string program_name(std::string_view command_line) {
 // The thread with the most samples was in every round, and gives the real interval.
 class SampleClock {
  public:
-  void add(uint64_t thread, int64_t time_ns) {
-    constexpr int64_t kPauseNs = 1'000'000'000;  // A longer gap is a stopped process.
+  void add(uint64_t thread, int64_t time_ns, uint64_t offset) { add(thread, time_ns, offset, Gaps{time_ns}); }
+  // Takes a thread's first sample of a block, and the gaps that follow it there.
+  void add(uint64_t thread, int64_t time_ns, uint64_t offset, const Gaps& later) {
     Gaps& gaps = threads_.try_emplace(thread, Gaps{time_ns}).first.value();
-    const int64_t gap_ns = saturating_sub(time_ns, std::exchange(gaps.last_ns, time_ns));
-    if (gap_ns <= 0 || gap_ns > kPauseNs) return;
-    gaps.total_ns = saturating_add(gaps.total_ns, gap_ns);
-    if (++gaps.count > busiest_.count) busiest_ = gaps;
+    gaps.add(time_ns, offset);
+    gaps = {later.last_ns, saturating_add(gaps.total_ns, later.total_ns), gaps.count + later.count,
+            std::max(gaps.offset, later.offset)};
+    if (gaps.count > busiest_.count || (gaps.count == busiest_.count && gaps.offset < busiest_.offset)) busiest_ = gaps;
   }
   int64_t interval_ns(int64_t nominal_ns) const {
     return busiest_.count == 0 ? nominal_ns : busiest_.total_ns / busiest_.count;
@@ -44,11 +45,6 @@ class SampleClock {
   size_t size() const { return threads_.size(); }
 
  private:
-  struct Gaps {
-    int64_t last_ns = 0;
-    int64_t total_ns = 0;
-    int64_t count = 0;
-  };
   tsl::robin_map<uint64_t, Gaps, NumberHash> threads_;
   Gaps busiest_;
 };
@@ -66,7 +62,7 @@ class Surveyor final : public Walker {
     survey_.earliest_ns.assign(input_.size() / Survey::kStretchSize + 1, kInt64Max);
     workspace_.catalog.info.is_dotnet_runtime = !header_.has_made_leaves;
     Losses counted_by_second_pass;
-    walk(counted_by_second_pass);
+    walk(workspace_, counted_by_second_pass);
     survey_.sample_interval_ns = clock_.interval_ns(header_.sample_interval_ns);
     std::vector<int64_t>& earliest = survey_.earliest_ns;
     for (size_t i = earliest.size() - 1; i > 0; --i) earliest[i - 1] = std::min(earliest[i - 1], earliest[i]);
@@ -93,6 +89,11 @@ class Surveyor final : public Walker {
     EventClass samples(metadata, header_, false, workspace_.catalog);
     const bool is_cpu = samples.type().is_main && samples.role != wire::Role::kCpuCopy;
     return is_cpu ? samples.exact_type(EventClass::Flavour::kUsual) : TypeId::kNone;
+  }
+
+  bool reads_lists() const override { return false; }
+  void prepare(LoadedBlock& block) const override {
+    if (block.extent.kind == wire::BlockKind::kEvents) block.outline.read_groups_and_numbers(body_of(block), header_);
   }
 
   void on_metadata(EventMetadata metadata) override {
@@ -135,34 +136,53 @@ class Surveyor final : public Walker {
     charge_.set((interests_.size() + threads_.size() + sequences_.size() + clock_.size()) * 64);
   }
 
-  // A thread that is new, or whose id was reused, has lost nothing that we can tell.
   void on_checkpoint(uint64_t capture_thread, uint32_t sequence) override {
     uint32_t& last = sequences_.try_emplace(capture_thread, sequence).first.value();
-    const auto gap = static_cast<int32_t>(sequence - last);
-    if (gap > 0 && (header_.is_v6 || last != 0)) survey_.lost_events += gap;
-    last = sequence;
+    survey_.lost_events += lost_between(std::exchange(last, sequence), sequence, header_.is_v6);
   }
 
-  void on_events(RowReader& rows) override {
-    uint64_t capture_thread = 0;
-    uint32_t* last_sequence = nullptr;
-    while (const Row* row = rows.next()) {
-      if (last_sequence == nullptr || row->capture_thread != capture_thread || row->sequence != *last_sequence + 1) {
-        capture_thread = row->capture_thread;
-        on_checkpoint(capture_thread, row->sequence - 1);
-        last_sequence = &sequences_[capture_thread];
-      }
-      *last_sequence = row->sequence;
-      const int64_t time_ns = header_.time_ns(row->ticks);
-      *earliest_ns_ = std::min(*earliest_ns_, time_ns);
-      if (const auto found = interests_.find(row->metadata_id); found != interests_.end()) {
-        take_note(found->second, *row, time_ns);
+  void on_events(LoadedBlock& block) override {
+    const BlockOutline& outline = block.outline;
+    *earliest_ns_ = std::min(*earliest_ns_, outline.earliest_ns);
+    survey_.lost_events += outline.lost_events;
+    for (const auto& [capture_thread, numbers] : outline.numbers) {
+      on_checkpoint(capture_thread, numbers.first - 1);
+      sequences_[capture_thread] = numbers.last;
+    }
+    if (needs_rows(outline)) return take_notes(RowReader(body_of(block), header_.is_v6));
+    for (const BlockOutline::Group& group : outline.groups) {
+      const auto found = interests_.find(group.metadata_id);
+      if (found == interests_.end()) continue;
+      if (found->second.meaning == Meaning::kThreadSample) {
+        clock_.add(group.thread, group.first_ns, group.first_offset, group.gaps);
+      } else {
+        take_note(found->second, Row{.thread = group.thread}, group.first_ns);
       }
     }
   }
 
+  // Of samples the outline says enough, unless the block has several kinds, whose order it does not keep.
+  bool needs_rows(const BlockOutline& outline) const {
+    std::optional<uint32_t> samples;
+    for (const BlockOutline::Group& group : outline.groups) {
+      const auto found = interests_.find(group.metadata_id);
+      if (found == interests_.end()) continue;
+      if (found->second.meaning != Meaning::kThreadSample && found->second.cpu_sample == TypeId::kNone) return true;
+      if (samples.value_or(group.metadata_id) != group.metadata_id) return true;
+      samples = group.metadata_id;
+    }
+    return false;
+  }
+
+  void take_notes(RowReader rows) {
+    while (const Row* row = rows.next()) {
+      if (const auto found = interests_.find(row->metadata_id); found != interests_.end())
+        take_note(found->second, *row, header_.time_ns(row->ticks));
+    }
+  }
+
   void take_note(const Interest& interest, const Row& row, int64_t time_ns) {
-    if (interest.meaning == Meaning::kThreadSample) return clock_.add(row.thread, time_ns);
+    if (interest.meaning == Meaning::kThreadSample) return clock_.add(row.thread, time_ns, row.offset);
     const auto thread = threads_.find(row.thread);
     if (interest.is_switch) {
       if (thread != threads_.end()) add_task(thread->second, payload_of(row).rest());

@@ -62,6 +62,7 @@ Threads::Binding Threads::program_at(int64_t pid, uint64_t offset) {
     return survey_.programs[program].first_offset <= offset;
   });
   return {.program = next[-1],
+          .code = &survey_.programs[next[-1]],
           .end_offset = next == programs.end() ? UINT64_MAX : survey_.programs[*next].first_offset};
 }
 

@@ -14,7 +14,8 @@ class Threads {
   struct Binding {
     TrackId track = TrackId::kNone;
     uint32_t program = 0;
-    uint64_t end_offset = 0;  // From here on, the pid is another program's.
+    const Program* code = nullptr;  // That program, for workers: the list of programs may grow while they run.
+    uint64_t end_offset = 0;        // From here on, the pid is another program's.
   };
 
   Threads(const Workspace& workspace, const FileHeader& header, Survey& survey);

@@ -31,31 +31,73 @@ ThreadEntry parse_thread(ByteCursor in) {
 
 }  // namespace
 
-void Walker::walk(Losses& losses) {
+void Walker::walk(const Workspace& workspace, Losses& losses) {
+  constexpr uint64_t kJobBytes = 256 << 10;
+  constexpr uint64_t kBytesInFlight = 6 << 20;
+  struct Job {
+    std::vector<LoadedBlock> blocks;
+    uint64_t bytes = 0;
+  };
+  uint64_t in_flight = 0;
+  OrderedJobs<Job> jobs(
+      workspace.pool, workspace.budget,
+      [this](Job& job) {
+        for (LoadedBlock& block : job.blocks) read_block(block);
+      },
+      [&](Job& job) {
+        for (LoadedBlock& block : job.blocks) commit(block, losses);
+        job.blocks.clear();
+        in_flight -= job.bytes;
+      });
   BlockStream blocks(input_, header_, losses);
-  while (const std::optional<Block> block = blocks.next()) {
-    on_progress(block->body.place().offset);
-    try {
-      visit(*block);
-    } catch (const InputError& error) {
-      if (!block->is_cut) losses.add(kDamagedBlock, input_.place(error.offset()), 1, error.cause());
+  for (std::optional<Block> block = blocks.next(); block;) {
+    Job& job = jobs.next();
+    for (job.bytes = 0; block && job.bytes < kJobBytes; block = blocks.next()) {
+      const bool has_lists = block->kind == wire::BlockKind::kStacks || block->kind == wire::BlockKind::kLabels;
+      if (has_lists && !reads_lists()) continue;
+      job.blocks.push_back({*block});
+      job.blocks.back().bytes.room(block->size);  // Here, or each worker's heap would keep room for several.
+      job.bytes += sizeof(LoadedBlock) + block->size;
     }
+    in_flight += job.bytes;
+    jobs.submit();
+    while (in_flight > kBytesInFlight) jobs.commit_oldest();
+  }
+  jobs.drain();
+}
+
+void Walker::read_block(LoadedBlock& block) const {
+  input_.read_at(block.extent.offset, block.bytes, block.extent.size);
+  block.lists.offset = block.extent.offset;
+  try {
+    prepare(block);
+  } catch (const InputError& error) {
+    block.damage = error;
   }
 }
 
-void Walker::visit(const Block& block) {
-  ByteCursor in = block.body;
-  switch (block.kind) {
-    case wire::BlockKind::kEvents: {
-      RowReader rows(in, header_.is_v6);
-      return on_events(rows);
-    }
+void Walker::commit(LoadedBlock& block, Losses& losses) {
+  on_progress(block.extent.offset);
+  try {
+    visit(block);
+  } catch (const InputError& error) {
+    block.damage = error;
+  }
+  if (block.damage && !block.extent.is_cut)
+    losses.add(kDamagedBlock, input_.place(block.damage->offset()), 1, block.damage->cause());
+}
+
+void Walker::visit(LoadedBlock& block) {
+  ByteCursor in = body_of(block);
+  switch (block.extent.kind) {
+    case wire::BlockKind::kEvents:
+      return on_events(block);
     case wire::BlockKind::kMetadata:
       return visit_metadata(in);
     case wire::BlockKind::kStacks:
-      return on_stacks(in);
+      return on_stacks(block.lists);
     case wire::BlockKind::kLabels:
-      return on_labels(in);
+      return on_labels(block.lists);
     case wire::BlockKind::kSequencePoint:
       return visit_sequence_point(in);
     case wire::BlockKind::kThreads:
