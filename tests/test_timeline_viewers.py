@@ -227,3 +227,19 @@ def test_metadata_with_a_time_is_an_instant(tmp_path):
     convert(write_events(tmp_path / "in.json", events), tmp_path / "out.pftrace", "--strict")
     query = "select ts, extract_arg(arg_set_id, 'debug.used') as used from slice where name = 'memory'"
     assert perfetto_sql(tmp_path / "out.pftrace", query) == [{"ts": 150, "used": 2048}]
+
+
+def test_a_slice_that_starts_with_its_parent_ends_before_the_next_begins(tmp_path):
+    """It is written only once that parent has ended, after the slices that touch its end."""
+    dice, events, wanted_ns, stack, time_ns = random.Random(1), [], Counter(), [], 120_097_661
+    for _ in range(400):
+        for _ in range(dice.randint(0, len(stack))):
+            events.append({"ph": "E", "name": stack.pop(), "ts": time_ns})
+        for _ in range(dice.randint(1, 4)):
+            stack.append(dice.choice("ab") + str(len(stack)))
+            events.append({"ph": "B", "name": stack[-1], "ts": time_ns})
+        wanted_ns[stack[-1]] += (length_ns := dice.randint(1000, 9_000_000))
+        time_ns += length_ns
+    events += [{"ph": "E", "name": name, "ts": time_ns} for name in reversed(stack)]
+    convert(write_events(tmp_path / "in.json", events), tmp_path / "out.json")
+    assert_self_times(tmp_path / "out.json", wanted_ns, abs=100)

@@ -40,6 +40,32 @@ void EdgeTies::push(std::vector<T>& to, const T& item) {
 
 void EdgeTies::add_begin(TrackState& track, int64_t time_ns) { push(track.open_starts_ns, time_ns); }
 
+// Those that were written or ended before it.
+inline void EdgeTies::take_children(const TrackState& track, std::vector<Written>& written, Written& slice,
+                                    int64_t base_ns) {
+  for (; !written.empty(); written.pop_back()) {
+    const Written& child = written.back();
+    const bool starts_later = child.start_ns > slice.start_ns;
+    if (!starts_later && (child.start_ns != slice.start_ns || !child.waits)) break;
+    if (!track.is_inexact || child.end_ns != slice.end_ns) continue;
+    const int16_t nudge = nudge_beside(child.end_nudge, starts_later ? 1 : 0, saturating_sub(slice.end_ns, base_ns));
+    slice.end_nudge = std::max(slice.end_nudge, nudge);
+  }
+}
+
+void EdgeTies::add_end(const Event& begin, uint32_t lane, int64_t end_ns, int64_t base_ns) {
+  TrackState& track = tracks_[begin.track];
+  const std::vector<int64_t>& open = track.open_starts_ns;
+  const auto first = std::ranges::lower_bound(open, begin.time_ns);
+  if (open.end() - first < 2 || first[1] != begin.time_ns) return;
+  if (lane >= track.lanes.size()) track.lanes.resize(lane + size_t{1});
+  track.is_inexact |= end_ns % kExactNs != 0;
+  Written slice{begin.time_ns, end_ns, 0, 0, true};
+  take_children(track, track.lanes[lane], slice, base_ns);
+  push(track.lanes[lane], slice);
+  if (slice.end_nudge != 0) push(track.waiting, slice);
+}
+
 void EdgeTies::place(const Event& event, uint32_t lane, int64_t end_ns, int64_t base_ns, Line& line) {
   TrackState& track = tracks_[event.track];
   std::vector<int64_t>& open = track.open_starts_ns;
@@ -55,10 +81,12 @@ void EdgeTies::place(const Event& event, uint32_t lane, int64_t end_ns, int64_t 
     return nudge_beside(other, steps, saturating_sub(time_ns, base_ns));
   };
 
-  // Its children, if it was written after them.
-  for (; !written.empty() && written.back().start_ns > slice.start_ns; written.pop_back()) {
-    if (track.is_inexact && written.back().end_ns == slice.end_ns)
-      slice.end_nudge = std::max(slice.end_nudge, beside(written.back().end_nudge, 1, slice.end_ns));
+  take_children(track, written, slice, base_ns);
+  std::vector<Written>& waiting = track.waiting;
+  while (!waiting.empty() && waiting.back().start_ns > slice.start_ns) waiting.pop_back();
+  if (!waiting.empty() && waiting.back().start_ns == slice.start_ns && waiting.back().end_ns == slice.end_ns) {
+    slice.end_nudge = waiting.back().end_nudge;
+    waiting.pop_back();
   }
   bool touches_another = track.shared_start_ns == slice.start_ns;
   // Those before it. One stays if a slice that is still open began at its end.

@@ -34,6 +34,9 @@ class EdgeTies {
     if (std::exchange(track.last_start_ns, event.time_ns) == event.time_ns) track.shared_start_ns = event.time_ns;
     if (is_begin) add_begin(track, event.time_ns);
   }
+  // Takes each begin as it ends. One that waits for others of its start is written after the slices that follow it, so
+  // its end is settled now.
+  void add_end(const Event& begin, uint32_t lane, int64_t end_ns, int64_t base_ns);
   // Sets the nudges of an X or a B, given in the folder's order.
   void place(const Event& event, uint32_t lane, int64_t end_ns, int64_t base_ns, Line& line);
 
@@ -41,17 +44,20 @@ class EdgeTies {
   struct Written {
     int64_t start_ns, end_ns;
     int16_t start_nudge, end_nudge;
+    bool waits = false;  // It stands in for a slice that is not written yet.
   };
   struct TrackState {
     std::vector<int64_t> open_starts_ns;  // Of the begins that are not written yet, ascending.
     // For each lane, by start: the slices that one to come may touch.
     std::vector<std::vector<Written>> lanes;
+    std::vector<Written> waiting;  // Those of them whose ends have a nudge, the next to be written last.
     int64_t last_start_ns = kInt64Min;
     int64_t shared_start_ns = kInt64Min;  // The latest at which several slices began.
     bool is_inexact = false;
   };
 
   void add_begin(TrackState& track, int64_t time_ns);
+  static void take_children(const TrackState& track, std::vector<Written>& written, Written& slice, int64_t base_ns);
   template <typename T>
   void push(std::vector<T>& to, const T& item);
 

@@ -196,6 +196,10 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     pages_.add(line, &event, slice.end != nullptr && needs_row(*slice.end, line) ? slice.end : nullptr);
   }
 
+  void on_placed(const FoldedSlice& slice) override {
+    if (slice.end != nullptr) ties_.add_end(*slice.event, slice.lane, slice.end_ns, pages_.base_ns());
+  }
+
   // Most ends carry nothing, or just a thread time, which goes into `line`.
   static bool needs_row(const Event& end, Line& line) {
     if (end.depth != 0 || end.fields_size != 0) return true;
