@@ -216,6 +216,18 @@ def folded(path):
     return Truth("profile", leaves(parse_folded(path.read_text())))
 
 
+def traced_times(profile):
+    """A sample of the JS tracer lasts until the next, and the last for an interval."""
+    names, times = profile["shared"]["stringArray"], Counter()
+    for thread in profile["threads"]:
+        starts = [round(time * 1e6) for time in thread["samples"]["time"]]
+        ends = [*starts[1:], starts[-1] + round(profile["meta"]["interval"] * 1e6)]
+        for stack, start, end in zip(thread["samples"]["stack"], starts, ends, strict=True):
+            function = thread["frameTable"]["func"][thread["stackTable"]["frame"][stack]]
+            times[names[thread["funcTable"]["name"][function]]] += end - start
+    return times
+
+
 def firefox(path):
     """The viewer has addresses where we have their library, and leaves out the samples without a stack."""
     data, shown, weights = path.read_bytes(), oracles.firefox(path), Counter()
@@ -232,6 +244,8 @@ def firefox(path):
         )
     counts = weights if weights.total() == count else {OTHERS: count}
     weights = Counter({name: n * round(shown["interval"] * 1e6) for name, n in weights.items()})
+    if "tracing" in profile["meta"].get("configuration", {}).get("features", ()):
+        weights = traced_times(profile)
     truth = Truth("samples", weights, counts, "wall", 1, weights.total() / 1e6)
     truth.spelling = lambda name: name.replace(".ko]", "]")  # It calls a kernel module as the kernel does.
     return truth

@@ -117,8 +117,6 @@ def skip_if_negative(case):
 def skip_if_it_cannot(case, viewer):
     if (case.path.name, viewer) == ("large.cpu", "timeline"):
         pytest.skip("its timeline has 92 MB, on which each viewer spends minutes")
-    if viewer == "JSON" and case.path.name in ("firefox-v58.json", "samply-v41.json"):
-        pytest.skip("its samples weigh more than the time until the next, so slices have no room for their weights")
     if viewer in ("JSON", "PerfView", "speedscope"):
         skip_if_negative(case)
     if reason := CANNOT_SHOW.get((case.truth.kind, viewer)):
@@ -335,7 +333,12 @@ def test_perfetto_on_json(case, engine):
         lane = re.compile(rf"\((?!{re.escape(truth.event)} )[^(]* samples\)$")
         rows = [row for row in rows if row["category"] == "sample" and not lane.search(row["thread"])]
         # The edges of these slices are multiples of 125 ns, which doubles add exactly.
-        assert_agree(truth, tool.self_times(tool.slices_in(rows)), truth.weights, scaled(truth.counts, 250))
+        shown, slack = tool.self_times(tool.slices_in(rows)), Counter(scaled(truth.counts, 250))
+        if case.path.name == "samply-v41.json":
+            # Where its samples crowd, they weigh more than the time that passed. Beyond a hundredth that is a loss.
+            slack.update(scaled(truth.weights, 0.01))
+            shown["[unknown]"] += shown.pop(truth.event)  # A timeline names a sample without a stack after its event.
+        assert_agree(truth, shown, truth.weights, slack)
 
 
 def test_speedscope_on_json(case):

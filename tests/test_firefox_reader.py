@@ -62,7 +62,9 @@ def test_public_files(path):
     assert told["by_type"].get("wall", told["by_type"].get("cpu")) == figures["samples"]
     assert told["by_type"].get("marker", 0) == figures.get("markers", figures.get("marker_rows"))
     interval_ns = round(profile["meta"]["interval"] * 1e6)
-    shown = leaves(folded_of(path, "--no-symbols", "--weight", "period"))
+    is_traced = "tracing" in profile["meta"].get("configuration", {}).get("features", ())
+    interval_ns = 1 if is_traced else interval_ns  # The figures count the samples, which weigh their lengths.
+    shown = leaves(folded_of(path, "--no-symbols", "--weight", "count" if is_traced else "period"))
     assert shown.total() == figures.get("weight", figures["samples"]) * interval_ns
     assert shown["[unknown]"] >= figures["null_stacks"] * interval_ns
     for name, weight in figures["top_leaves"]:
@@ -115,6 +117,37 @@ def test_cpu_time_is_an_event_beside_wall_time():
     cpu_ns = sum(sum(row[table["schema"]["threadCPUDelta"] :]) for table in tables for row in table["data"])
     assert sum(folded_of(GECKO, "--no-symbols", "--event", "cpu").values()) == cpu_ns
     assert set(info(SAMPLY, "--no-symbols")["by_type"]) == {"cpu", "marker"}
+
+
+def sample_slices(profile):
+    profile["threads"][0]["markers"] = made.table(name=[])
+    events = json.loads(run("-", "--to", "json", "-o", "-", "--event", "wall", **piped(profile)).stdout)["traceEvents"]
+    return {e["name"]: (e["ts"], e["dur"]) for e in events if e["ph"] == "X"}
+
+
+def test_a_row_of_waiting_samples_has_the_time_of_the_last():
+    profile = made.processed(41)
+    profile["threads"][0]["samples"]["threadCPUDelta"] = [2000, 0, 2000]
+    slices = sample_slices(profile)
+    assert (slices["main"], slices["parse"]) == ((1000, 10_000), (3000, 6000))
+
+
+def test_a_sample_of_the_js_tracer_lasts_until_the_next():
+    profile = made.processed(41)
+    profile["meta"]["configuration"] = {"features": ["js", "tracing"]}
+    profile["threads"][0]["samples"] = made.table(stack=[0, 1, 0], time=[1, 1.25, 1.375])
+    assert sample_slices(profile) == {"main": (1000, 2375), "parse": (1250, 125)}
+
+
+def test_stacks_beyond_those_that_are_stored_once(tmp_path):
+    """Their 1.1 million frames are more than the reader keeps. The second thread has the same numbers for others."""
+    profile, depth = made.processed(41), 1500
+    (thread,) = profile["threads"]
+    thread["samples"] = made.table(stack=[*range(depth)] * 2, time=[*range(2 * depth)])
+    tables = [made.table(frame=[frame] * depth, prefix=[None, *range(depth - 1)]) for frame in (0, 1)]
+    profile["threads"] = [thread | {"stackTable": table, "tid": 8 + at} for at, table in enumerate(tables)]
+    stacks = folded_of(made.save(tmp_path / "in", profile), "--event", "wall", "--weight", "count")
+    assert stacks == {"app" + f";{name}" * (n + 1): 2 for name in ("main", "parse") for n in range(depth)}
 
 
 def test_markers_lie_where_the_viewer_has_them():

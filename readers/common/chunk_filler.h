@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "converter/ir/reader.h"
+#include "readers/common/lent_stacks.h"
 
 namespace traceconv {
 
@@ -31,16 +32,7 @@ class ChunkFiller {
 
   // For a row that has only a stack, which lies in a chunk that was given to borrow() in this call of `fill`.
   [[gnu::always_inline]] void add_borrowing(const Event& row, std::span<const FrameId> stack) {
-    Event& event = chunk_->events.emplace_back();
-    event.time_ns = row.time_ns;
-    event.value = row.value;
-    event.type = row.type;
-    event.track = row.track;
-    event.kind = row.kind;
-    event.flags = row.flags;
-    event.depth = static_cast<uint16_t>(stack.size());
-    event.data_size = static_cast<uint32_t>(stack.size_bytes());
-    event.data = bytes_of(stack).data();
+    add_with_lent_stack(*chunk_, row, stack);
   }
   void borrow(ChunkPtr lender) { chunk_->borrow(std::move(lender)); }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "readers/firefox/losses.h"
 
@@ -10,6 +11,7 @@ namespace {
 
 constexpr size_t kSamplesPerBatch = 2048;
 constexpr size_t kMarkersPerBatch = 4096;
+constexpr size_t kLentFrames = size_t{1} << 20;
 
 // A table has either `time`, or the distances between its times.
 class Times {
@@ -31,12 +33,33 @@ class Times {
   int64_t start_ns_;
 };
 
+// For the JS tracer, whose samples last until the next.
+class Lengths {
+ public:
+  Lengths(const Document& document, const Value& table, const Meta& meta)
+      : times_(table, meta), ahead_(document, table, {times_.column()}, 1, nullptr) {
+    if (ahead_.next()) times_.next(ahead_[0]);
+  }
+
+  // Takes the time of each row in turn. Nothing for the last.
+  std::optional<int64_t> next(std::optional<int64_t> time_ns) {
+    const std::optional<int64_t> end_ns = ahead_.next() ? times_.next(ahead_[0]) : std::nullopt;
+    if (!time_ns || !end_ns) return std::nullopt;
+    return std::max<int64_t>(0, saturating_sub(*end_ns, *time_ns));
+  }
+
+ private:
+  Times times_;
+  TableRows ahead_;
+};
+
 }  // namespace
 
 EventMaker::EventMaker(TraceBuilder& trace, const Document& document)
     : trace_(trace),
       document_(document),
       counter_type_(trace.catalog.intern(RecordType{.source_name = "counter"})),
+      lent_(kLentFrames),
       pairs_(trace),
       jobs_(trace.pool, trace.budget, &RowBatch::decode, [this](RowBatch& batch) { commit(batch); }) {}
 
@@ -45,6 +68,18 @@ RowBatch& EventMaker::next_batch(const Thread& thread) {
   batch.start(thread.meta, thread.lookup, thread.track, trace_.wants_args);
   batch.next_async_key = ++batch_count_ << 32;
   return batch;
+}
+
+// Empty if the worker has to look the stack up.
+inline LentStacks::Stack EventMaker::lend(const Stacks& stacks, double index) {
+  const std::optional<size_t> number = index_below(index, UINT32_MAX);
+  if (!number) return {};
+  const LentStacks::Stack* lent = lent_.find(static_cast<int64_t>(*number));
+  if (lent == nullptr && lends_more_ && stacks.find(index, stack_)) {
+    lent = lent_.add(static_cast<int64_t>(*number), stack_);
+    lends_more_ = lent != nullptr;
+  }
+  return lent != nullptr ? *lent : LentStacks::Stack();
 }
 
 void EventMaker::commit(RowBatch& batch) {
@@ -73,22 +108,35 @@ void EventMaker::add_samples(const Thread& thread, const Value& table, const Sam
   bool has_delays = false;
   bool has_cpu = false;
   uint64_t bad_rows = 0;
+  if (lent_from_.lock() != thread.lookup) lent_.forget_numbers();
+  lent_from_ = thread.lookup;
+  std::optional<Lengths> lengths;
+  if (thread.meta->is_traced && !needs_weights) lengths.emplace(document_, table, *thread.meta);
+  const int64_t interval_ns = scaled(thread.meta->interval_ns, 1).value_or(0);
+  int64_t last_ns = kInt64Min;
   while (row.left() != 0) {
     RowBatch& batch = next_batch(thread);
+    batch.lender = lent_.lender();
     while (batch.samples.size() < kSamplesPerBatch && row.next()) {
       const std::optional<int64_t> time_ns = times.next(row[kTime]);
-      const std::optional<int64_t> weight = scaled(std::isnan(row[kWeight]) ? 1 : row[kWeight], kind.unit);
+      std::optional<int64_t> weight = lengths ? lengths->next(time_ns) : std::nullopt;
+      if (!weight) weight = scaled(std::isnan(row[kWeight]) ? 1 : row[kWeight], kind.unit);
       has_delays |= row[kDelay] > 0;
       if (!time_ns || !weight) {
         ++bad_rows;
         continue;
       }
       if (*weight == 0 && std::isnan(row[kStack])) continue;  // It only marks a pause.
-      batch.samples.push_back({is_profile ? 0 : *time_ns, *weight, row[kStack], kind.type, Event::kHasValue});
+      // samply joins the samples of a thread that goes on waiting in one row, which has the time of the last.
+      const bool is_run = row[kWeight] > 1 && row[kCpu] == 0 && kind.unit == thread.meta->interval_ns;
+      const int64_t first_ns = is_run ? saturating_sub(*time_ns, saturating_sub(*weight, interval_ns)) : *time_ns;
+      const int64_t start_ns = std::min(*time_ns, std::max(first_ns, std::exchange(last_ns, *time_ns)));
+      const LentStacks::Stack lent = lend(thread.lookup->stacks, row[kStack]);
+      batch.samples.push_back({is_profile ? 0 : start_ns, *weight, row[kStack], lent, kind.type, Event::kHasValue});
       const int64_t cpu_ns =
           kind.cpu_type == TypeId::kNone ? 0 : scaled(row[kCpu], thread.meta->cpu_unit_ns).value_or(0);
       if (cpu_ns <= 0) continue;
-      batch.samples.push_back({*time_ns, cpu_ns, row[kStack], kind.cpu_type, Event::kHasValue | Event::kDerived});
+      batch.samples.push_back({*time_ns, cpu_ns, row[kStack], lent, kind.cpu_type, Event::kHasValue | Event::kDerived});
       has_cpu = true;
     }
     jobs_.submit();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "readers/firefox/marker_pairs.h"
 #include "readers/firefox/rows.h"
@@ -27,6 +28,7 @@ class EventMaker {
 
  private:
   RowBatch& next_batch(const Thread& thread);
+  LentStacks::Stack lend(const Stacks& stacks, double index);
   void commit(RowBatch& batch);
   void add_value(TrackId track, int64_t time_ns, double value, uint8_t flags);
   void add_gecko_markers(const Thread& thread, const Value& table);
@@ -36,6 +38,10 @@ class EventMaker {
   const Document& document_;
   const TypeId counter_type_;
   uint64_t batch_count_ = 0;
+  LentStacks lent_;
+  std::weak_ptr<const Lookup> lent_from_;  // Whose numbers `lent_` goes by.
+  bool lends_more_ = true;
+  std::vector<FrameId> stack_;
   MarkerPairs pairs_;
   OrderedJobs<RowBatch> jobs_;
 };

@@ -24,6 +24,8 @@ Meta read_meta(const Value& value, Catalog& catalog) {
   if (const double interval_ms = json::real_of(json::member(value, "interval")); interval_ms > 0)
     meta.interval_ns = interval_ms * 1e6;
   meta.cpu_unit_ns = cpu_unit_ns(json::string_of(json::member(json::member(value, "sampleUnits"), "threadCPUDelta")));
+  for (ValueReader in = json::items_of(json::member(json::member(value, "configuration"), "features")); in.more();)
+    meta.is_traced |= json::string_of(in.value()) == "tracing";
 
   meta.default_category.type = marker_type(catalog, "");
   for (ValueReader in = json::items_of(json::member(value, "categories")); in.more();) {

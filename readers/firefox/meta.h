@@ -22,6 +22,7 @@ struct Meta {
   std::optional<int64_t> monotonic_start_ns;
   double interval_ns = 1e6;
   double cpu_unit_ns = 0;  // Of threadCPUDelta; 0 if that is no time.
+  bool is_traced = false;  // The JS tracer makes a sample at each call and return.
 
   struct Category {
     TypeId type = TypeId::kNone;

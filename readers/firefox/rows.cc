@@ -55,6 +55,7 @@ void RowBatch::decode() {
   // A row of a few bytes may stand for a deep stack or a long name.
   constexpr size_t kMostBytes = size_t{1} << 20;
   events = Chunk::create();
+  if (!samples.empty()) events->borrow(lender);
   halves.clear();
   bad_times = bad_indexes = 0;
   while (more() && events->bytes() + halves.bytes() < kMostBytes) {
@@ -70,14 +71,15 @@ void RowBatch::decode() {
 }
 
 void RowBatch::add_sample(const SampleRow& row) {
+  const Event event{.time_ns = row.time_ns,
+                    .value = static_cast<uint64_t>(row.weight),
+                    .type = row.type,
+                    .track = track_,
+                    .kind = Kind::kSample,
+                    .flags = row.flags};
+  if (!row.lent.empty()) return add_with_lent_stack(*events, event, row.lent);
   if (!lookup_->stacks.find(row.stack, stack_) && (row.flags & Event::kDerived) == 0) ++bad_indexes;
-  events->add({.time_ns = row.time_ns,
-               .value = static_cast<uint64_t>(row.weight),
-               .type = row.type,
-               .track = track_,
-               .kind = Kind::kSample,
-               .flags = row.flags},
-              {.stack = stack_});
+  events->add(event, {.stack = stack_});
 }
 
 void RowBatch::add_gecko_marker(const Value& row) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "readers/common/lent_stacks.h"
 #include "readers/firefox/meta.h"
 #include "readers/firefox/stacks.h"
 
@@ -24,6 +25,7 @@ struct SampleRow {
   int64_t time_ns;
   int64_t weight;
   double stack;
+  LentStacks::Stack lent;  // Its frames, unless it is empty.
   TypeId type;
   uint8_t flags;
 };
@@ -45,6 +47,7 @@ class RowBatch {
 
   // What it is given.
   std::vector<SampleRow> samples;
+  ChunkPtr lender;  // Of their stacks.
   std::vector<MarkerRow> markers;
   ValueReader values{{}};  // The data of those markers, or else Gecko's rows.
   Buffer value_storage;

@@ -1,10 +1,6 @@
 #include "readers/v8/samples.h"
 
-#include <tsl/robin_map.h>
-
 #include <algorithm>
-#include <memory>
-#include <span>
 #include <vector>
 
 #include "converter/ir/conventions.h"
@@ -38,11 +34,11 @@ class SampleRows {
   }
 
   [[gnu::always_inline]] void add(const Event& row, int64_t id, ChunkFiller& to) {
-    const auto known = known_.find(id);
-    known != known_.end() ? to.add_borrowing(row, known->second) : add_new(row, id, to);
+    const LentStacks::Stack* known = lent_.find(id);
+    known != nullptr ? to.add_borrowing(row, *known) : add_new(row, id, to);
   }
   // What those rows borrow their stacks from.
-  ChunkPtr lender() const { return lender_; }
+  ChunkPtr lender() const { return lent_.lender(); }
 
   void finish() const {
     trace_.count("idle", idle_);
@@ -52,7 +48,6 @@ class SampleRows {
 
  private:
   static constexpr size_t kLentFrames = size_t{4} << 20;
-  static constexpr size_t kLentStacks = size_t{1} << 17;
 
   // The first stacks are stored once, for all their rows. Those that lose frames are not, so that each row counts.
   void add_new(const Event& row, int64_t id, ChunkFiller& to) {
@@ -60,11 +55,8 @@ class SampleRows {
     if (is_idle(leaf)) return;
     const bool is_whole = tree_.stack_of(leaf, stack_);
     broken_ += is_whole ? 0 : 1;
-    if (!is_whole || stack_.size() > std::min(kMaxStackDepth, room_.size()) || known_.size() == kLentStacks)
-      return to.add(row, {.stack = stack_});
-    std::ranges::copy(stack_, room_.begin());
-    to.add_borrowing(row, known_[id] = room_.first(stack_.size()));
-    room_ = room_.subspan(stack_.size());
+    const LentStacks::Stack* lent = is_whole ? lent_.add(id, stack_) : nullptr;
+    lent != nullptr ? to.add_borrowing(row, *lent) : to.add(row, {.stack = stack_});
   }
 
   TraceBuilder& trace_;
@@ -72,9 +64,7 @@ class SampleRows {
   FrameId idle_frame_;
   FrameId old_idle_frame_;  // Early versions count lines from 1, and give 0 for none.
   std::vector<FrameId> stack_;
-  std::shared_ptr<Chunk> lender_ = std::make_shared<Chunk>();
-  std::span<FrameId> room_{reinterpret_cast<FrameId*>(lender_->allocate(kLentFrames * sizeof(FrameId))), kLentFrames};
-  tsl::robin_map<int64_t, std::span<const FrameId>, NumberHash> known_;  // By the node's id.
+  LentStacks lent_{kLentFrames};  // By the node's id.
   uint64_t idle_ = 0;
   uint64_t broken_ = 0;
 };

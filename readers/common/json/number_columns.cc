@@ -1,6 +1,7 @@
 #include "readers/common/json/number_columns.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <optional>
 
@@ -9,6 +10,25 @@
 
 namespace traceconv::json {
 namespace {
+
+// For digits with a point among them, at most 15 in all: then one division rounds as the text asks. Else it returns
+// null.
+const char* take_short_decimal(const char* at, double& value) {
+  static constexpr std::array kPowers = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                         1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  uint64_t digits = 0;
+  const auto take_digits = [&] {
+    const char* const first = at;
+    for (; *at >= '0' && *at <= '9'; ++at) digits = digits * 10 + static_cast<uint64_t>(*at - '0');
+    return static_cast<size_t>(at - first);
+  };
+  const size_t whole = take_digits();
+  if (whole == 0 || *at++ != '.') return nullptr;
+  const size_t decimals = take_digits();
+  if (decimals == 0 || whole + decimals > kPowers.size() || (*at != ',' && *at != ']')) return nullptr;
+  value = static_cast<double>(static_cast<int64_t>(digits)) / kPowers[decimals];
+  return at;
+}
 
 // Turns the text of one piece into cells.
 class CellBlock {
@@ -79,6 +99,11 @@ class CellBlock {
   }
 
   const char* take_other(const char* at, char*& to) {
+    double decimal = 0;
+    if (const char* end = take_short_decimal(at, decimal)) {
+      to = store(store(to, ColumnCursor::kDouble), decimal);
+      return end;
+    }
     const std::string_view rest(at, piece.text.data() + piece.text.size());
     if (*at == '"' || *at == '{' || *at == '[') {
       const ScannedValue scanned = scan_value(rest, index_);
