@@ -70,7 +70,7 @@ def test_samples_weigh_the_period_of_their_time(tmp_path):
 
 def test_samples_without_a_period_are_counted(tmp_path):
     totals, result = columns(write(tmp_path / "in.jfr", Chunk().sample(0, "A.run")), tmp_path)
-    assert (totals, result.losses) == ({"samples/count": 1}, {"jfr.no_period": 1})
+    assert (totals, result.losses) == ({"samples/count": 1}, {"jfr.no_period": 1, "jfr.jvm_details": 1})
 
 
 @pytest.mark.parametrize(
@@ -157,16 +157,26 @@ def test_virtual_threads_beyond_the_limit_share_a_track(tmp_path):
     for id in range(1, 10_006):
         chunk.sample(id, "A.run", thread=chunk.thread("", 0, id))
     path = write(tmp_path / "in.jfr", chunk)
-    assert convert(path, tmp_path / "out.pprof").losses == {"jfr.shared_track": 5}
+    assert convert(path, tmp_path / "out.pprof").losses == {"jfr.shared_track": 5, "jfr.jvm_details": 10_005}
     assert folded_of(path, "--thread", "virtual thread 9") == {"java;A.run": 1}
     assert folded_of(path, "--thread", "other virtual threads") == {"java;A.run": 5}
+
+
+def test_details_that_no_output_has_are_counted(tmp_path):
+    result = convert(path := TESTDATA / "jfr/rec-jdk17.jfr", tmp_path / "out.pprof")
+    (note,) = (loss for loss in result.report["losses"] if loss["id"] == "jfr.jvm_details")
+    events, counts = info(path)["by_type"], note["by_name"]
+    assert note["severity"] == "note"
+    assert counts["thread state"] == events["jdk.ExecutionSample"] + events.get("jdk.NativeMethodSample", 0)
+    assert counts["bytecode index"] == counts["frame type"] >= counts["thread state"]
 
 
 def test_what_the_recorder_lost_is_reported(tmp_path):
     chunk = Chunk().setting("period", "1 ms").event("jdk.DataLoss", 1, 4096)
     chunk.event("jdk.ExecutionSample", 2, chunk.thread(), chunk.key(STACK, 1, [(chunk.method("A.deep"), 1)]), 0)
     path = write(tmp_path / "in.jfr", chunk)
-    assert convert(path, tmp_path / "out.pprof").losses == {"jfr.recorder_lost_bytes": 4096, "jfr.truncated_stack": 1}
+    losses = convert(path, tmp_path / "out.pprof").losses
+    assert losses == {"jfr.recorder_lost_bytes": 4096, "jfr.truncated_stack": 1, "jfr.jvm_details": 1}
     assert folded_of(path) == {"java;[truncated];A.deep": 1}
 
 

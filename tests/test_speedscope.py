@@ -69,6 +69,12 @@ def test_units(profile, stacks):
     assert folded(file_of(profile), "--strict")[0] == stacks
 
 
+def test_the_files_and_lines_of_slices_are_counted(tmp_path):
+    frames = {"frames": [{"name": "main", "file": "app.py"}, {"name": "work", "line": 3}, {"name": "rest"}]}
+    text = file_of(evented("seconds", "O0@0 O1@1 C1@2 O1@3 C1@4 O2@5 C2@6 C0@7"), shared=frames)
+    assert convert("-", tmp_path / "out.json", "--strict", stdin=text).losses == {"speedscope.slice_place": 3}
+
+
 def test_units_are_not_added_to_one_another():
     text = file_of(sampled("bytes", [[0]], [64]), sampled("none", [[1]], [3]), activeProfileIndex=1)
     assert folded(text)[0] == {"work": 3}

@@ -45,6 +45,17 @@ void EventDecoder::decode(ByteCursor& in, Chunk& rows) {
       losses_.add(kBadRecord, place, 1, error.cause());
     }
   }
+  count_losses();
+}
+
+void EventDecoder::count_losses() {
+  if (const uint64_t stacks = std::exchange(stacks_, 0); stacks != 0) {
+    const Member* frames = chunk_.metadata->stack_class->member("frames");
+    for (const auto& [member, name] : {std::pair("bytecodeIndex", "bytecode index"), std::pair("type", "frame type")}) {
+      if (frames != nullptr && frames->type->member(member) != nullptr) losses_.add_named(kJvmDetails, name, stacks);
+    }
+  }
+  if (states_ != 0) losses_.add_named(kJvmDetails, "thread state", std::exchange(states_, 0));
   losses_.add(kTruncatedStack, std::exchange(truncated_, 0));
   losses_.add(kNoPeriod, std::exchange(without_period_, 0));
 }
@@ -104,6 +115,7 @@ void EventDecoder::find_stack(uint64_t key) {
     frame_names_.name(late_stacks_, pools, chunk_.names);
   }
   data_.stack = stacks.frames(*stack);
+  ++stacks_;
   truncated_ += stack->is_truncated;
 }
 
@@ -152,6 +164,7 @@ void EventDecoder::add_timed_sample(const Layout& layout, Chunk& rows) {
       return add_wall_samples(layout, rows);
     }
   }
+  states_ += layout.subject != nullptr ? 1 : 0;
   weigh(role == Role::kNative ? sampling_.native_period_ns(row_.time_ns) : sampling_.execution_period(row_.time_ns));
   rows.add(row_, data_);
 }

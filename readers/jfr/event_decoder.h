@@ -20,6 +20,7 @@ class EventDecoder {
   void decode(ByteCursor& in, Chunk& rows);
 
  private:
+  void count_losses();
   void read_event(const Layout& layout, ByteCursor in);
   void find_stack(uint64_t key);
   int64_t read_operand(const Member& member, ByteCursor in) const;
@@ -52,6 +53,8 @@ class EventDecoder {
   Buffer labels_;
   std::vector<FrameId> stack_;
 
+  uint64_t stacks_ = 0;
+  uint64_t states_ = 0;
   uint64_t truncated_ = 0;
   uint64_t without_period_ = 0;
 };

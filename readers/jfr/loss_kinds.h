@@ -20,5 +20,6 @@ constexpr LossKind kSharedTrack{"jfr.shared_track",
                                 "events of virtual threads after the first 10,000 share one thread"};
 constexpr LossKind kNoPeriod{
     "jfr.no_period", "the recording does not state its sampling period, so samples are counted", Severity::kNote};
+constexpr LossKind kJvmDetails{"jfr.jvm_details", "skipped details of frames and samples", Severity::kNote};
 
 }  // namespace traceconv::jfr

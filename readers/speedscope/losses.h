@@ -17,6 +17,8 @@ constexpr LossKind kScaledWeights{"speedscope.scaled_weights", "multiplied weigh
                                   Severity::kNote};
 constexpr LossKind kLaidOut{"speedscope.laid_out", "samples have no times, and were laid end to end beside the events",
                             Severity::kNote};
+constexpr LossKind kSlicePlace{"speedscope.slice_place",
+                               "slices have their frames' names, but not their files and lines", Severity::kNote};
 constexpr LossKind kUnusedKey{"speedscope.unused_key", "skipped keys that the format does not have", Severity::kNote};
 
 constexpr LossKind kRepaired{"speedscope.repaired", "read text that JSON does not allow", Severity::kNote};

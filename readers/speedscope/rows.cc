@@ -36,6 +36,7 @@ void PartRows::count_losses() {
   trace_.losses.add(kBadEvent, bad_events_);
   trace_.losses.add(kEarlyEvent, early_);
   trace_.losses.add(kStrayClose, stray_);
+  trace_.losses.add(kSlicePlace, with_place_);
 }
 
 // kInt64Min if it is no number, or too large.
@@ -52,10 +53,12 @@ FrameId PartRows::frame_at(uint64_t index) {
   return trace_.catalog.intern_frame("[unknown]");
 }
 
-std::string_view PartRows::name_of(FrameId frame) const {
+const Line& PartRows::line_of(FrameId frame) const {
   const Catalog& catalog = trace_.catalog;
-  return catalog[catalog[catalog[frame].symbol()].lines.front().function];
+  return catalog[catalog[frame].symbol()].lines.front();
 }
+
+std::string_view PartRows::name_of(FrameId frame) const { return trace_.catalog[line_of(frame).function]; }
 
 bool PartRows::fill_samples(ChunkFiller& to) {
   for (; samples_left_ != 0; --samples_left_) {
@@ -98,7 +101,12 @@ void PartRows::add_event(const FrameEvent& event, ChunkFiller& to) {
   if (measure_.is_time) row_.time_ns = now_;
   if (event.opens == 0) return close(event.frame, to);
   open_.push_back(event.frame);
-  if (!measure_.is_time || to.repeat(row_, event.frame)) return;
+  if (!measure_.is_time) return;
+  if (event.frame < document_.frames.size()) {
+    const Line& line = line_of(document_.frames[event.frame]);
+    with_place_ += line.file != StringId::kNone || line.line != 0 ? 1 : 0;
+  }
+  if (to.repeat(row_, event.frame)) return;
   const std::string_view name = name_of(frame_at(event.frame));
   if (event.frame < document_.frames.size() && name.size() <= kMaxNameSize) to.share_next(event.frame);
   row_.kind = Kind::kBegin;

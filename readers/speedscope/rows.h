@@ -27,6 +27,7 @@ class PartRows {
   void close(uint32_t frame, ChunkFiller& to);
   int64_t scaled(double value);
   FrameId frame_at(uint64_t index);
+  const Line& line_of(FrameId frame) const;
   std::string_view name_of(FrameId frame) const;
 
   const Document& document_;
@@ -49,6 +50,7 @@ class PartRows {
   std::vector<uint32_t> open_;  // The file's numbers of the frames, outermost first.
 
   uint64_t without_weight_ = 0, rounded_ = 0, unknown_frames_ = 0, bad_events_ = 0, early_ = 0, stray_ = 0;
+  uint64_t with_place_ = 0;
 };
 
 }  // namespace traceconv::speedscope
