@@ -7,6 +7,7 @@
 #include "app/pipeline/bundle.h"
 #include "app/pipeline/copier.h"
 #include "app/pipeline/intake.h"
+#include "app/pipeline/late_keys.h"
 #include "app/pipeline/merge_clocks.h"
 #include "app/pipeline/outlet.h"
 #include "app/pipeline/stages/rebase.h"
@@ -80,8 +81,7 @@ class Conversion {
     const std::unique_ptr<Input> input = Input::open(path, request_.options.temp_dir);
     entry.bytes = input->stored_size();
     if (input->bundle()) open_bundle(*input);
-    const ReaderFormat& format =
-        request_.from.empty() ? formats_.detect(*input, request_.options) : formats_.reader_named(request_.from);
+    const ReaderFormat& format = reader_for(*input);
     entry.format = format.name;
     if (input->is_folder() && format.sniff(*input, request_.options) == Match::kNo)
       throw InputError(path, "it is a folder", error_id::kNotAFile);
@@ -110,6 +110,11 @@ class Conversion {
     entry.bytes = std::max(entry.bytes, input->stored_size());
     sources_.push_back({input->name(), format.name, catalog_.info, intake.span(), catalog_.process_limit(),
                         catalog_.track_limit(), 0, rundown_.take(), links_.take()});
+  }
+
+  const ReaderFormat& reader_for(Input& input) const {
+    if (!request_.from.empty()) return formats_.reader_named(request_.from);
+    return reader_by_late_keys(formats_.detect(input, request_.options), input, formats_, request_.options);
   }
 
   void open_bundle(Input& input) {
