@@ -8,6 +8,7 @@
 
 #include "converter/base/bytes.h"
 #include "converter/base/memory_budget.h"
+#include "converter/base/paged/memory.h"
 #include "converter/ir/trace_info.h"
 
 namespace traceconv::perfetto {
@@ -26,7 +27,7 @@ struct SequenceClock {
   uint32_t anchor = 0;  // A global clock, which is `offset_ns` ahead of this one. 0 if there is none.
   int64_t offset_ns = 0;
 };
-using SequenceClocks = std::vector<SequenceClock>;
+using SequenceClocks = PagedVector<SequenceClock>;
 
 class Clocks {
  public:

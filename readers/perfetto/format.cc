@@ -1,9 +1,9 @@
 #include "readers/perfetto/format.h"
 
 #include <algorithm>
-#include <deque>
 
 #include "converter/analysis/kernel/syscall_names.h"
+#include "converter/base/paged/number_map.h"
 #include "converter/base/text/text.h"
 #include "converter/ir/attribute_edits.h"
 #include "converter/ir/conventions.h"
@@ -84,7 +84,7 @@ class Reader {
   void parse_rare_field(const WireField& field, Packet& packet);
   void read_packet(std::string_view bytes);
   bool parse_if_own(std::string_view bytes, Packet& packet);
-  Sequence& sequence_of(uint64_t id);
+  Sequence& sequence_of(uint32_t id);
   void update_state(const Packet& packet, Sequence& sequence);
   void add_definitions(std::string_view packet, Sequence& sequence);
   void read_payload(const WireField& payload, int64_t time_ns, Sequence& sequence);
@@ -110,8 +110,8 @@ class Reader {
   Android android_{context_, tracks_};
   Packages packages_{context_, tracks_};
 
-  std::deque<Sequence> sequences_;
-  NumberMap<Sequence*> sequences_by_id_;
+  PagedArray<Sequence> sequences_;
+  traceconv::NumberMap<uint32_t, uint32_t> sequence_indexes_;  // By id.
   Sequence* last_sequence_ = nullptr;
   MemoryCharge charge_{trace_.budget, "interned names and stacks"};
 };
@@ -144,10 +144,15 @@ void Reader::read_runs() {
 void Reader::read_run(const Run& run) {
   if (is_host()) input_.set_progress(run.offset);
   const char* rest = run.outlines.rest.data();
+  const char* const rest_end = rest + run.outlines.rest.size();
   const std::vector<Outline>& outlines = run.outlines.packets;
   for (size_t i = 0; i < outlines.size(); ++i) {
     constexpr size_t kAhead = 8;
-    if (i + kAhead < outlines.size()) tracks_.prefetch(outlines[i + kAhead].track_uuid);
+    // Both come from another core.
+    if (i + 4 * kAhead < outlines.size()) __builtin_prefetch(&outlines[i + 4 * kAhead]);
+    __builtin_prefetch(rest + std::min<ptrdiff_t>(rest_end - rest, 512));
+    if (i + kAhead < outlines.size() && outlines[i + kAhead].has(Outline::kHasTrack))
+      tracks_.prefetch(outlines[i + kAhead].track_uuid);
     const Outline& outline = outlines[i];
     if (!outline.has(Outline::kIsEvent)) {
       read_framed(run.bytes.view().substr(outline.packet_start), run.offset + outline.packet_start);
@@ -276,16 +281,11 @@ void Reader::read_packet(std::string_view bytes) {
   charge_.add(static_cast<int64_t>(memory - std::exchange(sequence.charged, memory)));
 }
 
-Sequence& Reader::sequence_of(uint64_t id) {
+Sequence& Reader::sequence_of(uint32_t id) {
   if (last_sequence_ != nullptr && last_sequence_->id == id) return *last_sequence_;
-  Sequence*& sequence = sequences_by_id_[id];
-  if (sequence == nullptr) {
-    sequence = &sequences_.emplace_back();
-    sequence->id = id;
-    sequence->charged = sequence->memory();
-    charge_.add(static_cast<int64_t>(sequence->charged));
-  }
-  return *(last_sequence_ = sequence);
+  const uint32_t index = sequence_indexes_.find_or_add(id, sequences_.size());
+  if (index == sequences_.size()) sequences_.push_back({}).id = id;
+  return *(last_sequence_ = &sequences_[index]);
 }
 
 void Reader::update_state(const Packet& packet, Sequence& sequence) {

@@ -67,13 +67,23 @@ void InternedData::add(Table table, std::string_view entry) {
 
   Entry* known = find(table, iid);
   if (known != nullptr && (*this)[*known] == content) return;
-  if (known == nullptr) {
-    Entries& entries = tables_[static_cast<size_t>(table)];
-    known = iid - 1 == entries.dense.size() ? &entries.dense.emplace_back() : &entries.sparse[iid];
-    ++entry_count_;
-  }
+  if (known == nullptr) known = &add_entry(static_cast<size_t>(table), iid);
   *known = {bytes_.size(), static_cast<uint32_t>(content.size())};
   bytes_.append(content);
+}
+
+InternedData::Entry* InternedData::find_sparse(size_t table, uint64_t iid) {
+  if (table >= sparse_.size()) return nullptr;
+  const auto found = sparse_[table].find(iid);
+  return found == sparse_[table].end() ? nullptr : &found.value();
+}
+
+InternedData::Entry& InternedData::add_entry(size_t table, uint64_t iid) {
+  ++entry_count_;
+  if (table >= dense_.size()) dense_.resize(table + 1);
+  if (iid - 1 == dense_[table].size()) return dense_[table].emplace_back();
+  if (table >= sparse_.size()) sparse_.resize(table + 1);
+  return sparse_[table][iid];
 }
 
 void IncrementalState::set_defaults(std::string_view defaults) {

@@ -3,7 +3,6 @@
 
 #include <tsl/robin_map.h>
 
-#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +12,7 @@
 #include "converter/base/proto/wire_reader.h"
 #include "converter/ir/ids.h"
 #include "readers/perfetto/clocks.h"
+#include "readers/perfetto/small_paged.h"
 
 namespace traceconv::perfetto {
 
@@ -53,30 +53,30 @@ class InternedData {
 
   // Both results are valid until the next add().
   Entry* find(Table table, uint64_t iid) {
-    Entries& entries = tables_[static_cast<size_t>(table)];
-    if (iid - 1 < entries.dense.size()) return &entries.dense[iid - 1];
-    const auto found = entries.sparse.find(iid);
-    return found == entries.sparse.end() ? nullptr : &found.value();
+    const auto index = static_cast<size_t>(table);
+    if (index < dense_.size() && iid - 1 < dense_[index].size()) return &dense_[index][iid - 1];
+    return find_sparse(index, iid);
   }
   std::string_view operator[](const Entry& entry) const { return {bytes_.data() + entry.offset, entry.size}; }
 
   size_t memory() const { return bytes_.size() + entry_count_ * 3 * sizeof(Entry); }
 
  private:
-  struct Entries {
-    std::vector<Entry> dense;  // Producers count from 1.
-    NumberMap<Entry> sparse;
-  };
+  Entry* find_sparse(size_t table, uint64_t iid);
+  Entry& add_entry(size_t table, uint64_t iid);
 
-  std::array<Entries, static_cast<size_t>(Table::kCallstacks) + 1> tables_;
-  std::string bytes_;
+  // Both go by table, up to the last that needs them.
+  SequenceVector<SequenceVector<Entry>> dense_;  // Producers count from 1.
+  SequenceVector<SequenceMap<Entry>> sparse_;
+  SequenceBytes bytes_;
   size_t entry_count_ = 0;
 };
 
 struct TrackEntry;
 
 // Appends the uuid or the value of a counter that rides on an event.
-inline void add_extra_counter(std::vector<uint64_t>& numbers, uint64_t number) {
+template <typename Numbers>
+void add_extra_counter(Numbers& numbers, uint64_t number) {
   constexpr size_t kMaxExtraCounters = 64;
   if (numbers.size() == kMaxExtraCounters) throw MalformedMessage("an event has more than 64 counter values");
   numbers.push_back(number);
@@ -101,26 +101,23 @@ struct IncrementalState {
   size_t stack_bytes = 0;
   std::optional<uint64_t> first_total_uuid;
   CounterTotal first_total;
-  NumberMap<CounterTotal> counter_totals;  // The others, by uuid.
+  PagedMap<uint64_t, CounterTotal> counter_totals;  // The others, by uuid.
   TrackEntry* last_counter = nullptr;
   Buffer heap_dumps;  // Of a profile that goes on in later packets, which may define its stacks.
 
   uint32_t clock = 0;
   uint64_t track_uuid = 0;
   TrackEntry* track = nullptr;  // Of track_uuid, once it has been used.
-  std::vector<uint64_t> extra_uuids;
-  std::vector<uint64_t> extra_double_uuids;
-  std::string timebase;
+  PagedVector<uint64_t> extra_uuids;
+  PagedVector<uint64_t> extra_double_uuids;
+  SequenceBytes timebase;
   TypeId sample_type = TypeId::kNone;  // Both follow from the timebase.
   uint64_t sample_period = 0;
 };
 
 struct Sequence {
   size_t memory() const {
-    return sizeof(Sequence) + state.interned.memory() + state.stack_bytes + state.heap_dumps.size() +
-           state.timebase.size() +
-           32 * (state.counter_totals.size() + state.extra_uuids.size() + state.extra_double_uuids.size() +
-                 timebase_totals.size() + clocks.size());
+    return unless_paged(state.interned.memory() + state.timebase.size()) + state.stack_bytes + state.heap_dumps.size();
   }
 
   uint64_t id = 0;
@@ -129,7 +126,7 @@ struct Sequence {
   size_t charged = 0;
   IncrementalState state;
   SequenceClocks clocks;
-  NumberMap<uint64_t> timebase_totals;  // By CPU.
+  PagedMap<uint64_t, uint64_t> timebase_totals;  // By CPU.
 
   // From the last thread descriptor. Old producers count their times from it.
   TrackId thread = TrackId::kNone;

@@ -41,9 +41,11 @@ void TrackEvents::read(const Outline& outline, std::string_view rest, int64_t pa
       read_fields(bytes, draft);
       continue;
     }
-    if (item.form == RestItem::Form::kValue)
-      add_arg(attributes_, context_.look_up(*sequence_, Table::kAnnotationNames, item.name_iid));
-    attributes_.append(bytes);
+    const bool has_key = item.form == RestItem::Form::kValue;
+    const std::string_view key = has_key ? context_.look_up(*sequence_, Table::kAnnotationNames, item.name_iid) : "";
+    char* at = attributes_.room(1 + kMaxVarintSize + key.size() + bytes.size());
+    if (has_key) at = store_short(store_varint(store(at, AttributeKind::kArg), key.size()), key);
+    attributes_.advance_to(store_short(at, bytes));
     check_size(attributes_);
   }
 }
@@ -51,10 +53,8 @@ void TrackEvents::read(const Outline& outline, std::string_view rest, int64_t pa
 [[gnu::always_inline]] inline void TrackEvents::start_event(Sequence& sequence) {
   sequence_ = &sequence;
   attributes_.clear();
-  for (Extras* extras : {&integers_, &doubles_}) {
-    extras->uuids.clear();
-    extras->values.clear();
-  }
+  integers_.clear();
+  doubles_.clear();
 }
 
 [[gnu::always_inline]] inline void TrackEvents::finish_event(Draft& draft) {
@@ -214,9 +214,9 @@ void TrackEvents::read(const Outline& outline, std::string_view rest, int64_t pa
 
 // Thread time becomes an attribute of the event, and any other counter a row of its own.
 [[gnu::always_inline]] inline void TrackEvents::add_extras(const Extras& extras,
-                                                           const std::vector<uint64_t>& default_uuids, bool are_doubles,
+                                                           std::span<const uint64_t> default_uuids, bool are_doubles,
                                                            const Event& carrier) {
-  const std::vector<uint64_t>& uuids = extras.uuids.empty() ? default_uuids : extras.uuids;
+  const std::span<const uint64_t> uuids = extras.uuids.empty() ? default_uuids : std::span(extras.uuids);
   if (extras.values.size() > uuids.size()) return context_.lose(kMissingDefinition, "counter track");
   for (size_t i = 0; i < extras.values.size(); ++i) {
     TrackEntry*& last = sequence_->state.last_counter;

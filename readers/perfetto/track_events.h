@@ -41,6 +41,11 @@ class TrackEvents {
   };
   // Counter values that ride on an event.
   struct Extras {
+    void clear() {
+      uuids.clear();
+      values.clear();
+    }
+
     std::vector<uint64_t> uuids;
     std::vector<uint64_t> values;
   };
@@ -57,7 +62,7 @@ class TrackEvents {
   TypeId type_of(const Draft& draft);
   TypeId look_up_type(const Draft& draft, InternedData::Entry* entry);
   TrackEntry* track_of(const Draft& draft);
-  void add_extras(const Extras& extras, const std::vector<uint64_t>& default_uuids, bool are_doubles,
+  void add_extras(const Extras& extras, std::span<const uint64_t> default_uuids, bool are_doubles,
                   const Event& carrier);
   uint64_t counter_bits(const TrackEntry& counter, uint64_t bits, bool& is_double);
   void add_counter(Draft& draft, TrackEntry& track);

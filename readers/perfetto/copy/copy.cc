@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <deque>
+
 #include "readers/perfetto/copy/cutter.h"
 #include "readers/perfetto/format.h"
 

@@ -63,12 +63,6 @@ void Part::flush() {
   packets_.clear();
 }
 
-Part::Written& Part::written_of(const SequenceState& sequence) {
-  std::unique_ptr<Written>& written = written_[sequence.index];
-  if (written == nullptr) written = std::make_unique<Written>();
-  return *written;
-}
-
 // For a packet that is about to be written with its generation's definitions.
 Part::Written& Part::enter(const SequenceState& sequence) {
   Written& written = written_of(sequence);
@@ -82,7 +76,7 @@ Part::Written& Part::enter(const SequenceState& sequence) {
 void Part::add_state(const SequenceState& sequence, size_t end, Written& written) {
   const size_t start = std::min(written.definitions, end);
   written.definitions = std::max(written.definitions, end);
-  each_field(sequence.definitions.view().substr(start, end - start), pftrace::Trace::kPacket,
+  each_field(std::string_view(sequence.definitions).substr(start, end - start), pftrace::Trace::kPacket,
              [&](const WireField& packet) {
                if (choice_ == nullptr || choice_->owns(sequence)) return add_bytes(packet.bytes);
                packet_.clear();

@@ -34,12 +34,12 @@ class Part {
     uint64_t ticks = 0;
     int64_t time_us = 0;
     int64_t thread_time_us = 0;
-    std::string thread;  // A descriptor that is due.
-    NumberMap<int64_t> totals;
-    NumberMap<uint64_t> timebase_totals;
+    SequenceBytes thread;  // A descriptor that is due.
+    PagedMap<uint64_t, int64_t> totals;
+    PagedMap<uint64_t, uint64_t> timebase_totals;
   };
 
-  Written& written_of(const SequenceState& sequence);
+  Written& written_of(const SequenceState& sequence) { return written_[sequence.index]; }
   Written& enter(const SequenceState& sequence);
   void add_state(const SequenceState& sequence, size_t end, Written& written);
   void add(const Packet& packet, const SequenceState& sequence, std::string_view payload, bool needs_state,
@@ -53,7 +53,7 @@ class Part {
   const Walker& walker_;
   const Choice* choice_;
   const NumberMap<bool>* incremental_;
-  NumberMap<std::unique_ptr<Written>> written_;
+  traceconv::NumberMap<uint32_t, Written> written_;  // By the sequence's index.
   Buffer packets_;
   Buffer packet_;
   Buffer payload_;

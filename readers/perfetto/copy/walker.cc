@@ -1,6 +1,7 @@
 #include "readers/perfetto/copy/walker.h"
 
 #include <algorithm>
+#include <span>
 
 #include "converter/base/proto/proto_writer.h"
 #include "readers/perfetto/losses.h"
@@ -48,7 +49,7 @@ uint64_t hash_of_name(const Message& event, const Message& legacy, SequenceState
 }  // namespace
 
 std::string_view SequenceState::interned(uint32_t table, uint64_t iid) {
-  const std::string_view fresh = definitions.view().substr(std::exchange(indexed, definitions.size()));
+  const std::string_view fresh = std::string_view(definitions).substr(std::exchange(indexed, definitions.size()));
   each_field(fresh, pftrace::Trace::kPacket, [&](const WireField& packet) {
     each_field(packet.bytes, TracePacket::kInternedData, [&](const WireField& data) {
       for (WireReader in(data.bytes); in.more();) {
@@ -60,7 +61,7 @@ std::string_view SequenceState::interned(uint32_t table, uint64_t iid) {
     });
   });
   const auto found = entries.find(hash_pair(table, iid));
-  return found == entries.end() ? "" : definitions.view().substr(found->second.first, found->second.second);
+  return found == entries.end() ? "" : std::string_view(definitions).substr(found->second.first, found->second.second);
 }
 
 void Walker::survey(Detail detail, Visit visit) {
@@ -178,14 +179,12 @@ void Walker::take(Packet& packet, RunPlace& place) {
 }
 
 SequenceState& Walker::sequence_of(uint32_t id) {
-  SequenceState*& sequence = by_id_[id];
-  if (sequence == nullptr) {
-    sequence = &sequences_.emplace_back();
-    sequence->index = static_cast<uint32_t>(sequences_.size() - 1);
-    sequence->generation = ++generations_;
-    charge_.add(2 * sizeof(SequenceState));
+  SequenceState& sequence = sequences_[id];
+  if (sequence.generation == 0) {
+    sequence.index = static_cast<uint32_t>(sequences_.size() - 1);
+    sequence.generation = ++generations_;
   }
-  return *sequence;
+  return sequence;
 }
 
 void Walker::update_state(const Packet& packet, SequenceState& sequence) {
@@ -205,7 +204,8 @@ void Walker::update_state(const Packet& packet, SequenceState& sequence) {
     set_defaults({}, sequence);
   }
   std::optional<std::string_view> defaults;
-  ProtoWriter out(sequence.definitions);
+  definition_.clear();
+  ProtoWriter out(definition_);
   out.message(pftrace::Trace::kPacket, [&] {
     out.number(TracePacket::kSequenceId, packet.sequence_id);
     if (packet.clears) out.number(TracePacket::kSequenceFlags, TracePacket::STATE_CLEARED);
@@ -213,11 +213,12 @@ void Walker::update_state(const Packet& packet, SequenceState& sequence) {
       if (field.number == TracePacket::kDefaults) defaults = field.bytes;
       if (field.number == TracePacket::kDefaults || field.number == TracePacket::kInternedData ||
           field.number == TracePacket::kPreviousDropped || field.number == TracePacket::kFirstOnSequence) {
-        sequence.definitions.append(raw);
+        definition_.append(raw);
       }
     });
   });
-  const size_t memory = sequence.definitions.capacity() + 64 * (sequence.entries.size() + sequence.totals.size());
+  sequence.definitions.append(definition_.view());
+  const size_t memory = unless_paged(sequence.definitions.capacity() + 64 * sequence.entries.size());
   charge_.add(static_cast<int64_t>(memory - std::exchange(sequence.charged, memory)));
   if (defaults) set_defaults(*defaults, sequence);
 }
@@ -366,7 +367,7 @@ void Walker::follow_values(const Packet& packet, SequenceState& sequence) {
     if (field.number == TrackEvent::kExtraValues)
       field.each_varint([&](uint64_t value) { sequence.extra_values.emplace_back(0, value); });
   }
-  const std::vector<uint64_t>& uuids = own_uuids.empty() ? sequence.extra_uuids : own_uuids;
+  const std::span<const uint64_t> uuids = own_uuids.empty() ? std::span(sequence.extra_uuids) : std::span(own_uuids);
   for (size_t i = 0; i < std::min(uuids.size(), sequence.extra_values.size()); ++i)
     add(sequence.extra_values[i].first = uuids[i], sequence.extra_values[i].second);
 }

@@ -1,11 +1,11 @@
 // One pass over a trace. Workers decode the packets, and the ordered thread adds what follows from their sequences.
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <optional>
 
 #include "converter/base/input.h"
+#include "converter/base/paged/number_map.h"
 #include "converter/ir/workspace.h"
 #include "readers/perfetto/copy/packets.h"
 #include "readers/perfetto/packet_stream.h"
@@ -24,13 +24,13 @@ struct SequenceState {
 
   // A generation lasts from one clearing of the state to the next.
   uint64_t generation = 0;
-  Buffer definitions;  // Packets with all its interned data and defaults, and nothing else.
-  size_t earlier = 0;  // Their size before the current packet.
-  uint32_t clock = 0;  // These three are defaults.
+  SequenceBytes definitions;  // Packets with all its interned data and defaults, and nothing else.
+  size_t earlier = 0;         // Their size before the current packet.
+  uint32_t clock = 0;         // These three are defaults.
   uint64_t track = 0;
-  std::vector<uint64_t> extra_uuids;
-  NumberMap<int64_t> totals;  // Of incremental counters, by uuid.
-  NumberMap<std::pair<size_t, size_t>> entries;
+  PagedVector<uint64_t> extra_uuids;
+  PagedMap<uint64_t, int64_t> totals;  // Of incremental counters, by uuid.
+  SequenceMap<std::pair<size_t, size_t>> entries;
   size_t indexed = 0;  // How much of `definitions` is in `entries`.
 
   SequenceClocks clocks;
@@ -39,13 +39,13 @@ struct SequenceState {
   int32_t tid = Item::kNobody;
   std::optional<int64_t> time_us;
   int64_t thread_time_us = 0;
-  NumberMap<uint64_t> timebase_totals;  // By CPU.
+  PagedMap<uint64_t, uint64_t> timebase_totals;  // By CPU.
 
   // Of the current packet.
   bool resets_ticks = false;
   bool resets_times = false;
   uint64_t timebase_growth = 0;
-  std::vector<std::pair<uint64_t, int64_t>> extra_values;  // With their uuids.
+  SequenceVector<std::pair<uint64_t, int64_t>> extra_values;  // With their uuids.
   size_t charged = 0;
 };
 
@@ -119,8 +119,8 @@ class Walker {
   Losses* losses_ = &repeated_;
   Clocks clocks_;
   bool has_snapshot_ = false;
-  std::deque<SequenceState> sequences_;
-  NumberMap<SequenceState*> by_id_;
+  traceconv::NumberMap<uint32_t, SequenceState> sequences_;  // By id.
+  Buffer definition_;
   uint64_t generations_ = 0;
   uint64_t packets_ = 0;
   uint64_t offset_ = 0;
