@@ -23,7 +23,7 @@ void LinkCollector::add(const Chunk& chunk) {
     }
   }
   if (flows_.size() >= forget_at_) forget_ended();
-  charge_.set(flows_.bucket_count() * (sizeof(Flow) + 2 * sizeof(uint64_t)) + taken_ * sizeof(Links::OpenFlow));
+  charge_.set(flows_.bucket_count() * (sizeof(Flow) + 2 * sizeof(uint64_t)));
 }
 
 LinkCollector::Flow& LinkCollector::add_point(uint64_t key, int64_t time_ns, bool is_end) {
@@ -42,12 +42,15 @@ void LinkCollector::forget_ended() {
 }
 
 Links LinkCollector::take() {
-  for (const auto& [key, flow] : std::exchange(flows_, {})) {
-    if (flow.starts == 0 || flow.has_ended()) continue;
+  const auto is_open = [](const auto& entry) { return entry.second.starts != 0 && !entry.second.has_ended(); };
+  links_.open_flows.reserve(std::count_if(flows_.begin(), flows_.end(), is_open));
+  for (const auto& entry : std::exchange(flows_, {})) {
+    if (!is_open(entry)) continue;
+    const auto& [key, flow] = entry;
     links_.open_flows.push_back({key, flow.is_of_attributes ? kInt64Min : flow.last_start_ns, flow.starts == 1});
+    PagedMemory::note_use(&links_.open_flows.back());
   }
-  taken_ += links_.open_flows.size();
-  charge_.set(taken_ * sizeof(Links::OpenFlow));
+  charge_.set(0);
   forget_at_ = kFewFlows;
   return std::exchange(links_, {});
 }

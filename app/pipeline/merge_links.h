@@ -3,11 +3,10 @@
 
 #include <tsl/robin_map.h>
 
-#include <vector>
-
 #include "app/pipeline/tally.h"
 #include "converter/base/hash.h"
 #include "converter/base/memory_budget.h"
+#include "converter/base/paged/memory.h"
 #include "converter/ir/attributes.h"
 #include "converter/ir/chunk.h"
 
@@ -25,7 +24,7 @@ struct Links {
   bool has_async = false;
   bool has_flows = false;
   bool has_flow_attributes = false;
-  std::vector<OpenFlow> open_flows;
+  PagedVector<OpenFlow> open_flows;
 };
 
 // Takes events in any order.
@@ -57,7 +56,6 @@ class LinkCollector {
   Links links_;
   tsl::robin_map<uint64_t, Flow, NumberHash> flows_;
   size_t forget_at_ = kFewFlows;
-  size_t taken_ = 0;
 };
 
 }  // namespace traceconv

@@ -2,11 +2,24 @@
 
 #include <algorithm>
 
+#include "converter/base/os/machine.h"
+#include "converter/ir/spare_chunks.h"
+
 namespace traceconv {
 namespace {
 
 // A merge holds two unpacked blocks of each run on disk, and its batches keep some more alive.
 constexpr size_t kBytesPerRun = 3 * SpillWriter::kBlockSize;
+
+// Sorted rows point all over their chunk, which has long left the cache. `count` of them are about to be used.
+void prefetch_data(std::span<const Event> unread, size_t count) {
+  constexpr size_t kAhead = 6;
+  constexpr size_t kMost = 64;
+  for (size_t i = kAhead; i < std::min({count + kAhead, unread.size(), kMost}); ++i) {
+    __builtin_prefetch(unread[i].data);
+    __builtin_prefetch(unread[i].data + unread[i].data_size);
+  }
+}
 
 }  // namespace
 
@@ -75,7 +88,10 @@ void Sorter::merge_to_disk(size_t first, size_t count) {
     runs.reserve(slot->parts.size());
     for (const std::unique_ptr<Run>& part : slot->parts) runs.push_back(part.get());
     SpillWriter writer(file_);
-    RunMerge(runs, kInt64Max, nullptr).for_each([&](std::span<const Event> events, Run&) { writer.add(events); });
+    RunMerge(runs, kInt64Max, nullptr).for_each([&](std::span<const Event> events, Run& run) {
+      prefetch_data(run.events(nullptr), events.size());
+      writer.add(events);
+    });
     slot->run = std::make_unique<Run>(file_, writer.finish(), slot->first_ns);
     slot->parts.clear();
   };
@@ -102,7 +118,9 @@ void Sorter::finish(std::span<const int64_t> offsets_ns) {
     await(*slot);
     if (offsets_ns[slot->input] != 0) slot->run->shift(offsets_ns[slot->input]);
   }
-  merge_inputs_on_disk();
+  // Inputs that overlap in time keep all their runs busy, and the batches in flight then hold more blocks of each.
+  const size_t most = offsets_ns.size() > 1 ? fan_in() / 2 : fan_in();
+  if (on_disk_ > most) merge_inputs_on_disk(most);
   pool_.for_each(slots_.size() - on_disk_, [this](size_t i) { slots_[on_disk_ + i]->run->events(nullptr); });
   pass_on(kInt64Max);
   // The kernel takes a while to free a large file.
@@ -112,15 +130,17 @@ void Sorter::finish(std::span<const int64_t> offsets_ns) {
 
 // Runs of different inputs can be merged only now that their offsets are known. These merges hold one block of each
 // run.
-void Sorter::merge_inputs_on_disk() {
-  const size_t most = fan_in();
+void Sorter::merge_inputs_on_disk(size_t most) {
   for (size_t first = 0; on_disk_ > most; ++first) {
     if (on_disk_ - first < 2) first = 0;
-    const size_t count = std::min({most, on_disk_ - first, on_disk_ - most + 1});
+    const size_t count = std::min({fan_in(), on_disk_ - first, on_disk_ - most + 1});
     merge_to_disk(first, count);
     on_disk_ -= count - 1;
     await(*slots_[first]);
   }
+  // The last merge needs all its room, and cannot use what reading has left.
+  free_spare_chunks();
+  trim_heap();
 }
 
 void Sorter::pass_on(int64_t last_ns) {

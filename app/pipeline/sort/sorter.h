@@ -38,7 +38,7 @@ class Sorter {
   void spill_oldest(size_t bytes);
   size_t fan_in() const;
   void merge_spilled_runs();
-  void merge_inputs_on_disk();
+  void merge_inputs_on_disk(size_t most);
   void merge_to_disk(size_t first, size_t count);
   void await(Slot& slot);
   void pass_on(int64_t last_ns);

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <tuple>
+
 #include "converter/analysis/slices/slice_table.h"
 #include "converter/ir/conventions.h"
 #include "schemas/chrome_json.h"
@@ -23,7 +26,6 @@ bool is_global_id(const Attribute& attribute) {
 
 KeyMerge::KeyMerge(MemoryBudget& budget, std::span<const Source> sources)
     : sources_(sources), charge_(budget, "flows without an end") {
-  constexpr int64_t kBytesPerOpenFlow = 160;
   std::vector<TimeSpan> async_spans(sources.size());
   for (uint32_t i = 0; i < sources.size(); ++i) {
     const Source& source = sources[i];
@@ -38,13 +40,28 @@ KeyMerge::KeyMerge(MemoryBudget& budget, std::span<const Source> sources)
     if (source.links.has_async) async_spans[space].include(span);
     if (source.links.has_async && !plain_async_) plain_async_ = space;
     if (source.links.has_flows && !plain_flows_) plain_flows_ = source.first_part;
+  }
+  index_open_flows();
+}
 
-    charge_.add(static_cast<int64_t>(source.links.open_flows.size()) * kBytesPerOpenFlow);
-    for (const Links::OpenFlow& flow : source.links.open_flows) {
-      offers_.try_emplace(flow.key);
-      left_open_[key_in_space(flow.key, source.first_part)] = &flow;
+void KeyMerge::index_open_flows() {
+  for (uint32_t i = 0; i < sources_.size(); ++i) {
+    for (const Links::OpenFlow& flow : sources_[i].links.open_flows) {
+      PagedMemory::note_use(&flow);
+      left_open_.push_back({flow, i});
     }
   }
+  const auto rank = [this](const LeftOpen& left) { return std::tuple(left.flow.key, space_of(left), left.source); };
+  std::sort(left_open_.begin(), left_open_.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  for (uint32_t i = 0; i < left_open_.size(); ++i) open_keys_.find_or_add(left_open_[i].flow.key, {i}).end = i + 1;
+}
+
+// That of the space's last input, or null.
+KeyMerge::LeftOpen* KeyMerge::left_open_by(Space space, const OpenKey& key) {
+  const auto first = left_open_.begin() + key.first;
+  const auto after = std::partition_point(first, left_open_.begin() + key.end,
+                                          [&](const LeftOpen& left) { return space_of(left) <= space; });
+  return after != first && space_of(after[-1]) == space ? &after[-1] : nullptr;
 }
 
 void KeyMerge::change_keys(Event& event, uint32_t source) {
@@ -96,12 +113,12 @@ uint64_t KeyMerge::flow_key(uint64_t key, Role role, Space space, int64_t time_n
 }
 
 KeyMerge::Space KeyMerge::owner_of(uint64_t key, Role role, Space space, int64_t time_ns) {
-  const auto shared = offers_.find(key);
-  if (shared == offers_.end()) return space;
-  std::optional<Offer>& offer = shared.value();
+  OpenKey* shared = open_keys_.find(key);
+  if (shared == nullptr) return space;
+  std::optional<Offer>& offer = shared->offer;
   const uint64_t id = key_in_space(key, space);
-  const auto left = left_open_.find(id);
-  const Links::OpenFlow* own = left != left_open_.end() ? left->second : nullptr;
+  LeftOpen* left = left_open_by(space, *shared);
+  const Links::OpenFlow* own = left != nullptr ? &left->flow : nullptr;
 
   // Flows of attributes seldom have an end. Two that are whole as they are stay apart.
   if (role == Role::kStartOrStep) {
@@ -109,13 +126,15 @@ KeyMerge::Space KeyMerge::owner_of(uint64_t key, Role role, Space space, int64_t
     role = continues ? Role::kStep : Role::kStart;
   }
   if (role == Role::kStart) {
-    running_.insert(id);
+    left != nullptr ? void(left->is_running = true) : void(running_.insert(id));
+    charge_.set(running_.bucket_count() * 2 * sizeof(uint64_t));
     if (own != nullptr && time_ns >= own->since_ns) offer = {space, own->is_one_point};
     return space;
   }
-  const Space owner = offer && !running_.contains(id) ? offer->space : space;
+  const bool is_running = left != nullptr ? left->is_running : running_.contains(id);
+  const Space owner = offer && !is_running ? offer->space : space;
   if (role == Role::kEnd) {
-    running_.erase(id);
+    left != nullptr ? void(left->is_running = false) : void(running_.erase(id));
     if (offer && offer->space == owner) offer.reset();
   }
   return owner;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <tsl/robin_map.h>
 #include <tsl/robin_set.h>
 
 #include <optional>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "app/pipeline/source.h"
+#include "converter/base/paged/number_map.h"
 
 namespace traceconv {
 
@@ -32,6 +32,20 @@ class KeyMerge {
     Space space;
     bool is_one_point;
   };
+  struct LeftOpen {
+    Links::OpenFlow flow;
+    uint32_t source;
+    bool is_running = false;
+  };
+  struct OpenKey {
+    uint32_t first = 0;  // Its entries in `left_open_`.
+    uint32_t end = 0;
+    std::optional<Offer> offer{};  // The flow that others may continue.
+  };
+
+  void index_open_flows();
+  LeftOpen* left_open_by(Space space, const OpenKey& key);
+  Space space_of(const LeftOpen& left) const { return sources_[left.source].first_part; }
 
   void change_keys(Event& event, uint32_t source);
   void change_attributes(Event& event, Space space, bool has_new_id);
@@ -45,9 +59,9 @@ class KeyMerge {
   std::optional<Space> plain_flows_;
 
   // Only for keys that some input leaves open.
-  tsl::robin_map<uint64_t, std::optional<Offer>, NumberHash> offers_;  // By key: the flow that others may continue.
-  tsl::robin_map<uint64_t, const Links::OpenFlow*, NumberHash> left_open_;  // By key and space.
-  tsl::robin_set<uint64_t, NumberHash> running_;                            // Likewise.
+  NumberMap<uint64_t, OpenKey> open_keys_;
+  PagedArray<LeftOpen> left_open_;                // In the order of key, space and source.
+  tsl::robin_set<uint64_t, NumberHash> running_;  // By key and space: flows that their own space will end.
 
   Buffer attributes_;
   Chunk changed_;
