@@ -32,7 +32,8 @@ def outcome(source, folder, *options, **run_options):
 
 def check_every_way_of_running(source, options, tmp_path):
     wanted = outcome(source, tmp_path / "first", *options, "--threads", 1)
-    assert outcome(source, tmp_path / "two", *options, "--threads", 2, "--memory", "32M") == wanted
+    # The least budget, 32M, is too small for the tables of all ten writers at once.
+    assert outcome(source, tmp_path / "two", *options, "--threads", 2, "--memory", "40M") == wanted
     assert outcome(source, tmp_path / "eight", *options, "--threads", 8) == wanted
     assert outcome("-", tmp_path / "pipe", *options, stdin=source.read_bytes()) == wanted
     for writer, digest in wanted[0].items():

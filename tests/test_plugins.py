@@ -155,12 +155,9 @@ def test_plugins_join_formats_and_batch(installed, tmp_path):
 @pytest.mark.parametrize("variable", ["", ":", ".", "plugins"])
 def test_nothing_is_loaded_from_the_working_folder(installed, variable):
     folder = installed.otlp[1].parent
-    assert (
-        "otlp"
-        not in run(
-            "formats", env={"TRACECONV_PLUGIN_PATH": variable}, cwd=folder.parent if variable == "plugins" else folder
-        ).text
-    )
+    cwd = folder.parent if variable == "plugins" else folder
+    assert installed.otlp[1].name not in run("formats", env={"TRACECONV_PLUGIN_PATH": variable}, cwd=cwd).text
+    assert installed.otlp[1].name in run("formats", env={"TRACECONV_PLUGIN_PATH": folder}, cwd=cwd).text
 
 
 def python_plugin(folder, body):

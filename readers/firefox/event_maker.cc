@@ -188,7 +188,7 @@ void EventMaker::add_processed_markers(const Thread& thread, const Value& table)
 }
 
 // Each row is a change. `number` counts the operations that made it, such as allocations.
-void EventMaker::add_counter(Track track, const Meta& meta, const Value& table) {
+void EventMaker::add_counter(const Track& track, const Meta& meta, const Value& table) {
   Times times(table, meta);
   TableRows row(document_, table, {times.column(), "count", "number"}, 2, &trace_.losses);
   if (row.left() == 0) return;

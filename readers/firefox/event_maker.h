@@ -23,7 +23,7 @@ class EventMaker {
   void add_samples(const Thread& thread, const Value& table, const SampleKind& kind);
   void add_markers(const Thread& thread, const Value& table);
   // `track` is what the counter's tracks are to be like.
-  void add_counter(Track track, const Meta& meta, const Value& table);
+  void add_counter(const Track& track, const Meta& meta, const Value& table);
   void finish() { jobs_.drain(); }
 
  private:

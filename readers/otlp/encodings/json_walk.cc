@@ -114,7 +114,7 @@ class JsonWalk {
     const std::optional<char> first = text_.peek();
     if (!first) text_.fail("expected a value");
     const uint64_t offset = text_.position().offset;
-    const bool is_word = first != '{' && first != '[' && first != '"';
+    const bool is_word = *first != '{' && *first != '[' && *first != '"';
     ValueEnd end;
     for (size_t size = 1; size <= kMaxPieceSize;) {
       const std::string_view text = text_.look(size);
