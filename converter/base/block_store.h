@@ -2,10 +2,10 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "converter/base/buffer.h"
 #include "converter/base/os/file.h"
+#include "converter/base/paged/array.h"
 
 namespace traceconv {
 
@@ -28,7 +28,7 @@ class BlockStore {
   };
 
   std::string temp_dir_;
-  std::vector<Block> blocks_;
+  PagedArray<Block> blocks_;
   Buffer memory_;
   File file_;
   uint64_t file_size_ = 0;

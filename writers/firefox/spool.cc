@@ -18,11 +18,9 @@ void Spool::add_text(List& list, std::string_view bytes) {
 }
 
 void Spool::store_tail(Tail& tail) {
-  constexpr int64_t kBytesPerBlock = 16;
   if (tail.bytes.empty()) return;
   tail.blocks.push_back(static_cast<uint32_t>(blocks_.size()));
   blocks_.add(tail.bytes.view());
-  charge_.add(kBytesPerBlock);
   held_bytes_ -= std::exchange(tail.bytes, Buffer()).capacity();
 }
 

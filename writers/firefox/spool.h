@@ -22,7 +22,6 @@ class Spool {
 
   explicit Spool(const Workspace& workspace)
       : blocks_(workspace.options.temp_dir),
-        charge_(workspace.budget, "blocks of output"),
         most_held_bytes_(std::min<uint64_t>(12 << 20, workspace.budget.sorter_bytes() / 4)) {
     tails_.grow_to(1);
   }
@@ -68,7 +67,6 @@ class Spool {
   void store_tail(Tail& tail);
 
   BlockStore blocks_;
-  MemoryCharge charge_;
   PagedArray<Tail> tails_;  // The first is that of every empty list.
   const uint64_t most_held_bytes_;
   size_t held_bytes_ = 0;
