@@ -35,6 +35,15 @@ bool is_definition(Record type) {
          type == Record::kSimpleperfEventIds || type == Record::kSimpleperfSplitEnd;
 }
 
+// With a period in its samples, the kernel writes every hit of a tracepoint, unless it is given a frequency. The
+// periods of sched_stat_* are times.
+bool may_be_thinned(const EventInfo& event) {
+  const Attr& attr = event.attr;
+  const bool has_period = attr.samples(kSamplePeriod);
+  return attr.is_tracepoint() && (attr.has(kAttrFrequency) ? has_period : !has_period && attr.period > 1) &&
+         !event.name.starts_with("sched:sched_stat_");
+}
+
 class BlockScanner {
  public:
   BlockScanner(const Recording& recording, Window& window, BlockSummary& summary)
@@ -136,6 +145,11 @@ class BlockScanner {
       is_mixed_ = is_mixed_ || segment_.event != event->index;
       if (event->attr.is_cycles() && event->attr.samples(kSamplePeriod)) {
         add_period(*event, origin, load<uint64_t>(body.data() + event->fixed.period, order_));
+      } else if (may_be_thinned(*event)) {
+        const uint64_t period = event->attr.samples(kSamplePeriod)
+                                    ? load<uint64_t>(body.data() + event->fixed.period, order_)
+                                    : event->attr.period;
+        if (period > 1) summary_.tally.skipped[event->index] += std::min<uint64_t>(period - 1, UINT32_MAX);
       } else if (event->attr.samples(kSampleTid) && event->attr.samples(kSampleTime) && !event->sched_switch &&
                  !event->is_off_cpu && !event->attr.reads_counters()) {
         skimmed_[event->index % skimmed_.size()] = event;

@@ -35,6 +35,7 @@ struct Periods {
 struct Tally {
   std::vector<uint32_t> sampled_events;  // Indexes, in no order and perhaps repeated.
   std::map<uint32_t, Periods> cycles;    // By event.
+  std::map<uint32_t, uint64_t> skipped;  // By tracepoint: how often it fired without a sample.
   uint64_t latest = 0;
   uint32_t cpu_count = 0;  // More than every cpu number.
   uint64_t switch_records = 0;

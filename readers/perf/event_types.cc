@@ -168,6 +168,8 @@ EventTypes define_event_types(const Recording& recording, const Survey& survey, 
     }
     if (has_samples && !defined.has_weight) workspace.losses.add_named(kNoPeriod, event.name);
   }
+  for (const auto& [event, hits] : survey.skipped)
+    workspace.losses.add_named(kThinned, recording.events.all()[event].name, hits);
   types.switch_type = catalog.intern(RecordType{.name = "context_switch", .source_name = "context_switch"});
   return types;
 }

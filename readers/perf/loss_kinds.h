@@ -17,6 +17,7 @@ constexpr LossKind kBadCompression{"perf.bad_compression", "compressed records a
 constexpr LossKind kRecorderLost{"perf.recorder_lost", "the recorder lost records"};
 constexpr LossKind kHardwareLost{"perf.samples_lost", "the kernel or the hardware dropped samples"};
 constexpr LossKind kThrottled{"perf.throttled", "the kernel paused sampling because the rate was too high"};
+constexpr LossKind kThinned{"perf.thinned_tracepoint", "-F or -c made the recorder skip tracepoints"};
 constexpr LossKind kMapsTimedOut{"perf.maps_timed_out", "the recorder gave up listing the mappings of processes"};
 constexpr LossKind kUnknownRecord{"perf.unknown_record", "skipped records of unknown type"};
 constexpr LossKind kCounterRecord{"perf.counter_record", "skipped counter totals that belong to no sample"};

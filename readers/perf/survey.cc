@@ -110,6 +110,7 @@ class Surveyor {
       survey_.cycles[event].total += periods.total;
       survey_.cycles[event].time_ns += periods.time_ns;
     }
+    for (const auto& [event, hits] : tally.skipped) survey_.skipped[event] += hits;
     survey_.latest = std::max(survey_.latest, tally.latest);
     recording_.cpu_count = std::max(recording_.cpu_count, tally.cpu_count);
     survey_.has_switch_records = survey_.has_switch_records || tally.switch_records != 0;

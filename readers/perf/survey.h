@@ -9,10 +9,11 @@ namespace traceconv::perf {
 struct Survey {
   explicit Survey(MemoryBudget& budget) : charge(budget, "segments of perf records") {}
 
-  std::vector<Segment> segments;       // By earliest time.
-  std::vector<bool> has_samples;       // For each event.
-  std::map<uint32_t, Periods> cycles;  // By event.
-  uint64_t latest = 0;                 // The time of the last event.
+  std::vector<Segment> segments;         // By earliest time.
+  std::vector<bool> has_samples;         // For each event.
+  std::map<uint32_t, Periods> cycles;    // By event.
+  std::map<uint32_t, uint64_t> skipped;  // As in Tally.
+  uint64_t latest = 0;                   // The time of the last event.
   uint64_t lost_events = 0;
   bool has_switch_records = false;
   // Whether sched_switch was recorded for whole CPUs. Recorded for some processes, it misses most of their returns.
