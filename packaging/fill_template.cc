@@ -54,7 +54,7 @@ std::string shell_cases(const FormatList& formats, Describe describe) {
   std::rotate(commands.begin(), commands.begin() + 1, commands.end());
   std::string text = "  case $command in\n";
   for (const Command& command : commands) {
-    text += fmt::format("    {}) flags=(\n", command.name.empty() ? "*" : command.name);
+    text += fmt::format("    {}) flags=(\n", &command == &commands.back() ? "*" : command.name);
     for (const FlagGroup& group : cli::flags_of(command, formats)) {
       for (const Flag& flag : group.flags) {
         const Offer offer = offer_for(flag, formats);
@@ -94,9 +94,8 @@ std::string zsh_entry(const std::string& spelling, const Flag& flag, const Offer
 
 std::string zsh_text(const FormatList& formats) {
   std::string text = "  commands=(\n";
-  for (const Command& command : cli::all_commands()) {
-    if (!command.name.empty()) text += fmt::format("    {}\n", shell_quoted(command.name + ":" + command.summary));
-  }
+  for (const Command& command : cli::all_commands())
+    text += fmt::format("    {}\n", shell_quoted(command.name + ":" + command.summary));
   return text + "  )\n" + shell_cases(formats, zsh_entry);
 }
 
@@ -121,13 +120,10 @@ std::string man_flags(const FlagGroup& group) {
   return text;
 }
 
-std::string usage_of(const Command& command) {
-  return roff("traceconv " + (command.name.empty() ? "" : command.name + " ") + command.operands);
-}
-
 // A group of flags that is the same as in `common` is only named.
 std::string man_command(const Command& command, const FormatList& formats, const std::vector<FlagGroup>& common) {
-  std::string text = fmt::format(".SS {}\n{}\n", usage_of(command), roff(command.summary));
+  const std::string usage = fmt::format("traceconv {} {}", command.name, command.operands);
+  std::string text = fmt::format(".SS {}\n{}\n", roff(usage), roff(command.summary));
   if (!command.examples.empty()) text += fmt::format(".PP\n.EX\n{}.EE\n", roff(command.examples));
   std::string shared;
   for (const FlagGroup& group : cli::flags_of(command, formats)) {

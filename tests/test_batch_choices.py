@@ -73,7 +73,7 @@ def test_a_file_that_lacked_names_is_converted_again_once_there_are_more(tmp_pat
     command = ("batch", FP, "--out-dir", "out", "--to", "folded", "--resume", flag, "d")
     for resumed in (False, True):
         said = run(*command, cwd=tmp_path).stderr
-        assert re.search(r"missing symbols, by files: .*/work \(1\)", said) and "1 with missing symbols" in said
+        assert re.search(r"missing symbols, by files: .*work \(1\)", said) and "1 with missing symbols" in said
         assert ("done earlier" in said) == resumed
     assert ";main;" not in (tmp_path / "out/fp.data.folded").read_text()
     shutil.copytree(TESTDATA / "perf/symfs", tmp_path / "d", dirs_exist_ok=True)

@@ -39,9 +39,13 @@ FORMATS = {
 
 @pytest.mark.parametrize("command", FLAGS)
 def test_flags(command):
-    rows = re.findall(r"^  (?:(-\w), )?(--[\w-]+)( \S)?", run(*command.split(), "--help").text, re.MULTILINE)
-    offered = {letter for letter, _, _ in rows} | {name + "=" * bool(value) for _, name, value in rows}
-    assert set(FLAGS[command].split()) - offered == set()
+    """An unknown flag is an error even beside --help, and so is one that takes a value and has none."""
+    flags = [flag for flag in FLAGS[command].split() if flag.startswith("--")]
+    letters = [word for flag in ("-i", "-o", "-j") if flag in FLAGS[command].split() for word in (flag, "1")]
+    letters += [flag for flag in ("-q", "-h") if flag in FLAGS[command].split()]
+    values = {"--elf=": TESTDATA / "pw-kernel/firmware.elf"}
+    for words in ([f"{flag}{values.get(flag, 1)}" if flag.endswith("=") else flag for flag in flags], letters):
+        assert run(*command.split(), *words, "--help").text.startswith("Usage: ")
 
 
 def test_formats():

@@ -12,7 +12,8 @@ import pytest
 
 from harness import PERF_SYMBOLS, ROOT, TESTDATA, TRACECONV, convert, expected, info, run, run_program
 from made_traces import slice_event, write_json
-from oracles import nettrace_summary, perfetto_slices, perfetto_summary
+from manual_pages import text_of
+from oracles import nettrace_summary, perfetto_slices, perfetto_sql, perfetto_summary, perfview_cpu
 
 FP = TESTDATA / "perf/fp.data"
 SPANS = TESTDATA / "otlp/spans.jsonl"
@@ -189,6 +190,77 @@ def test_a_faulty_reader_is_named_and_leaves_no_output(tmp_path, body, cause):
     assert error.startswith(f"{FP}: plugin {plugin}: ")
     assert cause in error
     assert not (tmp_path / "out.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("yield 'event', {'tim_ns': 1}", "event.tim_ns is no field; choose from kind, time_ns,"),
+        ("yield 'event', {'time_ns': 1.5}", "event.time_ns needs an int of 64 bits, not 1.5"),
+        ("yield 'event', {'kind': 'SLICE'}", "event.kind needs one of SAMPLE, INSTANT,"),
+        ("yield 'event', {'stack': 7}", "event.stack needs a list, with each item an int"),
+        ("yield 'event', {'attributes': [{'key': 5}]}", "event.attributes.key needs a str, not 5"),
+        ("yield 'event', {'attributes': [{'value': 'x'}]}", "event.attributes.value needs a dict, not 'x'"),
+        ("yield print('here')", "use print(..., file=sys.stderr)"),
+    ],
+)
+def test_an_author_gets_the_field_and_the_line_of_a_mistake(tmp_path, body, cause):
+    plugin = python_plugin(tmp_path, body)
+    result = convert(FP, tmp_path / "out.json", "--plugin", plugin, "--from", "odd", code=1)
+    assert cause in result.report["error"]
+    assert f'traceconv: |   File "{plugin}", line 6, in act\ntraceconv: |     {body}\n' in result.stderr
+
+
+@pytest.mark.parametrize("after", ["", "type"], ids=["first", "later"])
+def test_text_in_the_stream_is_quoted_and_explained(tmp_path, after):
+    start = "yield 'type', {'id': 1}; sys.__stdout__.flush(); " if after else ""
+    plugin = python_plugin(tmp_path, start + "os.write(1, b'reading line 1\\n'); yield 'end', {}")
+    error = run(FP, "-o", tmp_path / "out.json", "--plugin", plugin, "--from", "odd", code=1).stderr
+    assert 'it has the text "reading line 1"; a plugin must print to standard error' in error
+
+
+def test_verbose_shows_what_a_plugin_prints(tmp_path):
+    plugin = python_plugin(tmp_path, "print('so far\\x1b[2J', file=sys.stderr); return []")
+    job = (FP, "-o", tmp_path / "out.json", "--plugin", plugin, "--from", "odd", "--allow-empty")
+    assert "so far" not in run(*job).stderr
+    assert "traceconv: | so far\\x1b[2J\n" in run(*job, "--verbose").stderr
+
+
+def test_a_script_that_cannot_start_gets_its_remedy(tmp_path):
+    plugin = python_plugin(tmp_path, "pass")
+    plugin.chmod(0o644)
+    assert f"{plugin} is not executable; run chmod +x" in run("formats", "--plugin", plugin, code=2).stderr
+    assert f"warning: plugin {plugin} is not executable" in run("formats", "--plugin", tmp_path).stderr
+    plugin.chmod(0o755)
+    text = plugin.read_bytes()
+    plugin.write_bytes(text.replace(b"\n", b"\r\n"))
+    assert "do not end in CR" in run("formats", "--plugin", plugin, code=1).stderr
+    plugin.write_bytes(text.partition(b"\n")[2])
+    assert "needs a first line such as #!" in run("formats", "--plugin", plugin, code=1).stderr
+
+
+def test_the_manuals_plugin_has_cpu_stacks_and_args_in_the_viewers(tmp_path):
+    shutil.copy(ROOT / "examples/plugins/traceconv_plugin.py", tmp_path)
+    (tmp_path / "ticks.py").write_text(text_of(ROOT / "docs/add-a-format.md", "python"))
+    (tmp_path / "ticks.py").chmod(0o755)
+    lines = b"TICKS\nspan 1500 200 load a.txt\n" + b"sample 1600 main;parse\n" * 3 + b"sample 1700 main\n"
+    run("--plugin", "ticks.py", "-", "-o", "out.nettrace", "-o", "out.pftrace", stdin=lines, cwd=tmp_path)
+    stacks = {stack.rpartition("!")[2]: metric for stack, metric in perfview_cpu(tmp_path / "out.nettrace").items()}
+    assert stacks == {"parse": 3, "main": 1}
+    query = "select name, extract_arg(arg_set_id, 'debug.file') as file from slice"
+    assert perfetto_sql(tmp_path / "out.pftrace", query) == [{"name": "load", "file": "a.txt"}]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "shown"), [({}, {}, "a"), ({}, {"is_main": 1}, "b"), ({"is_main": 0}, {}, "b")]
+)
+def test_a_plugins_first_samples_are_the_main_ones_unless_it_says_otherwise(tmp_path, first, second, shown):
+    records = [("process", {"id": 1, "pid": 1}), ("track", {"id": 1, "process": 1, "tid": 1})]
+    for number, kind in enumerate([first | {"name": "a"}, second | {"name": "b"}], 1):
+        records += [("type", kind | {"id": number}), ("event", {"type": number, "track": 1, "time_ns": 5})]
+    plugin = python_plugin(tmp_path, f"return {records!r}")
+    report = convert(FP, tmp_path / "out.nettrace", "--plugin", plugin, "--from", "odd").report
+    assert report["outputs"][0]["event"] == shown
 
 
 def test_a_failure_is_seen_under_a_parent_that_ignores_its_children(tmp_path):

@@ -171,14 +171,15 @@ def test_one_long_silence_in_a_wrapped_ring(silence, witness, read):
 def test_undefined_records_are_counted_and_their_stamps_ignored(read):
     result = read(made_ring([switch(1, 0, A), begin(2), (9 << 26 | PERIOD // 2, 1, 2, 3), end(4)]))
     assert result.spans == [("app/a", "work 0", 2, 2)]
-    assert "skipped records of an undefined type [pw-kernel.unknown_record: 1, first at byte 32]" in result.stderr
+    (loss,) = [loss for loss in result.report["losses"] if loss["id"] == "pw-kernel.unknown_record"]
+    assert (loss["count"], loss["first_offset"]) == (1, 32)
 
 
 def test_unknown_threads_and_tokens_point_at_the_elf(read):
     result = read(made_ring([switch(1, 0, 0x77), begin(2, token=0xABC), end(3)]))
     assert result.spans == [("kernel/thread 0x00000077", "unknown token 0x00000abc", 2, 1)]
     assert own_losses(result) == {"unknown_thread": 1, "unknown_token": 1, "wrong_elf": 2}
-    assert "does not seem to fit this ring: 1 of 1" in result.stderr
+    assert "does not seem to fit this ring (2: 1 of 1" in result.stderr
 
 
 def test_an_image_without_tokens_or_names_still_converts(read):

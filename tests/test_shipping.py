@@ -111,9 +111,10 @@ def test_completion_of_commands_files_and_values(type_line):
 
 
 def test_completion_knows_every_flag(type_line, flags):
-    for command, known in flags.items():
+    for command, own in flags.items():
+        known = own if command == "formats" else {"--pid": "N", "--symfs": "DIR"} | own
         # Less its last letter, such a flag has one completion.
-        chosen = [flag for flag in known if sum(other.startswith(flag[:-1]) for other in known) == 1]
-        assert len(chosen) > len(known) * 0.7
+        chosen = [flag for flag in known if sum(other.startswith(flag[:-1]) for other in flags[""] | known) == 1]
+        assert len(chosen) >= len(known) * 0.6
         line = " ".join(f"{flag[:-1]}\t{'v' if known[flag] else ''}" for flag in chosen)
         assert [word for word in type_line(f"{command} {line}") if word.startswith("--")] == chosen

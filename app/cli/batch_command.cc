@@ -8,6 +8,7 @@
 #include "app/batch/listing.h"
 #include "app/cli/command.h"
 #include "app/cli/console.h"
+#include "app/cli/loss_lines.h"
 #include "app/cli/quantities.h"
 #include "app/cli/request_flags.h"
 #include "app/pipeline/destination.h"
@@ -92,11 +93,10 @@ void set_shard(const std::string& text, batch::Plan& plan) {
 // By name, so that the order of the flags means nothing to --resume.
 void set_formats(const Arguments& arguments, const FormatList& formats, batch::Plan& plan) {
   const std::string wrapper = arguments.value("compress");
-  if (!wrapper.empty() && wrapper != "gz" && wrapper != "zst")
-    throw UsageError(fmt::format("--compress needs gz or zst, not '{}'", wrapper));
   std::set<std::string> names;
   for (const std::string& name : arguments.values("to")) names.insert(formats.writer_named(name).name);
   plan.each.to.clear();
+  plan.each.wrapper.reset();
   for (const std::string& name : names) {
     const std::vector<std::string>& known = formats.writer_named(name).extensions;
     const std::string extension = (known.empty() ? "." + name : known.front()) + (wrapper.empty() ? "" : "." + wrapper);
@@ -127,14 +127,19 @@ batch::Plan plan_from(const Arguments& arguments, const FormatList& formats) {
 }
 
 void say_missing_symbols(const batch::Result& result) {
-  constexpr size_t kModulesShown = 5;
   std::vector<std::pair<std::string, size_t>> modules(result.missing_symbols.begin(), result.missing_symbols.end());
   std::ranges::stable_sort(modules, [](const auto& a, const auto& b) { return a.second > b.second; });
+  const auto line = [](std::string_view list) {
+    return fmt::format("missing symbols, by files: {}; see --symfs and --symbol-dir", list);
+  };
+  constexpr std::string_view kMore = ", and more";
   std::string text;
-  for (size_t i = 0; i < std::min(modules.size(), kModulesShown); ++i)
-    text += fmt::format("{}{} ({})", i == 0 ? "" : ", ", modules[i].first, show_count(modules[i].second));
-  if (modules.size() > kModulesShown) text += ", and more";
-  say(fmt::format("missing symbols, by files: {}; see --symfs and --symbol-dir", text));
+  for (const auto& [path, files] : modules) {
+    const std::string item = fmt::format("{}{} ({})", text.empty() ? "" : ", ", base_name(path), show_count(files));
+    if (!text.empty() && line(text + item).size() + kMore.size() > kMessageRoom) return say(line(text.append(kMore)));
+    text += item;
+  }
+  say(line(text));
 }
 
 void say_batch_summary(const batch::Result& result) {
@@ -173,7 +178,7 @@ ExitCode run_batch(const Arguments& arguments, const FormatList& formats) {
   plan.on_file = [&](const Report& report, size_t done, size_t total) {
     if (report.exit_code != ExitCode::kOk) {
       bar.erase();
-      say_outcome(report, true);
+      say_outcome(report, Verbosity::kQuiet);
     }
     bar.show("batch", static_cast<double>(done) / static_cast<double>(total), done, "files");
   };

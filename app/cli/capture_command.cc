@@ -31,6 +31,7 @@ std::vector<FlagGroup> capture_flags(const FormatList& formats) {
            {"detach", "", "let the target run afterwards, even if it seemed halted before"},
            {"output", "OUT", "an output; one that ends in .bin gets the ring itself", 'o', true},
            {"to", "FORMAT", "the format of the other outputs; the default goes by their extension"},
+           compress_flag(),
        }},
       formats);
   std::erase_if(groups.front().flags, [](const Flag& flag) { return flag.name == "from"; });
@@ -150,7 +151,7 @@ ExitCode run_capture(const Arguments& arguments, const FormatList& formats) {
   if (!arguments.has("output")) throw UsageError("no output is given; add one, such as -o out.pftrace or -o ring.bin");
   Capture session(arguments, formats);
   const Report report = with_report_file(session.with_dumps(), arguments, [&] { return session.run(); });
-  say_outcome(report, arguments.has("quiet"));
+  say_outcome(report, verbosity_of(arguments));
   return report.exit_code;
 }
 

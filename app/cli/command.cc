@@ -24,19 +24,26 @@ Exit codes:
   5  diff found growth above --fail-above
 )";
 
-std::string usage_line(const Command& command) {
-  return fmt::format("traceconv {}{}{}", command.name, command.name.empty() ? "" : " ", command.operands);
+std::string main_help(const std::vector<Command>& commands, const FormatList& formats) {
+  const Command& converting = commands.front();
+  std::string text = fmt::format("Usage: traceconv [{}] {}\n{}\n\nExamples:\n{}", converting.name, converting.operands,
+                                 converting.summary, converting.examples);
+  text += "\nOther commands, each with its own --help:\n";
+  for (size_t i = 1; i < commands.size(); ++i)
+    text += fmt::format("  {:9} {}\n", commands[i].name, commands[i].summary);
+  return text + describe_flags(flags_of(converting, formats)) + std::string(kExitCodeHelp);
 }
 
-std::string help_text(const Command& command, const std::vector<Command>& commands, const FormatList& formats) {
-  std::string text = fmt::format("Usage: {}\n{}\n", usage_line(command), command.summary);
+// The groups of flags after the first are those of converting, and are only named.
+std::string command_help(const Command& command, const FormatList& formats) {
+  std::string text = fmt::format("Usage: traceconv {} {}\n{}\n", command.name, command.operands, command.summary);
   if (!command.examples.empty()) text += "\nExamples:\n" + command.examples;
-  if (command.name.empty()) {
-    text += "\nOther commands, each with its own --help:\n";
-    for (size_t i = 1; i < commands.size(); ++i)
-      text += fmt::format("  {:9} {}\n", commands[i].name, commands[i].summary);
-  }
-  return text + describe_flags(flags_of(command, formats)) + std::string(kExitCodeHelp);
+  const std::vector<FlagGroup> groups = flags_of(command, formats);
+  text += describe_flags(std::span(groups).first(1));
+  if (groups.size() == 1) return text;
+  std::string shared = groups[1].title;
+  for (size_t i = 2; i < groups.size(); ++i) shared += (i + 1 == groups.size() ? " and " : ", ") + groups[i].title;
+  return text + fmt::format("\n'traceconv --help' has the flags that commands share: {}.\n", shared);
 }
 
 bool names_a_file(const std::string& word) { return ::access(word.c_str(), F_OK) == 0; }
@@ -58,20 +65,18 @@ void refuse_perfetto_mode(const std::string& word) {
       "'{}' is a mode of Perfetto's former tool of this name; Perfetto's trace_processor_shell has it now", word));
 }
 
-// The converting command, unless the first word names another.
-const Command& command_in(const std::vector<std::string>& words, const std::vector<Command>& commands) {
-  const auto named = std::find_if(commands.begin() + 1, commands.end(), [&](const Command& command) {
-    return !words.empty() && command.name == words.front();
-  });
-  return named != commands.end() ? *named : commands.front();
+// The command that the first word names, if any.
+const Command* command_in(const std::vector<std::string>& words, const std::vector<Command>& commands) {
+  const auto named = words.empty() ? commands.end() : std::ranges::find(commands, words.front(), &Command::name);
+  return named != commands.end() ? &*named : nullptr;
 }
 
 // What follows the message of a usage error. A mistyped command passes for an input.
 std::string usage_advice(const std::vector<std::string>& words, const std::vector<Command>& commands) {
-  const std::string& name = command_in(words, commands).name;
-  if (!name.empty()) return fmt::format("see 'traceconv {} --help'", name);
+  if (const Command* named = command_in(words, commands)) return fmt::format("see 'traceconv {} --help'", named->name);
   std::vector<std::string> names;
-  for (size_t i = 1; i < commands.size(); ++i) names.push_back(commands[i].name);
+  names.reserve(commands.size());
+  for (const Command& command : commands) names.push_back(command.name);
   const bool may_be_command =
       !words.empty() && words.front().find_first_of("-./") == std::string::npos && !names_a_file(words.front());
   const std::optional<std::string> meant = may_be_command ? likely_meant(words.front(), names) : std::nullopt;
@@ -79,22 +84,23 @@ std::string usage_advice(const std::vector<std::string>& words, const std::vecto
 }
 
 ExitCode dispatch(std::vector<std::string> words, const std::vector<Command>& commands) {
-  if (words.empty()) throw UsageError("usage: " + usage_line(commands.front()));
+  if (words.empty()) throw UsageError("usage: traceconv " + commands.front().operands);
   refuse_perfetto_mode(words.front());
   if (words.front() == "help" && !names_a_file(words.front())) {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  const Command& command = command_in(words, commands);
-  if (!command.name.empty()) words.erase(words.begin());
+  const Command* named = command_in(words, commands);
+  if (named != nullptr) words.erase(words.begin());
+  const Command& command = named != nullptr ? *named : commands.front();
   FormatList formats = builtin_formats();
   const Arguments arguments(words, flags_of(command, formats));
   if (arguments.has("help")) {
-    print(help_text(command, commands, formats));
+    print(&command == &commands.front() ? main_help(commands, formats) : command_help(command, formats));
   } else if (arguments.has("version")) {
     print(fmt::format("traceconv {}\n", version()));
   } else {
-    add_plugins(arguments, formats);
+    add_plugins(arguments, verbosity_of(arguments), formats);
     return command.run(arguments, formats);
   }
   return ExitCode::kOk;
@@ -122,7 +128,7 @@ ExitCode run_command_line(const std::vector<std::string>& words) {
     failure.exit_code = dispatch(words, commands);
   } catch (const std::exception&) {
     failure.fail_with_current_exception();
-    say(failure.error);
+    say_error(failure);
   }
   if (failure.exit_code == ExitCode::kUsage) say(usage_advice(words, commands));
   return failure.exit_code;

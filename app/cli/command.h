@@ -11,7 +11,7 @@
 namespace traceconv::cli {
 
 struct Command {
-  std::string name;      // Empty for the converting command.
+  std::string name;
   std::string operands;  // What follows the name in the usage line.
   std::string summary;
   std::string examples;  // Whole lines.
@@ -31,7 +31,7 @@ Command json_command();
 Command firefox_command();
 Command profile_command();
 
-// All of the above, the converting command first.
+// All of the above, the converting command first. Its name may be left out.
 std::vector<Command> all_commands();
 
 // The command's flags, with those that every command has.

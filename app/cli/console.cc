@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "app/cli/loss_lines.h"
 #include "app/cli/quantities.h"
 #include "converter/base/clock.h"
 #include "converter/base/text/text.h"
@@ -25,21 +26,29 @@ bool can_redraw() {
   return ::isatty(STDERR_FILENO) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
-void say_written(const Report& report) {
+std::string describe_output(const Report::File& output) {
+  std::string about = show_size(output.bytes);
+  if (!output.event.empty()) about += ", " + output.event;
+  if (!output.unit.empty() && output.unit != output.event) about += " in " + output.unit;
+  return fmt::format("{} ({})", output.path == "-" ? "<stdout>" : output.path, about);
+}
+
+void say_written(const Report& report, size_t hidden_notes) {
   constexpr size_t kOutputsShown = 6;
-  std::string events = fmt::format("read {} event{}", show_count(report.events), report.events == 1 ? "" : "s");
-  if (report.filtered != 0) events += fmt::format(", {} of them outside the selection", show_count(report.filtered));
-  std::string files;
-  for (size_t i = 0; i < std::min(report.outputs.size(), kOutputsShown); ++i) {
-    const Report::File& output = report.outputs[i];
-    std::string about = show_size(output.bytes);
-    if (!output.event.empty()) about += ", " + output.event;
-    if (!output.unit.empty() && output.unit != output.event) about += " in " + output.unit;
-    files += fmt::format("{}{} ({})", i == 0 ? "" : ", ", output.path == "-" ? "<stdout>" : output.path, about);
+  const std::vector<Report::File>& outputs = report.outputs;
+  std::string text = fmt::format("read {} event{}", show_count(report.events), report.events == 1 ? "" : "s");
+  if (report.filtered != 0) text += fmt::format(", {} of them outside the selection", show_count(report.filtered));
+  text += outputs.empty() ? "; wrote nothing" : "; wrote ";
+  const size_t shown = std::min(outputs.size(), kOutputsShown);
+  for (size_t i = 0; i < shown; ++i) {
+    text += (i == 0 ? "" : ", ") + describe_output(outputs[i]);
+    const bool is_last = i + 1 == shown;
+    if (is_last && outputs.size() > shown) text += fmt::format(" and {} more", outputs.size() - shown);
+    if (!outputs[i].viewer.empty() && (is_last || outputs[i + 1].viewer != outputs[i].viewer))
+      text += " for " + outputs[i].viewer;
   }
-  if (report.outputs.size() > kOutputsShown)
-    files += fmt::format(" and {} more", report.outputs.size() - kOutputsShown);
-  say(fmt::format("{}; wrote {}", events, files.empty() ? "nothing" : files));
+  if (hidden_notes != 0) text += fmt::format("; --verbose adds {} note{}", hidden_notes, hidden_notes == 1 ? "" : "s");
+  say(text);
 }
 
 }  // namespace
@@ -52,28 +61,34 @@ void print(std::string_view text) {
 
 void say(std::string_view message) { to_standard_error(fmt::format("traceconv: {}\n", printable(message))); }
 
-std::string describe_loss_line(const Loss& loss) {
-  constexpr std::string_view kLabels[] = {"note", "warning", "damaged"};
-  const std::string place = loss.first_offset ? fmt::format(", first at byte {}", *loss.first_offset) : "";
-  return fmt::format("{}: {} [{}: {}{}]", kLabels[static_cast<size_t>(loss.severity)], describe(loss), loss.id,
-                     show_count(loss.count), place);
+Verbosity verbosity_of(const Arguments& arguments) {
+  if (arguments.has("quiet")) return Verbosity::kQuiet;
+  return arguments.has("verbose") ? Verbosity::kVerbose : Verbosity::kNormal;
 }
 
-void say_outcome(const Report& report, bool quiet, bool says_nothing_written) {
+void say_outcome(const Report& report, Verbosity verbosity, bool says_nothing_written) {
   const std::string subject =
       report.inputs.size() == 1 && report.inputs[0].path != "-" ? report.inputs[0].path + ": " : "";
   for (const Loss& loss : report.losses) {
-    if (loss.severity == Severity::kDamage) {
-      say(subject + describe_loss_line(loss));
-    } else if (!quiet) {
-      say(describe_loss_line(loss));
+    const bool is_damage = loss.severity == Severity::kDamage;
+    if (verbosity == Verbosity::kVerbose) {
+      say((is_damage ? subject : "") + full_loss_line(loss));
+    } else if (is_damage) {
+      say(subject + damage_line(loss));
     }
   }
+  const Warnings warnings = verbosity == Verbosity::kNormal ? warnings_of(report) : Warnings();
+  for (const std::string& line : warnings.lines) say(line);
   if (report.failed()) {
-    say(report.error);
-  } else if (!quiet && (says_nothing_written || !report.outputs.empty())) {
-    say_written(report);
+    say_error(report);
+  } else if (verbosity != Verbosity::kQuiet && (says_nothing_written || !report.outputs.empty())) {
+    say_written(report, warnings.hidden_notes);
   }
+}
+
+void say_error(const Report& failure) {
+  for (const std::string& line : failure.error_details) say("| " + line);
+  say(failure.error);
 }
 
 ProgressBar::ProgressBar(bool wanted) : enabled_(wanted && can_redraw()), due_ms_(monotonic_ms() + kRedrawMs) {}

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "app/cli/arguments.h"
 #include "app/pipeline/report.h"
 
 namespace traceconv::cli {
@@ -14,9 +15,13 @@ void print(std::string_view text);
 // One line to standard error, after "traceconv: ".
 void say(std::string_view message);
 
-std::string describe_loss_line(const Loss& loss);
-// The losses, then the error or what was written. When `quiet`, only damage and the error.
-void say_outcome(const Report& report, bool quiet, bool says_nothing_written = true);
+enum class Verbosity : uint8_t { kQuiet, kNormal, kVerbose };
+Verbosity verbosity_of(const Arguments& arguments);
+
+// The losses, then the error or what was written. kQuiet prints only damage and the error.
+void say_outcome(const Report& report, Verbosity verbosity, bool says_nothing_written = true);
+// Its message, after what a plugin printed on the way.
+void say_error(const Report& failure);
 
 // A bar on standard error, if that is a terminal and the work takes long enough to need one.
 class ProgressBar {

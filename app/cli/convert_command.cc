@@ -20,6 +20,7 @@ std::vector<FlagGroup> convert_flags(const FormatList& formats) {
            {"input", "INPUT", "an input, like an operand; - is standard input", 'i', true},
            {"output", "OUT", "an output; - is standard output, and a further .gz or .zst compresses", 'o', true},
            {"to", "FORMAT", "the output's format; of several outputs, those with a known extension go by it"},
+           compress_flag(),
        }},
       formats);
 }
@@ -36,7 +37,7 @@ ExitCode run_convert(const Arguments& arguments, const FormatList& formats) {
 }  // namespace
 
 Command convert_command() {
-  return {"",
+  return {"convert",
           "INPUT... -o OUT [-o OUT]... [OPTIONS]",
           "Converts traces. Several inputs are merged; several outputs share one read.",
           kConvertExamples,

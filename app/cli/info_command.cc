@@ -4,6 +4,7 @@
 
 #include "app/cli/command.h"
 #include "app/cli/console.h"
+#include "app/cli/loss_lines.h"
 #include "app/cli/quantities.h"
 #include "app/cli/request_flags.h"
 #include "app/cli/run_request.h"
@@ -82,7 +83,7 @@ std::string info_text(const Report& report, const Contents& contents) {
                       contents.slice_names, /*is_whole=*/false);
   text += table_of_findings(contents.findings);
   if (!report.losses.empty()) text += "\n";
-  for (const Loss& loss : report.losses) text += printable(describe_loss_line(loss)) + "\n";
+  for (const Loss& loss : report.losses) text += printable(full_loss_line(loss)) + "\n";
   return text;
 }
 
@@ -107,7 +108,7 @@ ExitCode run_info(const Arguments& arguments, const FormatList& formats) {
   } else if (!report.failed() && report.contents) {
     print(info_text(report, *report.contents));
   }
-  if (report.failed() || arguments.has("json")) say_outcome(report, true);
+  if (report.failed() || arguments.has("json")) say_outcome(report, Verbosity::kQuiet);
   return report.exit_code;
 }
 

@@ -89,7 +89,7 @@ Command mode_command(const std::string& mode, const char* summary, const char* e
           summary,
           example,
           [](const FormatList& formats) {
-            return with_request_flags({"Files", {}}, formats);
+            return with_request_flags({"Files", {compress_flag()}}, formats);
           },
           [mode](const Arguments& arguments, const FormatList& formats) { return run_mode(mode, arguments, formats); }};
 }
@@ -97,19 +97,19 @@ Command mode_command(const std::string& mode, const char* summary, const char* e
 }  // namespace
 
 Command json_command() {
-  return mode_command("json", "Writes Chrome JSON, as Perfetto's former tool of this name did.",
+  return mode_command("json", "Writes Chrome JSON, like `json` in Perfetto's traceconv.",
                       "  traceconv json trace.pftrace trace.json\n");
 }
 
 Command firefox_command() {
-  return mode_command("firefox", "Writes a profile for the Firefox Profiler, as that tool did.",
+  return mode_command("firefox", "Writes a profile for the Firefox Profiler, like `firefox` in Perfetto's traceconv.",
                       "  traceconv firefox trace.pftrace profile.json\n");
 }
 
 Command profile_command() {
   return {"profile",
           "[--pid N] [--output-dir DIR] INPUT",
-          "Writes a pprof profile for each process with samples, as that tool did.",
+          "Writes a pprof profile for each process, like `profile` in Perfetto's traceconv.",
           "  traceconv profile --output-dir profiles trace.pftrace\n",
           profile_flags,
           run_profile};

@@ -76,7 +76,7 @@ FlagGroup running_flags() {
               {"strict", "", "fail if anything would be lost"},
               {"allow-empty", "", "write an output even if it has no event"},
               {"quiet", "", "print only errors and damage", 'q'},
-              {"verbose", "", "also print the CPU time"},
+              {"verbose", "", "print every note and loss in full, what plugins print, and the CPU time"},
           }};
 }
 
@@ -118,6 +118,13 @@ FormatOptions format_options_from(const Arguments& arguments, const FormatList& 
     if (arguments.has(flag.name)) options.flags[flag.name] = arguments.value(flag.name);
   }
   return options;
+}
+
+std::optional<Wrapper> wrapper_from(const Arguments& arguments) {
+  if (!arguments.has("compress")) return std::nullopt;
+  const std::string name = arguments.value("compress");
+  if (name != "gz" && name != "zst") throw UsageError(fmt::format("--compress needs gz or zst, not '{}'", name));
+  return name == "gz" ? Wrapper::kGzip : Wrapper::kZstd;
 }
 
 std::vector<std::string> comma_list(const Arguments& arguments, std::string_view flag) {
@@ -190,10 +197,13 @@ std::vector<FlagGroup> with_request_flags(FlagGroup own, const FormatList& forma
   return {std::move(own), symbol_flags(), selection_flags(), shaping_flags(), format_flags(formats), running_flags()};
 }
 
+Flag compress_flag() { return {"compress", "gz|zst", "compress the outputs that have no extension, such as -"}; }
+
 Request request_from(const Arguments& arguments, const FormatList& formats) {
   Request request;
   request.from = arguments.value("from");
   request.to = arguments.value("to");
+  request.wrapper = wrapper_from(arguments);
   request.options = format_options_from(arguments, formats);
   if (arguments.has("inlines") && arguments.has("no-inlines"))
     throw UsageError("choose one of --inlines and --no-inlines");

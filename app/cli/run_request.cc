@@ -48,7 +48,7 @@ Report run_request(Request request, const Arguments& arguments, const std::funct
 
 ExitCode run_and_say(Request request, const Arguments& arguments, const FormatList& formats) {
   const Report report = run_request(std::move(request), arguments, formats);
-  say_outcome(report, arguments.has("quiet"));
+  say_outcome(report, verbosity_of(arguments));
   if (arguments.has("verbose") && report.cpu.total_ns != 0) {
     const auto total_ns = static_cast<double>(report.cpu.total_ns);
     say(fmt::format("took {:.3f} s of CPU time, {:.1f}% of it on the ordered thread", total_ns / 1e9,

@@ -61,7 +61,7 @@ ExitCode run_top(const Arguments& arguments, const FormatList& formats) {
   request.inputs = arguments.operands();
   request.consumers = {profile_consumer(request, false, [&](const NamedStacks& all) { table = FunctionTable(all); })};
   const Report report = run_request(std::move(request), arguments, formats);
-  say_outcome(report, arguments.has("quiet"), /*says_nothing_written=*/false);
+  say_outcome(report, verbosity_of(arguments), /*says_nothing_written=*/false);
   if (report.failed()) return report.exit_code;
   table.is_difference = false;
   table.sort(order);
@@ -72,6 +72,7 @@ ExitCode run_top(const Arguments& arguments, const FormatList& formats) {
 std::vector<FlagGroup> diff_flags(const FormatList& formats) {
   return table_flags({{"output", "OUT", "also write a red and blue .html, or a .pprof, .csv or .folded", 'o', true},
                       {"to", "FORMAT", "the output's format; the default goes by its extension"},
+                      compress_flag(),
                       {"fail-above", "PERCENT", "exit with 5 if the total or a row grew by more of the base's total"}},
                      {"offset", "same-machine"}, formats);
 }
@@ -104,7 +105,7 @@ ExitCode run_diff(const Arguments& arguments, const FormatList& formats) {
     if (!regression.empty()) done.exit_code = ExitCode::kRegressed;
     return done;
   });
-  say_outcome(report, arguments.has("quiet"), /*says_nothing_written=*/false);
+  say_outcome(report, verbosity_of(arguments), /*says_nothing_written=*/false);
   if (!report.failed() && prints) print_table(std::move(table), limit, arguments);
   if (!regression.empty()) say(fmt::format("{}, which is above {}%", regression, percent));
   return report.exit_code;

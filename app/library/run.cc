@@ -17,7 +17,7 @@ constexpr int kCancelledStatus = 5;
 Report run_flags(const std::vector<std::string>& flags, OnProgress on_progress) {
   FormatList formats = builtin_formats();
   const cli::Arguments arguments(flags, cli::flags_of(cli::convert_command(), formats));
-  cli::add_plugins(arguments, formats);
+  cli::add_plugins(arguments, cli::Verbosity::kQuiet, formats);
   Request request = cli::request_from(arguments, formats);
   request.inputs = arguments.operands();
   request.outputs = arguments.values("output");

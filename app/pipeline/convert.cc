@@ -21,8 +21,7 @@ namespace {
 
 constexpr LossKind kWrapperDamaged{"input.wrapper_damaged", "read only a part of the compressed input",
                                    Severity::kDamage};
-constexpr LossKind kCtfPassedOver{"input.ctf_passed_over",
-                                  "passed over the archive's CTF trace, which --from ctf reads"};
+constexpr LossKind kCtfPassedOver{"input.ctf_passed_over", "passed over the archive's CTF trace"};
 
 // Naming many frames takes large blocks of memory, which the pieces that reading has left cannot serve.
 void make_room_for_naming(const Catalog& catalog) {

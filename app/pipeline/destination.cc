@@ -31,6 +31,16 @@ bool keeps_calls(const WriterFormat& format) {
   return format.name == "chrome-json" || format.name == "perfetto" || format.name == "ir";
 }
 
+// A file's name says whether it is compressed, so only outputs without an extension can go by a flag.
+void wrap_unnamed_outputs(Wrapper wrapper, std::vector<OutputName>& names) {
+  bool fits = false;
+  for (OutputName& name : names) {
+    if (name.extension.empty() && !(name.format->gzipped && wrapper == Wrapper::kGzip)) name.wrapper = wrapper;
+    fits = fits || name.extension.empty() || name.wrapper == wrapper;
+  }
+  if (!fits) throw UsageError("--compress is for standard output; to compress a file, end its name in .gz or .zst");
+}
+
 }  // namespace
 
 Destination::Destination(const Workspace& workspace, const Request& request, const OutputName& name, std::string path)
@@ -98,7 +108,7 @@ FinishedOutput Destination::finish() {
   file_->close();
   count_uncarried();
   const uint64_t size = file_->size();
-  return {{path_, format_.name, size, shown.event, shown.unit}, std::move(file_), losses_.list()};
+  return {{path_, format_.name, size, shown.event, shown.unit, format_.viewer}, std::move(file_), losses_.list()};
 }
 
 void add_writer_losses(std::span<const FinishedOutput> outputs, Losses& losses) {
@@ -122,6 +132,7 @@ std::vector<OutputName> name_outputs(const Request& request, const FormatList& f
     if (request.split.any() && paths[i] == "-") throw UsageError("the parts of a split cannot go to standard output");
     refuse_same_output(paths[i], std::span(paths).first(i));
   }
+  if (request.wrapper) wrap_unnamed_outputs(*request.wrapper, names);
   const auto is_served = [&](const OutputName& name) { return name.format == &formats.writer_named(request.to); };
   if (!request.to.empty() && !names.empty() && std::ranges::none_of(names, is_served))
     throw UsageError(fmt::format("--to {} fits no output: each has the extension of another format", request.to));

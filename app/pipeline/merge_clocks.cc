@@ -9,8 +9,7 @@ namespace {
 
 constexpr LossKind kUnrelatedClocks{
     "merge.unrelated_clocks",
-    "kept the times of inputs whose clock cannot be related to the first input's, so they may not line up; record "
-    "with `perf record -k mono`, or shift them with --offset INDEX=TIME",
+    "inputs may not line up, as their clocks are unrelated; record with `perf record -k mono`, or give --offset",
     Severity::kNote};
 constexpr LossKind kClockTakenAsShared{"merge.clock_not_stated",
                                        "kept the times of inputs that overlap in time, although one does not name its "

@@ -74,13 +74,18 @@ void Report::include(const Report& other) {
   frames += other.frames;
   named_frames += other.named_frames;
   if (other.exit_code == ExitCode::kSalvaged) exit_code = other.exit_code;
-  if (other.failed()) fail(other.exit_code, other.error, other.error_id);
+  if (!other.failed()) return;
+  fail(other.exit_code, other.error, other.error_id);
+  error_details = other.error_details;
 }
 
 void Report::fail_with_current_exception() {
   const std::string subject = inputs.empty() ? "" : inputs.back().path + ": ";
   try {
     throw;
+  } catch (const PluginError& e) {
+    fail(ExitCode::kBadInput, e.what(), e.id());
+    error_details = e.details;
   } catch (const InputError& e) {
     fail(ExitCode::kBadInput, e.what(), e.id());
   } catch (const UsageError& e) {

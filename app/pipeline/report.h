@@ -14,6 +14,15 @@ namespace traceconv {
 
 enum class ExitCode : uint8_t { kOk = 0, kBadInput = 1, kUsage = 2, kSalvaged = 3, kMachine = 4, kRegressed = 5 };
 
+// A plugin failed, after it printed `details`, such as a traceback.
+class PluginError : public InputError {
+ public:
+  PluginError(std::string_view subject, std::string_view cause, std::vector<std::string> lines)
+      : InputError(subject, cause, error_id::kPluginFailed), details(std::move(lines)) {}
+
+  std::vector<std::string> details;
+};
+
 // What one conversion did.
 struct Report {
   struct File {
@@ -22,6 +31,7 @@ struct Report {
     uint64_t bytes = 0;
     std::string event{};  // Of an output that weighs stacks: what its viewer shows first.
     std::string unit{};   //
+    std::string viewer{};
   };
 
   ExitCode exit_code = ExitCode::kOk;
@@ -29,6 +39,7 @@ struct Report {
   bool skipped = false;  // By a batch, as no trace. The error says why.
   std::string error;     // Empty unless it failed.
   std::string error_id;
+  std::vector<std::string> error_details;  // Lines, for a terminal only.
   std::vector<File> inputs;
   std::vector<File> outputs;
 

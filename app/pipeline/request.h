@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "converter/base/compressed_output.h"
 #include "converter/ir/writer.h"
 
 namespace traceconv {
@@ -78,6 +79,7 @@ struct Request {
   std::string from;                  // Empty: by content.
   std::string to;                    // Empty: by extension.
   std::vector<std::string> to_each;  // A format for each output, instead of `to`.
+  std::optional<Wrapper> wrapper;    // For the outputs without an extension.
   FormatOptions options;
   std::optional<bool> inlines;          // Without it, each output's format decides.
   std::vector<std::string> flag_files;  // Those that flags such as --elf and --kallsyms name.

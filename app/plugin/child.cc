@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "app/pipeline/report.h"
 #include "converter/base/clock.h"
 #include "converter/base/text/text.h"
 
@@ -62,7 +63,10 @@ class Deadline {
     ::_exit(run_library(plugin.path.c_str(), action, STDIN_FILENO, kStreamDescriptor));
   }
   ::execl(plugin.path.c_str(), plugin.path.c_str(), action, nullptr);
-  ::dprintf(STDERR_FILENO, "cannot run it: %m");
+  const char* advice = "";
+  if (errno == ENOEXEC) advice = "; a script needs a first line such as #!/usr/bin/env python3";
+  if (errno == ENOENT) advice = "; check the program in its #! line, and that its lines do not end in CR";
+  ::dprintf(STDERR_FILENO, "cannot run it: %m%s", advice);
   ::_exit(127);
 }
 
@@ -122,11 +126,22 @@ bool Child::exchange(std::string_view& to_send, Buffer& received) {
 }
 
 void Child::read_messages() {
-  constexpr size_t kKept = 600;
+  constexpr size_t kLinesKept = 40;
+  constexpr size_t kLongestLine = 600;
   Buffer text;
   read_some(messages_, text);
-  last_messages_ += text.view();
-  last_messages_.erase(0, last_messages_.size() - std::min(last_messages_.size(), kKept));
+  if (!messages_.is_open()) text.push('\n');
+  for (const char c : text.view()) {
+    if (c != '\n') {
+      if (open_line_.size() < kLongestLine) open_line_ += c;
+      continue;
+    }
+    std::string line = std::exchange(open_line_, {});
+    if (trim(line).empty()) continue;
+    if (plugin_.echo != nullptr) plugin_.echo("| " + line);
+    if (last_lines_.size() == kLinesKept) last_lines_.erase(last_lines_.begin());
+    last_lines_.push_back(std::move(line));
+  }
 }
 
 void Child::await_exit() {
@@ -148,10 +163,11 @@ void Child::await_exit() {
 }
 
 void Child::fail(std::string_view cause) const {
-  const std::string_view said = trim(last_messages_);
-  const std::string_view last_line = said.substr(said.rfind('\n') + 1);
-  throw InputError(subject_, fmt::format("{}{}{}", cause, said.empty() ? "" : ": ", last_line),
-                   error_id::kPluginFailed);
+  std::vector<std::string> lines = last_lines_;
+  if (!trim(open_line_).empty()) lines.push_back(open_line_);
+  const std::string message = lines.empty() ? std::string(cause) : fmt::format("{}: {}", cause, trim(lines.back()));
+  if (lines.size() == 1 || plugin_.echo != nullptr) lines.clear();
+  throw PluginError(subject_, message, std::move(lines));
 }
 
 }  // namespace traceconv::plugin

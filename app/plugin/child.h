@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "app/plugin/plugin.h"
 #include "converter/base/buffer.h"
@@ -12,7 +13,7 @@
 namespace traceconv::plugin {
 
 // One run of a plugin, in a process of its own, joined to us by pipes. A crash, a stall or a failing exit throws
-// InputError about `subject`. Destroying it kills the process.
+// PluginError about `subject`. Destroying it kills the process.
 class Child {
  public:
   Child(const Plugin& plugin, const char* action, std::string subject);
@@ -39,7 +40,8 @@ class Child {
   File input_reader_;  // Held open, so that writing to a plugin that has gone raises no SIGPIPE.
   File output_;
   File messages_;
-  std::string last_messages_;
+  std::vector<std::string> last_lines_;  // Of its standard error.
+  std::string open_line_;
 };
 
 // In the child, for a shared library: calls its entry point with `input` and `output` behind the host's functions.

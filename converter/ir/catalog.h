@@ -48,6 +48,8 @@ class Catalog {
   TrackId add(Track track);
   Process& edit(ProcessId id) { return processes_[index_of(id)]; }
   Track& edit(TrackId id) { return tracks_[index_of(id)]; }
+  // Only before the first watermark. intern() goes by the old entry.
+  void make_main(TypeId id) { types_[index_of(id)].is_main = true; }
   // Only once frames have their names, and while no other thread uses the catalog. intern() goes by the old entry.
   Module& edit(ModuleId id) { return modules_[index_of(id)]; }
 

@@ -54,6 +54,7 @@ struct WriterFormat {
   std::string name;
   std::vector<std::string> aliases{};
   std::string summary;
+  std::string viewer{};                 // What opens it; reads well after "wrote FILE for".
   std::vector<std::string> extensions;  // With the dot; the usual one first.
   std::vector<FormatFlag> flags{};
   KindSet carries;

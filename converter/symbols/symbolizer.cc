@@ -13,8 +13,8 @@ namespace {
 
 constexpr LossKind kDownloadFailed{"symbols.download_failed", "could not download from a debuginfod server"};
 constexpr LossKind kUnnamedSamples{"symbols.unnamed", "samples end in code without a name", Severity::kNote};
-constexpr LossKind kUnnamedModule{
-    "symbols.missing", "found no names for a module (see --symfs, --symbol-dir and --kallsyms)", Severity::kNote};
+constexpr LossKind kStripped{"symbols.stripped", "found the file of a module, but it is stripped", Severity::kNote};
+constexpr LossKind kUnnamedModule{"symbols.missing", "found no names for a module", Severity::kNote};
 
 // Modules that get their names from the same files: the anonymous mappings of one process, or a single module.
 struct ModuleGroup {
@@ -22,6 +22,7 @@ struct ModuleGroup {
   size_t wanted = 0;  // How many of its frames lack a name.
   std::vector<Request> requests;
   Refusal refusal;
+  bool has_binary = false;
 };
 
 bool is_kernel_code(const Module& module) {
@@ -83,6 +84,7 @@ void name_group(const Workspace& workspace, Finder& finder, bool debug_info, Mod
       name_user_code(naming);
     }
     group.refusal = naming.refusal;
+    group.has_binary = naming.has_binary;
   } catch (const InputError& error) {
     group.refusal = {Refusal::Kind::kDamaged, error.what()};
   }
@@ -108,6 +110,7 @@ void finish_group(const Workspace& workspace, const ModuleGroup& group, const Fr
   }
   workspace.losses.add_named(kUnnamedSamples, label_of(*group.module), unnamed_samples);
   if (any_named) return;
+  if (group.has_binary) workspace.losses.add_named(kStripped, label_of(*group.module));
   if (!group.refusal) {
     workspace.losses.add_named(kUnnamedModule, label_of(*group.module));
   } else {

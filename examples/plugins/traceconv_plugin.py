@@ -3,9 +3,11 @@
 A message is a dict with the field names of ir.proto; a repeated field is a list, and an enum is its value's name.
 """
 
+import contextlib
+import io
 import struct
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, BinaryIO
 
 Message = dict[str, Any]
@@ -80,9 +82,18 @@ class BadInput(Exception):
     """The input cannot be converted. Say where and why."""
 
 
+class BadRecord(Exception):
+    """The plugin's own mistake: a record does not fit ir.proto."""
+
+
+class _NotForText(io.StringIO):
+    def write(self, text: str) -> int:
+        raise RuntimeError("standard output carries the stream; use print(..., file=sys.stderr) and --verbose")
+
+
 def _varint(number: int) -> bytes:
     if not 0 <= number < 1 << 64:
-        raise ValueError(f"{number} does not fit its field")
+        raise ValueError("out of range")
     out = bytearray()
     while number > 0x7F:
         out.append(number & 0x7F | 0x80)
@@ -91,13 +102,13 @@ def _varint(number: int) -> bytes:
     return bytes(out)
 
 
-def _encode_field(number: int, kind: str, value: Any) -> bytes:
+def _encode_field(number: int, kind: str, value: Any, path: str) -> bytes:
     if kind == "double":
         return _varint(number << 3 | _FIXED64) + struct.pack("<d", value)
     if kind in MESSAGES or kind in ("string", "bytes"):
-        body = (
-            encode(kind, value) if kind in MESSAGES else value.encode(errors="replace") if kind == "string" else value
-        )
+        if kind in MESSAGES:
+            value = encode(kind, value, path)
+        body = value.encode(errors="replace") if kind == "string" else value
         return _varint(number << 3 | _SIZED) + _varint(len(body)) + bytes(body)
     if kind == "sint":
         value = value * 2 if value >= 0 else -value * 2 - 1
@@ -106,12 +117,27 @@ def _encode_field(number: int, kind: str, value: Any) -> bytes:
     return _varint(number << 3 | _VARINT) + _varint(value)
 
 
-def encode(message_type: str, message: Message) -> bytes:
-    parts = []
+def _describe(kind: str) -> str:
+    if kind.endswith("*"):
+        return "a list, with each item " + _describe(kind[:-1])
+    if kind in ENUMS:
+        return "one of " + ", ".join(_VALUES[kind])
+    names = {"uint": "an int from 0 to 2**64 - 1", "sint": "an int of 64 bits", "double": "a float", "string": "a str"}
+    return "a dict" if kind in MESSAGES else names.get(kind, kind)
+
+
+def encode(message_type: str, message: Message, path: str = "") -> bytes:
+    """Raises BadRecord with the field's path, such as event.attributes.key."""
+    fields, parts = _BY_NAME[message_type], []
     for name, value in message.items():
-        number, kind = _BY_NAME[message_type][name]
-        for item in value if kind.endswith("*") else [value]:
-            parts.append(_encode_field(number, kind.rstrip("*"), item))
+        if name not in fields:
+            raise BadRecord(f"{path}{name} is no field; choose from {', '.join(fields)}")
+        number, kind = fields[name]
+        try:
+            for item in value if kind.endswith("*") else [value]:
+                parts.append(_encode_field(number, kind.rstrip("*"), item, f"{path}{name}."))
+        except (AttributeError, KeyError, TypeError, ValueError, struct.error):
+            raise BadRecord(f"{path}{name} needs {_describe(kind)}, not {value!r:.80}") from None
     return b"".join(parts)
 
 
@@ -168,12 +194,22 @@ def decode(message_type: str, data: bytes) -> Message:
     return message
 
 
+def _encode_record(kind: str, message: Message, source: Iterable[Record]) -> bytes:
+    try:
+        return encode("Record", {kind: message})
+    except BadRecord as error:
+        mistake = BadRecord(*error.args)
+    if isinstance(source, Generator):
+        source.throw(mistake)  # So that the traceback ends at the plugin's own line.
+    raise mistake
+
+
 def write_stream(records: Iterable[Record], to: BinaryIO) -> None:
     """Adds the header and the end. BadInput from `records` becomes the stream's error."""
     to.write(encode("Record", {"header": {"magic": "traceconv-ir", "version": 1}}))
     try:
         for kind, message in records:
-            to.write(encode("Record", {kind: message}))
+            to.write(_encode_record(kind, message, records))
     except BadInput as error:
         to.write(encode("Record", {"error": {"message": str(error)}}))
     to.write(encode("Record", {"end": {}}))
@@ -256,7 +292,8 @@ def main(
     if sys.argv[1:] == ["describe"]:
         write_stream([("description", description | {"reads": bool(read), "writes": bool(write)})], to)
     elif sys.argv[1:] == ["read"] and read:
-        write_stream(read(source), to)
+        with contextlib.redirect_stdout(_NotForText()):
+            write_stream(read(source), to)
     elif sys.argv[1:] == ["write"] and write:
         write(read_stream(source), to)
     else:

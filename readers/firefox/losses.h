@@ -16,8 +16,7 @@ constexpr LossKind kEndWithoutStart{"firefox.end_without_start", "markers that o
 constexpr LossKind kTooManyStarts{"firefox.too_many_starts", "markers may not find their ends, as too many were open"};
 constexpr LossKind kViewerDetails{"firefox.viewer_details", "skipped details that only the Firefox Profiler shows",
                                   Severity::kNote};
-constexpr LossKind kMissingBinary{"firefox.missing_binary",
-                                  "found no names for a library (see --symfs and --symbol-dir)", Severity::kNote};
+constexpr LossKind kMissingBinary{"firefox.missing_binary", "found no names for a library", Severity::kNote};
 
 constexpr LossKind kLooseJson{"firefox.loose_json", "read text that JSON does not allow", Severity::kNote};
 constexpr LossKind kBadUnicode{"firefox.bad_unicode", "replaced text that is not Unicode with U+FFFD"};

@@ -141,7 +141,17 @@ TypeId Definitions::add_type(const Wire& body) {
       body.fail("a provider's GUID does not have 16 bytes");
     type.provider_guid = load<Guid>(body.bytes(T::kProviderGuidFieldNumber).data());
   }
-  return catalog_.intern(type);
+  const TypeId id = catalog_.intern(type);
+  if (body.has(T::kIsMainFieldNumber)) stated_types_.insert(id);
+  return id;
+}
+
+void Definitions::offer_main(TypeId type) {
+  if (states_main_samples_ || catalog_.info.has_main_samples || stated_types_.contains(type) ||
+      catalog_[type].is_off_cpu)
+    return;
+  catalog_.make_main(type);
+  catalog_.info.has_main_samples = true;
 }
 
 ModuleId Definitions::add_module(const Wire& body) {

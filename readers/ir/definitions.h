@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "converter/base/stable_vector.h"
 #include "converter/ir/workspace.h"
@@ -55,6 +56,8 @@ class Definitions {
   bool define(uint64_t record_field, const Wire& body);
   void define_info(const Wire& body);
   void note_watermark() { has_watermark_ = true; }
+  // Makes the type of these samples the main one, unless the stream has said what is, or that they are not.
+  void offer_main(TypeId type);
   // Throws if a parent is still missing. `end` is for the error.
   void finish(const Wire& end) const;
 
@@ -80,6 +83,7 @@ class Definitions {
   Defined<SymbolId> symbols_{"symbol"};
   bool states_main_samples_ = false;  // If the info does not, a main type before the first watermark does.
   bool has_watermark_ = false;
+  std::set<TypeId> stated_types_;               // Those with `is_main`, whether true or false.
   std::multimap<uint64_t, ProcessId> orphans_;  // By the id of a parent that is not yet defined.
 };
 

@@ -62,6 +62,7 @@ class StreamReader {
       jobs_.submit();
     }
     jobs_.drain();
+    choose_main();
   }
 
  private:
@@ -103,7 +104,7 @@ class StreamReader {
   void finish(const Wire& end) {
     definitions_.finish(end);
     if (!records_.has_more()) return;
-    if (from_plugin()) throw InputError(records_.place(), "bytes follow the end record");
+    if (from_plugin()) throw records_.error("bytes follow the end record");
     trace_.losses.add(kTrailingBytes, records_.place());
   }
 
@@ -140,7 +141,21 @@ class StreamReader {
     }
   }
 
+  // A plugin need not say which samples a CPU profile shows. Writers must know by the first watermark.
+  void choose_main() {
+    if (!std::exchange(may_choose_main_, false)) return;
+    for (const TypeId type : sample_types_) definitions_.offer_main(type);
+  }
+
+  void note_sample_types(const Chunk& chunk) {
+    for (const Event& event : chunk.events) {
+      if (event.kind == Kind::kSample) sample_types_.insert(event.type);
+    }
+  }
+
   void commit(EventJob& job) {
+    if (may_choose_main_) note_sample_types(*job.chunk);
+    if (job.watermark_ns != kInt64Min) choose_main();
     trace_.emit(std::move(job.chunk));
     trace_.watermark(std::exchange(job.watermark_ns, kInt64Min));
   }
@@ -151,6 +166,8 @@ class StreamReader {
   RecordStream records_;
   Definitions definitions_;
   bool info_allowed_ = true;
+  bool may_choose_main_ = from_plugin();
+  std::set<TypeId> sample_types_;
   std::set<std::string> loss_ids_;
   OrderedJobs<EventJob> jobs_;
 };

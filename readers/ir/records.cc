@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "converter/base/text/text.h"
 #include "converter/ir/limits.h"
 #include "schemas/ir_stream.h"
 
@@ -17,11 +18,19 @@ bool starts_like_stream(std::string_view head) {
 
 RecordStream::RecordStream(Input& input) : input_(input) {
   if (!starts_like_stream(input.head()))
-    throw InputError(input.place(0), "the stream does not start with a traceconv-ir header");
+    throw error_at(input.place(0), input.head(), "the stream does not start with a traceconv-ir header");
   const Wire header = next().wire();
   if (const uint64_t version = header.number(ir::Header::kVersionFieldNumber); version != ir::kVersion) {
     header.fail(fmt::format("the stream has version {}, and this traceconv reads version {}", version, ir::kVersion));
   }
+}
+
+InputError RecordStream::error_at(Place place, std::string_view bytes, std::string_view cause) {
+  constexpr size_t kLongestQuote = 40;
+  const std::string_view line = cut_utf8(bytes.substr(0, bytes.find('\n')), kLongestQuote);
+  if (line.empty() || line.size() == bytes.size() || printable(line) != line) return {place, cause};
+  return {place, fmt::format("{}: it has the text \"{}\"; a plugin must print to standard error, not standard output",
+                             cause, line)};
 }
 
 bool RecordStream::fill(size_t bytes) {
@@ -39,13 +48,13 @@ StreamRecord RecordStream::next() {
     throw InputError(start, "the stream stops without its end record");
   ByteCursor in(buffer_.view().substr(used_), start);
   const uint64_t tag = in.varint("a record's tag");
-  if ((tag & 7) != kLengthDelimited || tag >> 3 == 0) throw InputError(start, "no record starts here");
+  if ((tag & 7) != kLengthDelimited || tag >> 3 == 0) throw error("no record starts here");
   const uint64_t size = in.varint("a record's size");
   if (size > 4 * kMaxRecordSize)
     throw InputError(start, fmt::format("a record has {} bytes, and the limit is {}", size, 4 * kMaxRecordSize));
-  used_ += in.place().offset - start.offset;
-  if (!fill(size)) throw InputError(start, "the stream stops inside a record");
-  used_ += size;
+  const size_t head_size = in.place().offset - start.offset;
+  if (!fill(head_size + size)) throw error("the stream stops inside a record");
+  used_ += head_size + size;
   return {tag >> 3, buffer_.view().substr(used_ - size, size), start};
 }
 

@@ -25,9 +25,12 @@ class RecordStream {
   StreamRecord next();
   // Whether any byte follows the last record that was read.
   bool has_more() { return fill(1); }
+  // An error here, which quotes the next bytes if they are text.
+  InputError error(std::string_view cause) const { return error_at(place(), buffer_.view().substr(used_), cause); }
   Place place() const { return input_.place(input_.position() - (buffer_.size() - used_)); }
 
  private:
+  static InputError error_at(Place place, std::string_view bytes, std::string_view cause);
   bool fill(size_t bytes);
 
   Input& input_;

@@ -16,9 +16,7 @@ namespace traceconv::nettrace {
 namespace {
 
 constexpr LossKind kRecorderLost{"nettrace.recorder_lost", "the recorder lost events"};
-constexpr LossKind kNoRundown{
-    "nettrace.no_rundown",
-    "addresses have no name: the file lacks the rundown, which the runtime writes when the session ends normally"};
+constexpr LossKind kNoRundown{"nettrace.no_rundown", "addresses have no name, as the file lacks the runtime's rundown"};
 
 void describe_trace(const FileHeader& header, const Survey& survey, TraceInfo& info) {
   info.pointer_size = static_cast<uint8_t>(header.pointer_size);

@@ -18,7 +18,7 @@ namespace traceconv::chrome_json_writer {
 namespace {
 
 constexpr LossKind kTooLargeForViewers{
-    "chrome_json.large_output", "megabytes of JSON are more than a browser's viewers load; try a .pftrace output",
+    "chrome_json.large_output", "the JSON has more megabytes than a browser's viewers load; try a .pftrace output",
     Severity::kNote};
 constexpr LossKind kFlowWithoutStart{"chrome_json.flow_without_start",
                                      "flows end without a start, so they have no arrow", Severity::kNote};
@@ -258,6 +258,7 @@ WriterFormat writer_format() {
       .name = "chrome-json",
       .aliases = {"json", "chromium"},
       .summary = "Chrome trace events, for Perfetto, DevTools and speedscope",
+      .viewer = "ui.perfetto.dev or DevTools",
       .extensions = {".json"},
       .flags = {{kNoLanesFlag, "", "leave slices that overlap on their own thread"}},
       .carries = KindSet::all(),

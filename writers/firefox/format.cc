@@ -14,9 +14,9 @@
 namespace traceconv::firefox_writer {
 namespace {
 
-constexpr LossKind kTooLarge{"firefox.large_output",
-                             "megabytes are more than the Firefox Profiler can load; select less, or try .pftrace",
-                             Severity::kNote};
+constexpr LossKind kTooLarge{
+    "firefox.large_output", "the file has more megabytes than the Firefox Profiler loads; select less, or try .pftrace",
+    Severity::kNote};
 // The longest string of V8, which holds the file as one.
 constexpr uint64_t kViewerLimitBytes = (uint64_t{512} << 20) - 24;
 
@@ -204,6 +204,7 @@ WriterFormat writer_format() {
   return {
       .name = "firefox",
       .summary = "a profile with markers and counters, for the Firefox Profiler",
+      .viewer = "profiler.firefox.com",
       .extensions = {".firefox.json"},
       .carries = {Kind::kSample, Kind::kInstant, Kind::kBegin, Kind::kEnd, Kind::kComplete, Kind::kAsyncBegin,
                   Kind::kAsyncEnd, Kind::kAsyncInstant, Kind::kCounter, Kind::kSwitch, Kind::kWakeup},

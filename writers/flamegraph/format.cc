@@ -91,6 +91,7 @@ WriterFormat writer_format() {
       .name = "flamegraph",
       .aliases = {"html"},
       .summary = "an interactive flame graph in one HTML file",
+      .viewer = "a browser",
       .extensions = {".html"},
       .carries = Profile::kCarries,
       .needs = Profile::needs,

@@ -58,6 +58,7 @@ WriterFormat writer_format() {
       .name = "folded",
       .aliases = {"collapsed"},
       .summary = "folded stacks, one a line, for flame graph tools",
+      .viewer = "flamegraph.pl or speedscope.app",
       .extensions = {".folded", ".collapsed"},
       .carries = Profile::kCarries,
       .needs = Profile::needs,

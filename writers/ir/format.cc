@@ -117,6 +117,7 @@ WriterFormat writer_format() {
       .name = "ir",
       .aliases = {"tcir"},
       .summary = "traceconv's own IR, which keeps everything, names included",
+      .viewer = "traceconv",
       .extensions = {".tcir"},
       .carries = KindSet::all(),
       .inlines_by_default = true,

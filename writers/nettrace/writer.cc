@@ -347,6 +347,7 @@ WriterFormat writer_format() {
   return {
       .name = "nettrace",
       .summary = "NetTrace version 6, for PerfView and TraceEvent",
+      .viewer = "PerfView",
       .extensions = {".nettrace"},
       .carries = KindSet::all(),
       .needs =

@@ -270,6 +270,7 @@ WriterFormat writer_format() {
   return {
       .name = "perfetto",
       .summary = "Perfetto protobuf, for ui.perfetto.dev and the trace processor",
+      .viewer = "ui.perfetto.dev",
       .extensions = {".pftrace", ".perfetto-trace"},
       .flags = {{kCompressFlag, "", "compress packets with zlib; viewers open the file as it is"}},
       .carries = KindSet::all(),

@@ -111,6 +111,7 @@ WriterFormat writer_format() {
   return {
       .name = "pprof",
       .summary = "a profile for go tool pprof, with columns for every event",
+      .viewer = "go tool pprof",
       .extensions = {".pprof", ".pb.gz", ".prof"},
       .carries = Profile::kCarries,
       .gzipped = true,

@@ -13,7 +13,7 @@ namespace traceconv::speedscope_writer {
 namespace {
 
 constexpr LossKind kOtherEvent{"speedscope.other_event",
-                               "left out events that are no samples or slices (choose with --event)"};
+                               "left out events that are no samples or slices; choose with --event"};
 
 class SpeedscopeWriter final : public Writer {
  public:
@@ -98,6 +98,7 @@ WriterFormat writer_format() {
   return {
       .name = "speedscope",
       .summary = "speedscope's JSON, with the samples and slices of each thread in their order",
+      .viewer = "speedscope.app",
       .extensions = {".speedscope.json"},
       .carries = Profile::kCarries,
       .needs = Profile::needs,

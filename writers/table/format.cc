@@ -64,6 +64,7 @@ WriterFormat writer_format() {
       .name = "table",
       .aliases = {"csv"},
       .summary = "a row for each function or slice name, as `top` prints them",
+      .viewer = "a spreadsheet",
       .extensions = {".csv"},
       .carries = Profile::kCarries,
       .needs = Profile::needs,

@@ -3,8 +3,8 @@
 namespace traceconv {
 namespace {
 
-constexpr LossKind kNoSuchArg{"name_by.no_such_arg", "--name-by changed no name, since no slice has a new value under",
-                              Severity::kNote};
+constexpr LossKind kNoSuchArg{"name_by.no_such_arg",
+                              "--name-by changed no name, as no slice has a new value of that arg", Severity::kNote};
 
 }  // namespace
 

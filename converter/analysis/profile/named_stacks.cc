@@ -175,7 +175,7 @@ void NamedStacks::choose_series() {
       const std::string title = shown_weight_of(series, measure, options).event;
       if (titles.insert(title).second) shown_.event += (shown_.event.empty() ? "" : " + ") + title;
     } else if (series.role != Series::Role::kOffCpu && !(series.is_switches && best.role == Series::Role::kOffCpu)) {
-      workspace_.losses.add_named({id, "left out events other than the one shown (choose with --event)"}, series.name,
+      workspace_.losses.add_named({id, "left out events other than the one shown; choose with --event"}, series.name,
                                   series.only_names_code ? 0 : series.events);
     }
   }
@@ -254,7 +254,8 @@ uint32_t NamedStacks::add_name(std::string_view name) {
   std::replace_if(safe.begin(), safe.end(), breaks_folded_line, ' ');
   const StringIndex::Entry entry = names_.add(safe);
   const std::string id = format_ + ".altered_name";
-  workspace_.losses.add({id, "names had ';' replaced by ':', or a control character by a space"}, entry.is_new ? 1 : 0);
+  workspace_.losses.add({id, "names had semicolons replaced by ':', or a control character by a space"},
+                        entry.is_new ? 1 : 0);
   return entry.index;
 }
 

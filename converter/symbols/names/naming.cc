@@ -58,6 +58,7 @@ void name_user_code(Naming& naming) {
   const Found found = naming.finder.find_binary(naming.module);
   naming.refusal = found.refusal;
   if (!found.file) return;
+  naming.has_binary = true;
   if (!found.verified) naming.workspace.losses.add_named(kUnverified, naming.module.path);
   const bool is_vdso = naming.module.kind == ModuleKind::kVdso;
   for (Request& request : naming.requests) {

@@ -29,6 +29,7 @@ struct Naming {
   std::span<Request> requests;
   bool debug_info = false;
   Refusal refusal{};  // Reported if no frame gets a name.
+  bool has_binary = false;
 
   const Mapping& mapping_of(const Request& request) const {
     return workspace.catalog[workspace.catalog[request.frame].mapping];
