@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(traceconv VERSION 0.1.0 DESCRIPTION "Offline trace converter" LANGUAGES C CXX)
+project(traceconv VERSION 0.2.0 DESCRIPTION "Offline trace converter" LANGUAGES C CXX)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)

@@ -21,6 +21,8 @@ target_include_directories(traceconv_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(traceconv_settings SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(traceconv_settings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -fno-plt -ffunction-sections -fdata-sections
+  # As on x86-64, so that every processor writes the same bytes.
+  -fsigned-char -ffp-contract=off
   $<$<BOOL:${TRACECONV_WERROR}>:-Werror>
   # GCC 12 reports these two inside std::string and std::optional.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>

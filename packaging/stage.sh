@@ -12,7 +12,12 @@ here=$(dirname "$(readlink -f "$0")")
 compiled_in=(libarchive-dev libboost-program-options-dev libiberty-dev libprotobuf-dev libutfcpp-dev libxxhash-dev
   robin-map-dev)
 
-libraries_of() { ldd "$1" | grep -o '/[^ ]*'; }
+# As ldd, but also for another processor's program, which EMULATOR runs.
+libraries_of() {
+  local loader
+  loader=$(LC_ALL=C readelf --program-headers "$1" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
+  ${EMULATOR:-} "$loader" --list "$1" | grep -o '/[^ ]*' | sort -u
+}
 
 # With a merged /usr, dpkg knows a library under only one of its two names.
 package_of() {

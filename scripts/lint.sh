@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-## lint [PATH...]             check layout, includes, C++, shell and Python, everywhere or below the paths
+## lint [PATH...]             check layout, includes, C++, shell, Python and workflows, everywhere or below the paths
 source scripts/common.sh
 
 paths=("${@:-.}")
@@ -8,8 +8,9 @@ for path in "${paths[@]}"; do
 done
 need_package_lists build lint
 need_conda ruff=0.16 bin/ruff
+need_conda actionlint=1 bin/actionlint
 
-cpp=() c=() shell=() py=() typed_py=()
+cpp=() c=() shell=() py=() typed_py=() workflows=()
 while IFS= read -r -d '' file; do
   [[ -f $file ]] || continue
   case $file in
@@ -18,6 +19,7 @@ while IFS= read -r -d '' file; do
     *.c) c+=("$file") ;;
     tests/*.py) py+=("$file") ;;
     *.py) py+=("$file") typed_py+=("$file") ;;
+    .github/workflows/*) workflows+=("$file") ;;
     *.sh) shell+=("$file") ;;
     *) if [[ -x $file ]] && head -n 1 "$file" | grep -Eqa '^#!.*[/ ](ba)?sh$'; then shell+=("$file"); fi ;;
   esac
@@ -43,6 +45,7 @@ tidy() {
 check clang-format --dry-run --Werror -- "${cpp[@]}" "${c[@]}"
 check includes -- "${cpp[@]}"
 check shellcheck --external-sources -- "${shell[@]}"
+check actionlint -- "${workflows[@]}"
 check ruff check --quiet -- "${py[@]}"
 check ruff format --quiet --diff -- "${py[@]}"
 check mypy --strict --no-error-summary -- "${typed_py[@]}"

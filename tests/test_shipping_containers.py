@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from debuginfod_server import debuginfod_server
 from harness import ROOT, TESTDATA, run_program
 from shipping import RECORDING, check_main_job, main_job
 
@@ -87,6 +88,16 @@ def test_the_image_spills_to_tmp(image, tmp_path):
     # The job does need to spill: it fails where it cannot, unlike one with the memory to do without.
     image(*job, "--temp-dir", "/usr", code=4)
     image(*job[:-1], "2G", "--temp-dir", "/usr")
+
+
+def test_the_debug_image_has_a_shell_and_asks_a_debuginfod_server(tmp_path):
+    tmp_path.chmod(0o777)
+    server = debuginfod_server(TESTDATA / "perf/symfs/srv/app/demo/work")
+    with container_of(os.environ["TRACECONV_DEBUG_IMAGE"], tmp_path) as run_inside, server as (url, _):
+        job = f"traceconv /perf/fp.data --kallsyms /perf/kallsyms --debuginfod {url} -o out.nettrace"
+        run_inside("sh", "-c", f"mkdir out && cd out && no_proxy=127.0.0.1 {job}")
+    check_main_job(tmp_path / "out/out.nettrace")
+    assert (tmp_path / "out/out.nettrace").stat().st_uid == 65532
 
 
 def test_the_archive_runs_on_a_bare_debian(debian, tmp_path):

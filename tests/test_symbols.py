@@ -1,17 +1,16 @@
 """Names from ELF files: which name an address gets, where the file is found, and when it is refused."""
 
-import http.server
 import os
 import random
 import re
 import shutil
 import socket
 import subprocess
-import threading
 from collections import Counter
 
 import pytest
 
+from debuginfod_server import debuginfod_server
 from harness import TESTDATA, convert, run_program
 from made_recordings import BASE, PID, Recording, build_id_of, loss_names, stacks_of, symbols_of
 from oracles import pprof_raw
@@ -288,22 +287,8 @@ def test_inlined_frames_appear_elsewhere_only_when_asked_for(library, tmp_path):
 
 @pytest.fixture
 def debuginfod(library):
-    """A server on loopback that has the library's debug file. Gives its URL, and the paths that were asked for."""
-    requests, known = [], f"/buildid/{build_id_of(library)}/debuginfo"
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            requests.append(self.path)
-            body = library.read_bytes() if self.path == known else b""
-            self.send_response(200 if body else 404)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.server_port}", requests
-        server.shutdown()
+    with debuginfod_server(library) as server:
+        yield server
 
 
 @pytest.mark.parametrize("local", ["stripped", "missing"])
