@@ -140,3 +140,11 @@ def test_what_is_lost_fails(loss, tmp_path):
 def test_the_kernel_of_another_machine_only_lacks_names(tmp_path):
     result = convert(TESTDATA / "perf/fp.data", tmp_path / "out.folded", "--symfs", TESTDATA / "perf/symfs", "--strict")
     assert "symbols.mismatch" not in result.losses
+
+
+def test_the_arrows_that_json_lacks_are_counted(tmp_path):
+    result = convert(CHROMIUM, tmp_path / "out.json")
+    assert severities(result.report)["chrome_json.async_flow"] == "loss"
+    async_ends = """select count(distinct slice.id) as n from flow join slice on slice.id in (slice_in, slice_out)
+                    where track_id not in (select id from thread_track)"""
+    assert 0 < perfetto_sql(CHROMIUM, async_ends)[0]["n"] <= result.losses["chrome_json.async_flow"]

@@ -20,6 +20,7 @@ namespace {
 constexpr LossKind kTooLargeForViewers{
     "chrome_json.large_output", "the JSON has more megabytes than a browser's viewers load; try a .pftrace output",
     Severity::kNote};
+constexpr LossKind kAsyncFlow{"chrome_json.async_flow", "left out arrows at async slices; a .pftrace output has them"};
 constexpr LossKind kFlowWithoutStart{"chrome_json.flow_without_start",
                                      "flows end without a start, so they have no arrow", Severity::kNote};
 constexpr LossKind kSampleDetails{"chrome_json.sample_details", "dropped the fields and labels of a profile's samples"};
@@ -28,6 +29,14 @@ constexpr const char* kNoLanesFlag = "no-lanes";
 
 bool has_property(std::string_view attributes, std::string_view key) {
   return find_attribute(attributes, AttributeKind::kProperty, key).has_value();
+}
+
+// An event that came with JSON's own `bind_id` is written with that instead.
+bool has_flow_points(const Event& event) {
+  for (AttributeReader in(event.attributes()); in.more();) {
+    if (is_flow(in.next().kind)) return !has_property(event.attributes(), chrome_json_schema::kBindId);
+  }
+  return false;
 }
 
 // Every other batch is full.
@@ -104,6 +113,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     write_metadata_events(catalog_, seats_, source_rows_, pages_);
     write_file_keys(catalog_, pages_, drew_derived_samples_, output_);
 
+    losses_.add(kAsyncFlow, async_flows_);
     losses_.add(kSampleDetails, without_details_);
     losses_.add(kFlowWithoutStart, flows_without_start_);
     if (pages_.bytes_written() > kViewerLimitBytes)
@@ -134,6 +144,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
       case Kind::kAsyncBegin:
       case Kind::kAsyncInstant:
       case Kind::kAsyncEnd:
+        async_flows_ += has_flow_points(event) ? 1 : 0;
         return async_.add(event);
       case Kind::kCounter:
         return add_counter(event, counter_before);
@@ -159,15 +170,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
 
   // A slice has room for one flow only, so each becomes an event of its own, which binds to the slice.
   void add_flows_of(const Event& event) {
-    for (AttributeReader in(event.attributes()); in.more();) {
-      const Attribute attribute = in.next();
-      if (!is_flow(attribute.kind)) continue;
-      if (has_property(event.attributes(), chrome_json_schema::kBindId)) return;
-      return add_flow_points(event);
-    }
-  }
-
-  void add_flow_points(const Event& event) {
+    if (!has_flow_points(event)) return;
     for (AttributeReader in(event.attributes()); in.more();) {
       const Attribute attribute = in.next();
       if (!is_flow(attribute.kind)) continue;
@@ -247,6 +250,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   int64_t last_ns_ = 0;
   uint64_t source_rows_ = 0;
   uint64_t flows_without_start_ = 0;
+  uint64_t async_flows_ = 0;
   uint64_t without_details_ = 0;
   bool drew_derived_samples_ = false;
 };
