@@ -4,26 +4,12 @@
 #include <memory>
 #include <string>
 
+#include "converter/base/second_reading.h"
 #include "converter/base/text/text.h"
 #include "converter/base/text/text_source.h"
 
 namespace traceconv {
 namespace {
-
-class SecondReading final : public ByteSource {
- public:
-  explicit SecondReading(const Input& input) : input_(input) {}
-
-  size_t read(char* to, size_t size) override {
-    const size_t got = input_.read_at(offset_, to, size);
-    offset_ += got;
-    return got;
-  }
-
- private:
-  const Input& input_;
-  uint64_t offset_ = 0;
-};
 
 // Follows the text of a JSON object, as far as it takes to tell where its members start.
 class MemberStarts {

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "converter/base/second_reading.h"
 #include "converter/base/string_index.h"
 #include "converter/base/text/line_blocks.h"
 #include "converter/base/text/text.h"
@@ -33,22 +34,6 @@ void for_each_part(std::string_view text, const Visit& visit) {
   visit(text);
 }
 
-// The bytes of a seekable input, which keeps its position.
-class FromStart final : public ByteSource {
- public:
-  explicit FromStart(const Input& input) : input_(input) {}
-
-  size_t read(char* to, size_t size) override {
-    const size_t got = input_.read_at(offset_, to, size);
-    offset_ += got;
-    return got;
-  }
-
- private:
-  const Input& input_;
-  uint64_t offset_ = 0;
-};
-
 class FoldedReader {
  public:
   FoldedReader(Input& input, TraceBuilder& trace)
@@ -69,7 +54,7 @@ class FoldedReader {
   // The first fraction may be in the last line, so the file is read twice.
   Layout survey() const {
     const std::unique_ptr<Input> again =
-        Input::from_source(input_.name(), std::make_unique<FromStart>(input_), trace_.options.temp_dir);
+        Input::from_source(input_.name(), std::make_unique<SecondReading>(input_), trace_.options.temp_dir);
     const std::unique_ptr<ByteSource> source = open_text(*again);
     LineBlocks blocks(*source, {.longest_line = kMaxRecordSize});
     Survey survey;
