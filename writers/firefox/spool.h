@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "converter/base/block_store.h"
 #include "converter/base/paged/array.h"
@@ -56,18 +57,22 @@ class Spool {
   }
 
  private:
+  // A list is `start`, then `blocks`, then `bytes`.
   struct Tail {
+    PagedVector<char> start;  // Most threads of a wide trace have no more, and reading it takes no system call.
+    PagedVector<uint32_t> blocks;
     Buffer bytes;
-    PagedVector<uint32_t> blocks;  // Those before it.
+    bool is_held = false;  // Whether it is in `held_`.
   };
 
-  size_t block_count(const List& list) const { return tails_[list.number].blocks.size() + 1; }
+  size_t block_count(const List& list) const { return tails_[list.number].blocks.size() + 2; }
   // It lies in `scratch`.
   std::string_view block(const List& list, size_t index, Buffer& scratch) const;
   void store_tail(Tail& tail);
 
   BlockStore blocks_;
-  PagedArray<Tail> tails_;  // The first is that of every empty list.
+  PagedArray<Tail> tails_;      // The first is that of every empty list.
+  std::vector<uint32_t> held_;  // The tails that may have bytes.
   const uint64_t most_held_bytes_;
   size_t held_bytes_ = 0;
 };
