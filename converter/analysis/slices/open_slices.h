@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "converter/base/hash.h"
+#include "converter/base/paged/memory.h"
 #include "converter/ir/ids.h"
 
 namespace traceconv {
@@ -54,8 +54,8 @@ class OpenSlices {
   }
 
   bool empty() const { return entries_.empty(); }
-  std::vector<Entry>& entries() { return entries_; }  // Outermost first.
-  const std::vector<Entry>& entries() const { return entries_; }
+  PagedVector<Entry>& entries() { return entries_; }  // Outermost first.
+  const PagedVector<Entry>& entries() const { return entries_; }
 
  private:
   // Keeps a track with a million unfinished slices from costing a million steps an end.
@@ -66,7 +66,7 @@ class OpenSlices {
   static bool is_named(std::string_view name) { return !name.empty(); }
   static bool is_named(StringId name) { return name != StringId::kNone; }
 
-  std::vector<Entry> entries_;
+  PagedVector<Entry> entries_;
 };
 
 }  // namespace traceconv

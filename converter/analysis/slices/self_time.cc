@@ -73,7 +73,7 @@ class SelfTime::State {
   };
 
   uint32_t new_lane() {
-    lanes_.emplace_back();
+    lanes_.push_back({});
     return static_cast<uint32_t>(lanes_.size() - 1);
   }
 
@@ -252,7 +252,7 @@ class SelfTime::State {
   void add_deferred(int64_t end_ns) {
     const std::unique_ptr<DeferredAsync> deferred = std::move(deferred_);
     for (size_t part = 0; deferred != nullptr && part < DeferredAsync::kParts; ++part) {
-      lanes_.clear();
+      lanes_ = {};
       spare_lanes_.clear();
       async_lanes_.clear();
       now_ns_ = kInt64Min;
@@ -272,7 +272,7 @@ class SelfTime::State {
   MemoryCharge charge_;
 
   // A lane is a track, or an async key for as long as it has open slices.
-  std::vector<OpenSlices<uint32_t>> lanes_;
+  PagedArray<OpenSlices<uint32_t>> lanes_;
   std::vector<uint32_t> spare_lanes_;
   IdMap<TrackId, std::optional<uint32_t>> track_lanes_;
   tsl::robin_map<uint64_t, uint32_t, NumberHash> async_lanes_;

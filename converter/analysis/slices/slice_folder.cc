@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "converter/analysis/names.h"
-#include "converter/base/append_default.h"
 
 namespace traceconv {
 namespace {
@@ -187,7 +186,7 @@ void SliceFolder::place_complete(TrackState& track, FoldedSlice& slice) {
   // Where lanes have run out, or nesting is absurdly deep, the slice is not remembered.
   const bool nests = lane.running.empty() || lane.running.back().end_ns >= slice.end_ns;
   if (nests && lane.running.size() < kMaxHeld) {
-    Span& span = append_default(lane.running);
+    Span& span = lane.running.emplace_back();
     span.start_ns = now_ns_;
     span.end_ns = slice.end_ns;
   }

@@ -53,7 +53,7 @@ class SliceFolder {
     int64_t start_ns, end_ns;
   };
   struct Lane {
-    std::vector<Span> running;  // The complete slices that may not have ended, outermost first.
+    PagedVector<Span> running;  // The complete slices that may not have ended, outermost first.
     int64_t busy_until_ns = kInt64Min;
 
     void drop_ended(int64_t time_ns) {

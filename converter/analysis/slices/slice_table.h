@@ -105,7 +105,7 @@ class SliceTable {
   }
 
   void forget(OpenSlices<T>& open, size_t count) {
-    std::vector<Entry>& entries = open.entries();
+    PagedVector<Entry>& entries = open.entries();
     for (const Entry& entry : std::span(entries).first(count)) charge_.add(-bytes_of_slice(entry.slice));
     entries.erase(entries.begin(), entries.begin() + static_cast<ptrdiff_t>(count));
     losses_.add(too_many_open_, count);
