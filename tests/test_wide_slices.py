@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import sys
 from collections import Counter
 
@@ -9,6 +10,8 @@ import pytest
 
 from every_format import EXTENSIONS
 from harness import ROOT, convert, folded_of, parse_folded, peak_memory_bytes, run
+from made_traces import slice_event, write_json
+from oracles import perfview_cpu
 
 sys.path.append(str(ROOT / "bench"))
 
@@ -169,3 +172,31 @@ def test_an_event_with_too_many_values_loses_only_its_args(tmp_path):
     (only,) = json.loads((tmp_path / "out.json").read_bytes())["traceEvents"]
     assert (only["name"], only["dur"], only.get("args", {})) == ("f", 1, {})
     assert run(source, "--to", "folded", "-o", "-", "--strict").text == "pid 1;f 1000\n"
+
+
+def test_ranks_with_the_same_names_merge_to_nettrace_within_the_budget(tmp_path):
+    rank = saved(tmp_path / "rank.json", shapes.json_names(10_000))
+    options = ("-o", tmp_path / "out.nettrace", "--memory", "64M", "--threads", 2)
+    assert peak_memory_bytes(*[rank] * 120, *options) < 80 << 20
+
+
+def test_processes_that_share_some_names_each_show_their_own_in_perfview(tmp_path):
+    spans = [(pid, number) for pid in (1, 2, 3) for number in range(0, 200, pid)]
+    events = [slice_event(f"step {n}", 10 * n, pid, pid=pid, tid=pid) for pid, n in spans]
+    convert(write_json(tmp_path / "in.json", events), tmp_path / "out.nettrace")
+    stacks = perfview_cpu(tmp_path / "out.nettrace")
+    shown = {(int(re.search(r"\((\d+)\)", stack)[1]), stack.rpartition("!")[2]): ns for stack, ns in stacks.items()}
+    assert shown == {(pid, f"step {n}"): 1000 * pid for pid, n in spans}
+
+
+def paired_threads(count):
+    return chrome_json(event("BE"[i % 2], "request", i, tid=i // 2 + 1) for i in range(2 * count))
+
+
+@pytest.mark.parametrize(
+    ("shape", "writer"),
+    [(shapes.json_threads, "chrome-json"), (paired_threads, "nettrace"), (paired_threads, "firefox")],
+)
+def test_a_slice_on_each_of_many_threads_takes_flat_memory(tmp_path, shape, writer):
+    source = saved(tmp_path / "in.json", shape(500_000))
+    assert peak_memory_bytes(source, "--to", writer, "-o", tmp_path / "out", "--threads", 2) < MOST_BYTES

@@ -12,6 +12,7 @@ constexpr uint64_t kMovedArea = uint64_t{0x10} << 56;
 constexpr uint64_t kInventedArea = uint64_t{0x70} << 56;
 constexpr uint64_t kInventedEnd = uint64_t{0x71} << 56;
 constexpr uint64_t kPoolSize = uint64_t{1} << 28;
+constexpr uint64_t kNamesSize = uint64_t{1} << 30;  // At the start of the invented area. The pools follow.
 constexpr uint64_t kLargestMapping = uint64_t{1} << 56;
 constexpr int64_t kAlteredCost = 48;
 
@@ -83,10 +84,11 @@ uint64_t AddressBook::address_of(FrameId frame, SpaceId space) {
 uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
   AddressSpace& addresses = spaces_[space];
   if (addresses.retired_as) revive(space);
+  const Frame& frame = catalog_[id];
+  if (frame.address == 0 && frame.mapping == MappingId::kNone && lines_of(id).size() == 1) return add_name(id, space);
   if (const auto found = addresses.altered.find(id); found != addresses.altered.end()) return found->second;
 
   // One probe finds the frame, or else those that want the same address.
-  const Frame& frame = catalog_[id];
   const uint64_t hash = index_hash(frame);
   bool has_rival = false;
   bool has_twin = false;
@@ -124,6 +126,32 @@ uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
   return *address;
 }
 
+uint64_t AddressBook::address_of_name(uint32_t number) { return kInventedArea + number * kStride; }
+
+uint64_t AddressBook::add_name(FrameId id, SpaceId space) {
+  uint32_t& known = name_numbers_[id];
+  if (known == 0) {
+    if (names_.size() == kNamesSize / kStride) throw MachineError("the trace has more than 2^28 distinct frames");
+    names_.push_back(id);
+    known = static_cast<uint32_t>(names_.size());
+    charge_.add(2 * sizeof(FrameId));
+  }
+  const uint32_t number = known - 1;
+  AddressSpace& addresses = spaces_[space];
+  if (addresses.names.empty()) {
+    add_mapping(space, {ModuleId::kNone, kInventedArea, kInventedArea + kNamesSize},
+                wire::Addressing::kInventedWithoutModule, 0);
+  }
+  uint64_t& bits = addresses.names[number / kNamesInWord];
+  if (bits == 0) charge_.add(kAlteredCost);
+  if (const uint64_t bit = uint64_t{1} << number % kNamesInWord; (bits & bit) == 0) {
+    bits |= bit;
+    ++addresses.frame_count;
+    ++live_frames_;
+  }
+  return address_of_name(number);
+}
+
 void AddressBook::retire(SpaceId space) {
   AddressSpace& addresses = spaces_[space];
   if (addresses.retired_as) return;
@@ -137,11 +165,13 @@ void AddressBook::retire(SpaceId space) {
   charge_.add(-static_cast<int64_t>(addresses.real.size() + addresses.index.memory()));
   addresses.real = Buffer();
   addresses.index = IndexTable();
-  charge_.add(-kAlteredCost * std::ssize(addresses.altered));
+  charge_.add(-kAlteredCost * (std::ssize(addresses.altered) + std::ssize(addresses.names)));
   addresses.retired = {{addresses.altered.begin(), addresses.altered.end()},
+                       {addresses.names.begin(), addresses.names.end()},
                        {addresses.ranges.begin(), addresses.ranges.end()},
                        {addresses.shifts.begin(), addresses.shifts.end()}};
   addresses.altered = Altered();
+  addresses.names = UsedNames();
   addresses.ranges.clear();
   addresses.shifts.clear();
 }
@@ -154,6 +184,8 @@ void AddressBook::revive(SpaceId space) {
   const auto add = [&](FrameId id) { addresses.index.insert(index_hash(catalog_[id]), index_of(id)); };
   for (size_t at = 0; at < addresses.real.size(); at += sizeof(FrameId)) add(load<FrameId>(addresses.real.data() + at));
   const Retired retired = std::exchange(addresses.retired, {});
+  addresses.names.insert(retired.names.begin(), retired.names.end());
+  charge_.add(kAlteredCost * std::ssize(retired.names));
   addresses.ranges.insert(retired.ranges.begin(), retired.ranges.end());
   addresses.shifts.insert(retired.shifts.begin(), retired.shifts.end());
   for (const auto& [id, address] : retired.altered) {
@@ -233,7 +265,7 @@ uint64_t AddressBook::invent_address(FrameId frame, SpaceId space) {
 AddressBook::Pool& AddressBook::pool_of(ModuleId module, SpaceId space, uint64_t size) {
   Pool& pool = spaces_[space].pools[module];
   if (pool.end - pool.next > size) return pool;
-  pool.next = kInventedArea + mapping_count_ * kPoolSize;
+  pool.next = kInventedArea + kNamesSize + mapping_count_ * kPoolSize;
   pool.end = pool.next + kPoolSize;
   add_mapping(space, {module, pool.next, pool.end},
               module == ModuleId::kNone ? wire::Addressing::kInventedWithoutModule : wire::Addressing::kInvented, 0);

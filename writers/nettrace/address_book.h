@@ -6,6 +6,7 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <map>
 
@@ -64,14 +65,30 @@ class AddressBook {
   std::string_view real_frames(SpaceId space, Buffer& scratch) const;
   template <typename Visit>
   void for_each_altered_frame(SpaceId space, Visit visit) const {
-    for (const auto& [frame, address] : spaces_.find(space)->altered) visit(frame, address);
-    for (const auto& [frame, address] : spaces_.find(space)->retired.altered) visit(frame, address);
+    const AddressSpace& addresses = *spaces_.find(space);
+    for (const auto& [frame, address] : addresses.altered) visit(frame, address);
+    for (const auto& [frame, address] : addresses.retired.altered) visit(frame, address);
+    const auto visit_names = [&](const auto& words) {
+      for (const auto& [word, bits] : words) {
+        for (uint64_t left = bits; left != 0; left &= left - 1) {
+          const uint32_t number = word * kNamesInWord + std::countr_zero(left);
+          visit(names_[number], address_of_name(number));
+        }
+      }
+    };
+    visit_names(addresses.names);
+    visit_names(addresses.retired.names);
   }
   void list_ranges(SpaceId space, std::vector<std::pair<uint64_t, Range>>& to) const;
   size_t frame_count(SpaceId space) const { return spaces_.find(space)->frame_count; }
   uint64_t any_mapping_id(SpaceId space) const { return spaces_.find(space)->first_mapping_id; }
 
  private:
+  // A frame that is only a name has one number, and so one address, in all processes. Those that a process has used
+  // are bits, by their number divided by this: the ranks of a merge use the same thousands of names.
+  static constexpr uint32_t kNamesInWord = 64;
+  using UsedNames = tsl::robin_map<uint32_t, uint64_t, NumberHash>;
+
   struct Pool {
     uint64_t next = 0;
     uint64_t end = 0;
@@ -79,12 +96,14 @@ class AddressBook {
   // The tables of a retired process, as plain lists.
   struct Retired {
     PagedVector<std::pair<FrameId, uint64_t>> altered;
+    PagedVector<std::pair<uint32_t, uint64_t>> names;
     PagedVector<std::pair<uint64_t, Range>> ranges;
     PagedVector<std::pair<MappingId, std::optional<uint64_t>>> shifts;
   };
   struct AddressSpace {
     Buffer real;  // Frame ids.
     Altered altered;
+    UsedNames names;
     IndexTable index;                  // Of frame ids, by their real address.
     std::optional<size_t> retired_as;  // The block of `retired_` that has taken the place of `real` and `index`.
     Retired retired;
@@ -99,6 +118,8 @@ class AddressBook {
   static uint64_t index_hash(const Frame& frame) { return hash_pair(frame.address, index_of(frame.mapping)); }
   size_t invented_count(FrameId frame) const { return std::clamp<size_t>(lines_of(frame).size(), 1, kMaxFrames); }
   uint64_t find_or_add(FrameId id, SpaceId space);
+  static uint64_t address_of_name(uint32_t number);
+  uint64_t add_name(FrameId id, SpaceId space);
   void revive(SpaceId space);
   std::optional<uint64_t> real_address(const Frame& frame, SpaceId space);
   std::optional<uint64_t> shift_of(MappingId id, SpaceId space);
@@ -116,6 +137,8 @@ class AddressBook {
 
   std::shared_ptr<RecentAddresses> recent_ = std::make_shared<RecentAddresses>(1 << 10);
   size_t live_frames_ = 0;  // Added up over the processes that are not retired.
+  std::vector<FrameId> names_;
+  IdMap<FrameId, uint32_t> name_numbers_;  // Plus 1.
   BlockStore retired_;
   IdMap<SpaceId, AddressSpace, /*kPaged=*/true> spaces_;
   std::map<std::pair<ModuleId, uint64_t>, uint64_t> metadata_ids_;  // By file offset.
