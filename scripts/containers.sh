@@ -22,6 +22,14 @@ proxies=("http_proxy=${http:-${http_proxy:-}}" "https_proxy=${https:-${https_pro
 
 in_store() { as_root env "${proxies[@]}" "${buildah[@]}" "$@"; }
 
+containers=()
+clean_up() {
+  ((${#containers[@]} == 0)) || in_store rm "${containers[@]}" >/dev/null
+  in_store rmi --prune >/dev/null || say "some older images are in use, and were kept"
+  [[ $context == . ]] || rm -rf "$context"
+}
+trap clean_up EXIT
+
 has_image() { in_store inspect --type image "$1" &>/dev/null; }
 
 # The mirror that this machine's apt uses for a Debian suite, if any.
@@ -62,10 +70,16 @@ build_image() {
     --tag "$1" "${@:2}" "$context"
 }
 
-# build_stages ARCHITECTURE, which may be empty: builds "tools" unless it is kept, and "build". Sets $built to the name
-# of that, and $staged to the options with which later stages start from it.
+# start IMAGE: sets $container to one that is removed at the end.
+start() {
+  container=$(in_store from --pull-never "$1")
+  containers+=("$container")
+}
+
+# build_stages ARCHITECTURE, which may be empty: builds the stage "tools" unless it is kept, and then "build". It leaves
+# that in $container, and sets $staged to the options with which the later stages take their files from it.
 build_stages() {
-  local key tools cross=(${1:+--build-arg "ARCHITECTURE=$1"})
+  local key tools built cross=(${1:+--build-arg "ARCHITECTURE=$1"})
   key=$(cd "$context" && sed '/^FROM tools/q' Dockerfile | cat - scripts/packages/build.txt packaging/install_tools.sh |
     sha256sum | cut -c 1-12)
   tools=localhost/traceconv-tools:${1:-native}-$key
@@ -73,14 +87,14 @@ build_stages() {
   need_base
   has_image "$tools" || build_image "$tools" "${cross[@]}" --target tools
   build_image "$built" "${cross[@]}" --target build --build-context "tools=container-image://$tools"
+  start "$built"
   # shellcheck disable=SC2034
-  staged=(${1:+--platform "linux/$1"} --build-context "build=container-image://$built")
+  staged=(${1:+--platform "linux/$1"} --build-context "build=$(in_store mount "$container")")
 }
 
 # save_image TAG FILE
 save_image() {
   rm -f "$2"
   in_store push --quiet "$1" "docker-archive:$2:$1"
-  in_store rmi --prune >/dev/null || say "some older images are in use, and were kept"
   say "wrote $2; 'docker load -i $2' makes it $1"
 }

@@ -11,7 +11,6 @@ fi
 
 if (($#)); then
   context=$(mktemp -d)
-  trap 'rm -rf "$context"' EXIT
   git -c advice.detachedHead=false clone --quiet --depth 1 "$1" "$context"
 fi
 
