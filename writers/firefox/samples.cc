@@ -101,6 +101,7 @@ uint32_t Samples::stack_of(const Event& event, const RecordType& type) {
   if (event.kind == Kind::kSample) return event.depth != 0 ? stack : tables_.below(stack, "[unknown]");
   if (event.depth != 0 && event.name_size == 0) return stack;
   const std::string_view name = event_name(workspace_.catalog, event);
+  if (event.name_size != 0) return tables_.below(stack, workspace_.catalog[slice_names_.of(name, {1, 0})]);
   return tables_.below(stack, name.empty() ? type.source_name : name);
 }
 
