@@ -247,7 +247,12 @@ def firefox(path):
     if "tracing" in profile["meta"].get("configuration", {}).get("features", ()):
         weights = traced_times(profile)
     truth = Truth("samples", weights, counts, "wall", 1, weights.total() / 1e6)
-    truth.spelling = lambda name: name.replace(".ko]", "]")  # It calls a kernel module as the kernel does.
+    # A library without a name is none to the viewer. We take the name that another process has for its build id.
+    libraries = [library for process in (profile, *profile.get("processes", ())) for library in process["libs"]]
+    nameless = {library.get("codeId") for library in libraries if not library["name"]}
+    unknown = {unnamed(library["name"]) for library in libraries if library.get("codeId") in nameless}
+    # It calls a kernel module as the kernel does.
+    truth.spelling = lambda name: "[unknown]" if name in unknown else name.replace(".ko]", "]")
     return truth
 
 

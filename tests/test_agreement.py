@@ -334,10 +334,14 @@ def test_perfetto_on_json(case, engine):
         rows = [row for row in rows if row["category"] == "sample" and not lane.search(row["thread"])]
         # The edges of these slices are multiples of 125 ns, which doubles add exactly.
         shown, slack = tool.self_times(tool.slices_in(rows)), Counter(scaled(truth.counts, 250))
-        if case.path.name == "samply-v41.json":
+        # Edges that tie are moved by a fraction of a nanosecond, which v47 cuts to a whole one of their caller's.
+        slack.update({name: len(rows) for name in shown if name not in truth.counts})
+        if case.path.name in ("samply-v41.json", "rec-firefox-153.gecko.json.gz"):
             # Where its samples crowd, they weigh more than the time that passed. Beyond a hundredth that is a loss.
             slack.update(scaled(truth.weights, 0.01))
-            shown["[unknown]"] += shown.pop(truth.event)  # A timeline names a sample without a stack after its event.
+            shown["[unknown]"] += shown.pop(
+                truth.event, 0
+            )  # A timeline names a sample without a stack after its event.
         assert_agree(truth, shown, truth.weights, slack)
 
 

@@ -145,7 +145,7 @@ def test_overlapping_slices_get_lanes(tmp_path):
 
 
 def test_a_call_that_never_returns_is_named(tmp_path):
-    result = convert(OWN / "cases/lisp-tracer.json", tmp_path / "out.json")
+    result = convert(OWN / "cases/lisp-tracer.json", tmp_path / "out.json", "--verbose")
     assert result.losses == {"chrome_json.raw_control": 1, "slices.never_ended": 1}
     assert "MAIN" in result.stderr
     events = {event["name"]: event for event in model.load_strictly(tmp_path / "out.json")["traceEvents"]}

@@ -12,6 +12,7 @@ from every_format import DETERMINISM, REREAD, corpus_of_every_reader, options_fo
 from harness import run
 from ir_files import write_ir
 from random_traces import random_trace
+from traceconv_plugin import read_stream
 
 
 def contents(path):
@@ -30,6 +31,11 @@ def outcome(source, folder, *options, **run_options):
     return digests(outputs), {key: report[key] for key in ("events", "by_type", "start_ns", "end_ns", "losses")}
 
 
+def mappings_in(path):
+    with path.open("rb") as file:
+        return [repr(message | {"id": 0}) for kind, message in read_stream(file) if kind == "mapping"]
+
+
 def check_every_way_of_running(source, options, tmp_path):
     wanted = outcome(source, tmp_path / "first", *options, "--threads", 1)
     # The least budget, 32M, is too small for the tables of all ten writers at once.
@@ -38,7 +44,13 @@ def check_every_way_of_running(source, options, tmp_path):
     assert outcome("-", tmp_path / "pipe", *options, stdin=source.read_bytes()) == wanted
     for writer, digest in wanted[0].items():
         assert outcome(source, tmp_path / "alone", *options, writers=[writer])[0] == {writer: digest}
-    assert outcome(tmp_path / "first/out.tcir", tmp_path / "through")[0] == wanted[0]
+    through = outcome(tmp_path / "first/out.tcir", tmp_path / "through")[0]
+    if through["ir"] != wanted[0]["ir"]:
+        # A recording can define equal mappings, of which its reader makes one.
+        first, second = (mappings_in(tmp_path / name / "out.tcir") for name in ("first", "through"))
+        assert len(first) > len(second) and set(first) == set(second)
+        assert outcome(tmp_path / "through/out.tcir", tmp_path / "again")[0] == through
+    assert through | {"ir": None} == wanted[0] | {"ir": None}
 
 
 @pytest.mark.parametrize("sample", samples_for(DETERMINISM))

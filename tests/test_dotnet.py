@@ -167,7 +167,7 @@ def test_a_jitdump_that_the_runtime_broke_off_leaves_the_names_of_the_map(tmp_pa
     )
     recording, _ = shop_recording(tmp_path)
     recording.map(tmp_path / f"jit-{PID}.dump", 0x1000, 0x1000).sample(JIT_CODE, JIT_CODE + 16)
-    stacks, result = stacks_of(recording.save(tmp_path / "in.data"), "--strict")
+    stacks, result = stacks_of(recording.save(tmp_path / "in.data"), "--strict", "--verbose")
     assert stacks == {block: 1, SUM: 1}
     assert "DOTNET_PerfMapStubGranularity=2" in result.stderr
 

@@ -110,7 +110,7 @@ def test_a_slice_that_never_ends_is_named(tmp_path):
         trace({"ph": "B", "name": "stuck", "ts": 1}, {"ph": "X", "name": "f", "ts": 2, "dur": 3}), tmp_path
     )
     assert text == "pid 1;stuck 1000\npid 1;stuck;f 3000\n"
-    assert "stuck" in result.stderr
+    assert [loss["by_name"] for loss in result.report["losses"]] == [{"stuck": 1}]
 
 
 def test_off_cpu_time_needs_context_switches(tmp_path):

@@ -202,7 +202,7 @@ def convert_confined(data, tmp_path, *options, code):
     """To every writer at once. The ten seconds are CPU time, which does not depend on the machine's load."""
     (tmp_path / "in").write_bytes(data)
     outputs = [word for extension in EXTENSIONS.values() for word in ("-o", tmp_path / f"out{extension}")]
-    command = (TRACECONV, tmp_path / "in", *outputs, "--allow-empty", *options)
+    command = (TRACECONV, tmp_path / "in", *outputs, "--allow-empty", "--verbose", *options)
     return run_program("prlimit", "--as=512000000", "--cpu=10", *command, code=code, timeout=100)
 
 

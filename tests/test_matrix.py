@@ -112,6 +112,12 @@ def test_traceevent(trace):
     assert (summary["time_inversions"], summary["undecoded_fields"]) == (0, 0)
     added = r"Universal\.System/.*|Universal\.Events/(cswitch|self_time)|Thread/SetName|traceconv\.Bookkeeping/.*"
     found = {name: count for name, count in summary["by_event"].items() if not re.fullmatch(added, name)}
+    rundown, read = "Microsoft-Windows-DotNETRuntimeRundown/", trace.report["by_type"]
+    if rundown + "Method/DCStopComplete" not in read:
+        # Without a whole rundown, the writer lists the methods that stacks use.
+        for name in found.keys() & {rundown + "Method/DCStopVerbose", rundown + "Loader/ModuleDCStop"}:
+            assert found[name] >= read.get(name, 0)
+            found[name] = read.get(name, 0)
     cpu = found.pop("Universal.Events/cpu", 0)
     main = trace.count("SAMPLE", lambda row: "is_main: true" in row.type and not is_native(row))
     assert cpu == main or main == 0  # Without samples, it is the self time of slices.
@@ -170,7 +176,8 @@ def repeated_switches(text):
 def test_trace_processor_on_perfetto(trace):
     # A CPU's first switch makes no slice if the source does not say who left; nor does it in the source.
     first_switches = "select value from stats where name = 'compact_sched_switch_skipped'"
-    summary, (skipped,) = perfetto_queries(trace.outputs["perfetto"], "--summary", first_switches)
+    log_lines = "select count(*) as n from android_logs"
+    summary, (skipped,), (log,) = perfetto_queries(trace.outputs["perfetto"], "--summary", first_switches, log_lines)
     assert_no_problems(summary, trace)
     assert summary["counter_points"] >= trace.count("COUNTER")
     if trace.is_profile:
@@ -180,7 +187,7 @@ def test_trace_processor_on_perfetto(trace):
         "SAMPLE", lambda row: row.has_details
     )
     exits = exits_in_slices(trace, trace.outputs["perfetto"])
-    assert summary["slices"] + exits == trace.count(SHOWN_AS_SLICES) + instants
+    assert summary["slices"] + exits + log["n"] == trace.count(SHOWN_AS_SLICES) + instants
     assert summary["perf_samples"] == trace.count("SAMPLE", lambda row: not is_total(row))
     assert (summary["heap_allocation_rows"] > 0) == (trace.count("SAMPLE", is_total) > 0)
     assert skipped["value"] <= trace.text.count("only_enters: true")
@@ -218,6 +225,7 @@ def test_pprof(trace):
     profile = pprof_raw(trace.outputs["pprof"])
     totals = Counter(dict(zip(profile.sample_types, profile.totals)))
     headers = trace.count("ASYNC_BEGIN", lambda row: 'category: "Source"' in row.type)  # clang's, on their thread.
+    headers *= "clang_time_trace" in trace.text
     assert totals["slices/count"] + trace.losses["pprof.summary_slice"] == trace.count("BEGIN COMPLETE") + headers
     assert totals["async_slices/count"] == trace.count("ASYNC_BEGIN") - headers
     assert trace.losses["pprof.not_carried"] == trace.count("COUNTER FLOW_START FLOW_STEP FLOW_END")

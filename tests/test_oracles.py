@@ -9,7 +9,7 @@ from harness import corpus, corpus_files, expected
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("path", corpus_files("nettrace", "*.nettrace"))
+@pytest.mark.parametrize("path", corpus_files("nettrace", keep=lambda path: path.suffix == ".nettrace"))
 def test_traceevent_gives_the_reference_figures(path):
     summary, figures = oracles.nettrace_summary(path), expected(path)
     for key in ("events", "lost_events", "threads", "first_ms", "last_ms"):

@@ -246,7 +246,9 @@ def test_values_keep_their_types():
     request = json_request(TREE[-1:])
     span = request["resourceSpans"][0]["scopeSpans"][0]["spans"][0]
     span |= {"kind": "SPAN_KIND_CONSUMER", "attributes": [{"key": k, "value": v} for k, (v, _) in values.items()]}
-    events = json.loads(run("-", "--to", "json", "-o", "-", "--strict", stdin=text(request)).stdout)["traceEvents"]
+    result = convert("-", "-", "--to", "json", stdin=text(request))
+    assert {loss["id"] for loss in result.report["losses"] if loss["severity"] != "note"} == {"chrome_json.async_flow"}
+    events = json.loads(result.stdout)["traceEvents"]
     (args,) = [event["args"] for event in events if event["ph"] == "b"]
     assert {key: args[key] for key in values} == {key: value for key, (_, value) in values.items()}
     assert (args["span.kind"], args["links"]) == ("consumer", [{"trace_id": f"{1:032x}", "span_id": f"{2:016x}"}])

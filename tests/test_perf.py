@@ -90,7 +90,10 @@ def check_trace_event_counts(path, tmp_path):
     summary = nettrace_summary(tmp_path / "out.nettrace")
     derived = ("Universal.System/", "Universal.Events/cswitch", "Thread/SetName", "traceconv.Bookkeeping/")
     counts = [n for name, n in summary["by_event"].items() if not name.startswith(derived)]
-    assert sorted(counts) == sorted(report["by_type"].values())
+    if any(name.startswith("user_events:") for name in report["by_type"]):  # Each EventHeader names its own event.
+        assert sum(counts) == report["events"]
+    else:
+        assert sorted(counts) == sorted(report["by_type"].values())
     assert (summary["time_inversions"], summary["undecoded_fields"]) == (0, 0)
     figures = expected(path)
     assert summary["lost_events"] == figures.get("lost", figures.get("lost_samples", 0))

@@ -125,4 +125,5 @@ def test_every_slice_of_the_corpus_is_counted(path, tmp_path):
     text = expected(path)["text"]
     result = convert(path, tmp_path / "out.pprof", code=(0, 3))
     slices = totals_of(tmp_path / "out.pprof")["slices/count"] + result.losses.get("pprof.summary_slice", 0)
-    assert slices == text["phases"].get("X", 0) + text["phases"].get("B", 0)
+    phases = "XBb" if path.name.startswith("clang") else "XB"  # Its async slices, the headers, count on their thread.
+    assert slices == sum(text["phases"].get(phase, 0) for phase in phases)

@@ -31,7 +31,7 @@ def folded(source, *options, **run_options):
     """Of a path or a text. The stacks are without their process."""
     if isinstance(source, bytes):
         source, run_options["stdin"] = "-", source
-    result = run(source, "--to", "folded", "-o", "-", *options, **run_options)
+    result = run(source, "--to", "folded", "-o", "-", "--verbose", *options, **run_options)
     return {stack.partition(";")[2]: value for stack, value in parse_folded(result.text).items()}, result.stderr
 
 

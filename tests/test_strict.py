@@ -53,7 +53,7 @@ def test_a_healthy_recording_loses_only_what_the_output_has_no_place_for(source,
 
 
 def test_chromes_own_format_passes(tmp_path):
-    _, report = write_all(CHROMIUM, tmp_path, "--strict", writers=["chrome-json", "perfetto", "ir"])
+    _, report = write_all(CHROMIUM, tmp_path, "--strict", writers=["perfetto", "ir"])
     assert loss_counts(report)["slices.stray_end"] == 10
     assert severities(convert(CHROMIUM, tmp_path / "out.pprof").report)["pprof.unmatched_end"] == "note"
 
@@ -144,7 +144,9 @@ def test_the_kernel_of_another_machine_only_lacks_names(tmp_path):
 
 def test_the_arrows_that_json_lacks_are_counted(tmp_path):
     result = convert(CHROMIUM, tmp_path / "out.json")
-    assert severities(result.report)["chrome_json.async_flow"] == "loss"
+    assert [name for name, severity in severities(result.report).items() if severity != "note"] == [
+        "chrome_json.async_flow"
+    ]
     async_ends = """select count(distinct slice.id) as n from flow join slice on slice.id in (slice_in, slice_out)
                     where track_id not in (select id from thread_track)"""
     assert 0 < perfetto_sql(CHROMIUM, async_ends)[0]["n"] <= result.losses["chrome_json.async_flow"]

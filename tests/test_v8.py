@@ -29,7 +29,7 @@ def folded(source, *options, **run_options):
         source = json.dumps(source).encode()
     if isinstance(source, bytes):
         source, run_options["stdin"] = "-", source
-    result = run(source, "--to", "folded", "-o", "-", *options, **run_options)
+    result = run(source, "--to", "folded", "-o", "-", "--verbose", *options, **run_options)
     stacks = {stack.removeprefix("JavaScript;"): value for stack, value in parse_folded(result.text).items()}
     return stacks, result.stderr
 
