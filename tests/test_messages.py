@@ -91,6 +91,13 @@ def test_code_without_names_gets_the_remedy_that_fits(tmp_path):
     assert line.endswith("most in work; it is stripped, so install its debug package or give --debuginfod")
 
 
+def test_a_kallsyms_that_was_copied_without_root_gets_its_own_remedy(tmp_path):
+    (tmp_path / "kallsyms").write_text("0000000000000000 T _text\n0000000000000000 T schedule\n")
+    options = ("--symfs", TESTDATA / "perf/symfs", "--kallsyms", tmp_path / "kallsyms")
+    (line,) = warnings_of(run(FP, "-o", tmp_path / "out.pprof", *options))
+    assert line.endswith("kallsyms); give --kallsyms a copy made as root on the recorded boot")
+
+
 @pytest.mark.parametrize(("periods", "skipped"), [((1, 1, 1), 0), ((1, 40, 1000), 1038)])
 def test_tracepoints_that_a_frequency_thinned_are_a_loss_with_a_remedy(tmp_path, periods, skipped):
     tracepoint = made.attr(pmu=2, flags=made.SAMPLE_ID_ALL | made.FREQUENCY, period=999)

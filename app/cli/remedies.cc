@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace traceconv::cli {
 namespace {
 
@@ -87,6 +89,9 @@ std::string_view without_format(std::string_view id) { return id.substr(id.find(
 std::string_view remedy_for(const Loss& loss) {
   if (loss.severity == Severity::kDamage) return "copy or record it again";
   if (loss.message.find("; ") != std::string::npos) return "";
+  const auto is_kallsyms = [](const auto& entry) { return entry.first.find("kallsyms: ") != std::string::npos; };
+  if (loss.id == "symbols.mismatch" && !loss.by_name.empty() && std::ranges::all_of(loss.by_name, is_kallsyms))
+    return "give --kallsyms a copy made as root on the recorded boot";
   for (const std::string_view id : {std::string_view(loss.id), without_format(loss.id)}) {
     for (const Remedy& remedy : kRemedies) {
       if (lists(remedy.ids, id)) return remedy.text;
