@@ -24,6 +24,8 @@ NO_CORPUS = "TRACECONV_CORPUS is not set, so the tests on public files do not ru
 # The options that give names to the recordings in testdata/perf.
 PERF_SYMBOLS = ("--symfs", TESTDATA / "perf/symfs", "--kallsyms", TESTDATA / "perf/kallsyms")
 
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root may record, or read the kernel's own tables")
+
 
 @dataclass
 class Result:

@@ -7,7 +7,7 @@ import pytest
 
 from babeltrace import binary_and_offset, calls_in, events_in
 from ctf_files import converted, packet, tsdl, write_trace
-from harness import TESTDATA, convert, corpus, corpus_files, expected, run_program
+from harness import TESTDATA, convert, corpus, corpus_files, expected, needs_root, run_program
 from oracles import perfetto_queries, perfetto_slices, perfetto_sql, pprof_raw
 
 
@@ -124,6 +124,7 @@ def test_kernel_events_go_to_the_thread_that_runs(tmp_path):
     assert threads == [{"name": "reader", "pid": 10}, {"name": "again (tid 11)", "pid": 11}]
 
 
+@needs_root
 def test_samples_that_perf_converted(tmp_path):
     program = ("python3", "-c", "sum(range(10**7))")
     run_program("perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-g", "-o", "p", "--", *program, cwd=tmp_path)

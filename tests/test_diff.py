@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import PERF_SYMBOLS, TESTDATA, convert, parse_folded, run, run_program
+from harness import PERF_SYMBOLS, TESTDATA, convert, needs_root, parse_folded, run, run_program
 
 PROGRAM = """
 static volatile unsigned sink;
@@ -140,6 +140,7 @@ def record(folder, name, rounds, rate):
     return folder / f"{name}.data"
 
 
+@needs_root
 def test_finds_an_inlined_regression_in_real_recordings(tmp_path):
     base, new = record(tmp_path, "v1", 20_000, 4000), record(tmp_path, "v2", 800_000, 500)
     table = diff(base, new, "--fail-above", "100%", code=5)

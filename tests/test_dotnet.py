@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 import perf_files
-from harness import ROOT, TESTDATA, TRACECONV, convert, corpus, run_program
+from harness import ROOT, TESTDATA, TRACECONV, convert, corpus, needs_root, run_program
 from made_recordings import BASE, PID, Recording, loss_names, stacks_of
 from oracles import perfview_cpu, pprof_top
 
@@ -67,6 +67,7 @@ def samples_in(folder, listed):
 
 
 @pytest.mark.parametrize("stacks", ["-g", "--call-graph dwarf -F 1000"])
+@needs_root
 def test_the_recipe_for_perf(stacks, program, tmp_path):
     run_recipe(0, program, tmp_path, lambda script: script.replace(" -g ", f" {stacks} "))
     compiled = samples_in(tmp_path, "Shop.Program::Sum(")

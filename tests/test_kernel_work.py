@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from harness import TESTDATA, convert, info, parse_folded, run_program
+from harness import TESTDATA, convert, info, needs_root, parse_folded, run_program
 from made_protobuf import message
 from oracles import PERFETTO_ENGINES, nettrace_events, perfetto_queries, perfetto_sql, pprof_top
 from trace_dat import TraceDat, event_format, pages, payload
@@ -100,6 +100,7 @@ def calls_by_perf_trace():
 
 
 @pytest.mark.parametrize(("extension", "result"), [("pftrace", "debug.ret"), ("json", "args.ret")])
+@needs_root
 def test_system_calls_last_as_long_as_perf_trace_says(extension, result, tmp_path):
     output = tmp_path / f"out.{extension}"
     report = convert(CALLS, output).report
@@ -115,6 +116,7 @@ def test_system_calls_last_as_long_as_perf_trace_says(extension, result, tmp_pat
     assert shown == {key: pytest.approx(figures, abs=0.00051) for key, figures in true.items()}
 
 
+@needs_root
 def test_a_profile_adds_up_system_calls_when_asked(tmp_path):
     true = Counter()
     for (_, name), (_, _, milliseconds) in calls_by_perf_trace().items():

@@ -18,6 +18,7 @@ from harness import (
     expected,
     folded_of,
     info,
+    needs_root,
     parse_folded,
     run,
     run_program,
@@ -243,7 +244,9 @@ def test_records_may_span_blocks(tmp_path):
     assert [stack.count(";") for stack in fold(text, tmp_path, "--event", "cycles")[0]] == [12_000]
 
 
-@pytest.mark.parametrize("command", ["report --stdio", "report --stdio --header", "trace"])
+@pytest.mark.parametrize(
+    "command", ["report --stdio", "report --stdio --header", pytest.param("trace", marks=needs_root)]
+)
 def test_other_output_of_perf_is_refused_by_name(command):
     text = run_perf(*command.split(), "-f", "-i", TESTDATA / "perf/tracepoints.data")
     assert f"`perf {command.split()[0]}`, which traceconv does not read" in run("info", "-", stdin=text, code=1).stderr

@@ -8,7 +8,7 @@ import pytest
 
 import perf_files
 from every_format import corpus_cases, loss_counts, options_for, write_all
-from harness import TESTDATA, convert, expected, info
+from harness import TESTDATA, convert, expected, info, needs_root
 from made_traces import event, slice_event, write_json
 from oracles import PERFETTO_ENGINES, perfetto_sql
 
@@ -137,6 +137,7 @@ def test_what_is_lost_fails(loss, tmp_path):
     assert loss in convert("-", tmp_path / f"out.{extension}", "--strict", stdin=data, code=1).stderr
 
 
+@needs_root
 def test_the_kernel_of_another_machine_only_lacks_names(tmp_path):
     result = convert(TESTDATA / "perf/fp.data", tmp_path / "out.folded", "--symfs", TESTDATA / "perf/symfs", "--strict")
     assert "symbols.mismatch" not in result.losses
