@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 ## bare                       run the commands of README.md on a bare Debian 12, as a user with sudo; needs root
-source scripts/containers.sh
+source scripts/debian_tree.sh
 
 need_debian_tree
 root=$store/bare

@@ -1,24 +1,16 @@
 # shellcheck shell=bash
 # Sourced by the commands that build containers.
-source scripts/common.sh
+source scripts/debian_tree.sh
 
-need_packages buildah debian-archive-keyring debootstrap git
+need_packages buildah
 
-# Neither a daemon nor a registry is needed: the base is a debootstrap tree. It is kept here with the compilers on
-# top, so remove this folder to get Debian's updates.
-store=$cache/image
-suite=bookworm
+# Neither a daemon nor a registry is needed: the base is the Debian tree.
 buildah=(buildah --root "$store/storage" --runroot "$store/run" --storage-driver vfs)
 compiler_cache=${CCACHE_DIR:-$store/ccache}
-mkdir -p "$store" "$compiler_cache" build
+mkdir -p "$compiler_cache" build
 # In our own store, the tree has the name of the Dockerfile's default base.
 base=$(sed -n 's/^ARG BASE=//p' Dockerfile)
 context=.
-
-# Containers reach Debian the way that this machine's apt does.
-http='' https=''
-eval "$(apt-config shell http Acquire::http::Proxy https Acquire::https::Proxy)"
-proxies=("http_proxy=${http:-${http_proxy:-}}" "https_proxy=${https:-${https_proxy:-}}")
 
 in_store() { as_root env "${proxies[@]}" "${buildah[@]}" "$@"; }
 
@@ -31,29 +23,6 @@ clean_up() {
 trap clean_up EXIT
 
 has_image() { in_store inspect --type image "$1" &>/dev/null; }
-
-# The mirror that this machine's apt uses for a Debian suite, if any.
-mirror_of() {
-  # shellcheck disable=SC2016
-  apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Codename: $1" | sed -n '/^http/p' | sed -n 1p
-}
-
-# Leaves a bare Debian in $store/$suite.
-need_debian_tree() {
-  local mirror tree=$store/$suite
-  if [[ ! -d $tree ]]; then
-    say "making a Debian tree in $tree"
-    mirror=$(mirror_of "$suite")
-    as_root rm -rf "$tree.part"
-    as_root env "${proxies[@]}" debootstrap --variant=minbase "$suite" "$tree.part" ${mirror:+"$mirror"} >/dev/null
-    as_root mv "$tree.part" "$tree"
-  fi
-  mirror=$(mirror_of "$suite-security")
-  if [[ -n $mirror ]]; then
-    echo "deb $mirror $suite-security main" | as_root tee "$tree/etc/apt/sources.list.d/security.list" >/dev/null
-  fi
-  as_root find "$tree/var/cache/apt" "$tree/var/lib/apt/lists" -type f -delete
-}
 
 need_base() {
   local container
