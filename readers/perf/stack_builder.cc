@@ -1,5 +1,6 @@
 #include "readers/perf/stack_builder.h"
 
+#include "converter/base/common_tail.h"
 #include "readers/perf/loss_kinds.h"
 
 namespace traceconv::perf {
@@ -33,14 +34,6 @@ std::optional<symbols::Architecture> architecture_of(std::string_view name, uint
     return symbols::Architecture::kArm64;
   }
   return std::nullopt;
-}
-
-// How many words the two have in common at their ends.
-size_t common_tail(std::string_view a, std::string_view b) {
-  const size_t most = std::min(a.size(), b.size());
-  size_t size = sizeof(uint64_t);
-  while (size <= most && load<uint64_t>(a.end() - size) == load<uint64_t>(b.end() - size)) size += sizeof(uint64_t);
-  return size / sizeof(uint64_t) - 1;
 }
 
 }  // namespace
@@ -113,7 +106,7 @@ size_t StackBuilder::add_user_callers(ArrayView<uint64_t> chain, size_t from) {
   // Samples in a row mostly share their outer frames.
   size_t shared = 0;
   if (previous_callers_.space == space_ && previous_callers_.moments.holds(moment_)) {
-    shared = common_tail(callers.addresses, previous_callers_.addresses);
+    shared = common_tail<uint64_t>(callers.addresses, previous_callers_.addresses);
     if (shared != 0) callers.moments = previous_callers_.moments;
   }
   const size_t end = chain.size() - shared;

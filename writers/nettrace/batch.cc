@@ -5,6 +5,7 @@
 
 #include "converter/analysis/names.h"
 #include "converter/analysis/profile/weight.h"
+#include "converter/base/common_tail.h"
 #include "writers/nettrace/address_book.h"
 #include "writers/nettrace/labels.h"
 
@@ -27,10 +28,6 @@ constexpr std::string_view kStateNames[] = {"",        "runnable", "preempted", 
 using Frames = std::span<const FrameId>;
 
 bool are_equal(Frames a, Frames b) { return a.size() == b.size() && a[0] == b[0] && bytes_of(a) == bytes_of(b); }
-
-size_t common_root(Frames a, Frames b) {
-  return std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
-}
 
 class BatchEncoder {
  public:
@@ -100,7 +97,7 @@ class BatchEncoder {
       if (event.depth > 1 || event.data_size != stack_bytes + event.fields_size) break;
       const RowHeader header{saturating_add(event.time_ns, shift_ns), layout.metadata_id, row.thread.index,
                              event.cpu == Event::kNoCpu ? wire::kUnknownCpu : event.cpu,
-                             event.depth != 0 ? stack_id_of_leaf(event.stack(), row.thread.space) : 0};
+                             event.depth != 0 ? stack_id_of_leaf(event.stack(), row.thread) : 0};
       blocks_.add(header, {event.data + stack_bytes, std::min(*layout.plain_size, event.fields_size)},
                   layout.has_role_fields ? std::optional(zigzag(event.signed_value())) : std::nullopt);
     }
@@ -117,9 +114,9 @@ class BatchEncoder {
     const Frames frames =
         is_runtime_form_ && is_native(*layout.type) ? without_made_leaf(event.stack()) : event.stack();
     if (frames.size() == 1) {
-      header.stack = stack_id_of_leaf(frames, row.thread.space);
+      header.stack = stack_id_of_leaf(frames, row.thread);
     } else if (!frames.empty()) {
-      header.stack = stack_id(frames, row.thread.space);
+      header.stack = stack_id(frames, row.thread);
     }
     if (row.activity != 0 || event.data_size != event.stack_bytes() + event.fields_size) {
       header.labels =
@@ -136,14 +133,16 @@ class BatchEncoder {
   }
 
   // Tracepoints have a single frame each, and few distinct ones.
-  uint32_t stack_id_of_leaf(Frames frames, SpaceId space) {
+  uint32_t stack_id_of_leaf(Frames frames, ThreadRef thread) {
+    const SpaceId space = thread.space;
     KnownLeaf& known = leaves_[(index_of(frames[0]) + 16 * index_of(space)) % leaves_.size()];
     if (known.frame != frames[0] || known.space != space || known.stack == 0) [[unlikely]]
-      known = {frames[0], space, stack_id(frames, space)};
+      known = {frames[0], space, stack_id(frames, thread)};
     return known.stack;
   }
 
-  [[gnu::noinline]] uint32_t stack_id(Frames frames, SpaceId space) {
+  [[gnu::noinline]] uint32_t stack_id(Frames frames, ThreadRef thread) {
+    const SpaceId space = thread.space;
     if (frames.size() > kMaxFrames) [[unlikely]] {
       frames = frames.first(kMaxFrames);
       ++deep_stacks_;
@@ -153,15 +152,18 @@ class BatchEncoder {
       return batch_.stacks[index].space == space && are_equal(batch_.stacks[index].frames, frames);
     });
     if (found != IndexTable::kAbsent) return found + 1;
-    batch_.stack_index.insert(hash, static_cast<uint32_t>(batch_.stacks.size()));
-    const bool follows_same_space = !batch_.stacks.empty() && batch_.stacks.back().space == space;
-    const size_t shared = follows_same_space ? common_root(frames, batch_.stacks.back().frames) : 0;
-    batch_.stacks.push_back({frames, space, static_cast<uint32_t>(frames.size() - shared)});
-    return static_cast<uint32_t>(batch_.stacks.size());
+    const auto index = static_cast<uint32_t>(batch_.stacks.size());
+    batch_.stack_index.insert(hash, index);
+    const uint32_t earlier = std::exchange(last_stacks_[thread.index % last_stacks_.size()], index);
+    const bool is_related = earlier < index && batch_.stacks[earlier].space == space;
+    const size_t shared =
+        is_related ? common_tail<FrameId>(bytes_of(frames), bytes_of(batch_.stacks[earlier].frames)) : 0;
+    batch_.stacks.push_back({frames, space, static_cast<uint32_t>(frames.size() - shared), earlier});
+    return index + 1;
   }
 
   void add_stacks_from(size_t first) {
-    const std::vector<Batch::Stack>& stacks = batch_.stacks;
+    std::vector<Batch::Stack>& stacks = batch_.stacks;
     for (size_t i = first; i < stacks.size(); ++i) {
       constexpr size_t kAhead = 4;
       if (i + kAhead < stacks.size()) {
@@ -172,10 +174,8 @@ class BatchEncoder {
     }
   }
 
-  void add_addresses(const Batch::Stack& stack) {
+  void add_addresses(Batch::Stack& stack) {
     Buffer& to = batch_.addresses;
-    const size_t previous_end = to.size();
-    const size_t previous_pending_end = batch_.pending.size();
     to.put(static_cast<uint32_t>(stack.frames.size() * sizeof(uint64_t)));
     char* at = to.extend(stack.frames.size() * sizeof(uint64_t));
     for (const FrameId frame : stack.frames.first(stack.own)) {
@@ -186,19 +186,23 @@ class BatchEncoder {
       }
       at += sizeof(uint64_t);
     }
-    const size_t root_size = (stack.frames.size() - stack.own) * sizeof(uint64_t);
-    store_bytes(at, {to.data() + previous_end - root_size, root_size});
-    repeat_pending(previous_pending_end, previous_end - root_size, to.size() - previous_end);
+    stack.addresses_end = static_cast<uint32_t>(to.size());
+    if (stack.own != stack.frames.size()) copy_root(batch_.stacks[stack.earlier], stack);
+    stack.pending_end = static_cast<uint32_t>(batch_.pending.size());
   }
 
-  // A copied root has the gaps of its original: those among the first `count` that lie at `position` or later.
-  void repeat_pending(size_t count, size_t position, size_t distance) {
+  // The copy has the gaps of its original.
+  void copy_root(const Batch::Stack& from, const Batch::Stack& to) {
+    const size_t size = (to.frames.size() - to.own) * sizeof(uint64_t);
+    const size_t start = from.addresses_end - size;
+    const uint32_t distance = to.addresses_end - from.addresses_end;
+    store_bytes(batch_.addresses.data() + start + distance, batch_.addresses.view().substr(start, size));
     std::vector<Batch::Pending>& pending = batch_.pending;
-    size_t first = count;
-    while (first > 0 && pending[first - 1].position >= position) --first;
-    for (size_t i = first; i < count; ++i) {
+    size_t first = from.pending_end;
+    while (first > 0 && pending[first - 1].position >= start) --first;
+    for (size_t i = first; i < from.pending_end; ++i) {
       pending.push_back(pending[i]);
-      pending.back().position += static_cast<uint32_t>(distance);
+      pending.back().position += distance;
     }
   }
 
@@ -307,6 +311,7 @@ class BatchEncoder {
   LabelLists labels_;
   EventBlocks blocks_;
   std::array<KnownLeaf, 256> leaves_{};
+  std::array<uint32_t, 256> last_stacks_{};  // By thread. One may be another thread's.
   std::optional<WeightField> weight_field_;
   size_t next_thread_time_ = 0;
   uint64_t milliseconds_ = 0;  // Of the row at hand.

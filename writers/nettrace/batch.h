@@ -63,7 +63,11 @@ struct Batch {
   struct Stack {
     std::span<const FrameId> frames;
     SpaceId space;
-    uint32_t own;  // How many frames come before the root that it shares with the previous stack.
+    uint32_t own;      // How many frames come before the root that it shares with `earlier`.
+    uint32_t earlier;  // The index of its thread's previous stack.
+    // Where it ends in `addresses` and in `pending`, once it is there.
+    uint32_t addresses_end = 0;
+    uint32_t pending_end = 0;
   };
 
   const Event& event_of(const Row& row) const {

@@ -5,6 +5,8 @@
 #include <bit>
 #include <memory>
 
+#include "converter/base/common_tail.h"
+
 namespace traceconv {
 namespace {
 
@@ -89,7 +91,9 @@ void StackTotals::pack(Table& table) {
     if (block_.size() < kRowBlockBytes) continue;
     blocks_.add(block_.view());
     block_.clear();
+    last_rows_ = {};
   }
+  last_rows_ = {};
   table.keys.clear();
   table.first_cell.clear();
   table.cells.clear();
@@ -99,27 +103,39 @@ void StackTotals::pack(Table& table) {
 // A row is its context, its totals with a 0 after the last, the size of its stack, and the stack.
 void StackTotals::pack_row(const Table& table, uint32_t index) {
   const std::string_view key = table.keys[index];
-  block_.put_varint(load<uint32_t>(key.data()));
+  const auto context = load<uint32_t>(key.data());
+  block_.put_varint(context);
   for (uint32_t cell = table.first_cell[index]; cell != kNoCell; cell = table.cells[cell].next) {
     const Totals& totals = table.cells[cell].totals;
     block_.put_varint(totals.series + 1);
     for (const int64_t value : {totals.count, totals.weight, totals.field}) block_.put_varint(zigzag(value));
   }
   block_.push(0);
+  pack_stack(key.substr(sizeof context), last_rows_[context % last_rows_.size()]);
+}
 
-  char* const size_at = block_.room(sizeof(uint32_t) + key.size());
+// The root that it shares with the `last` row is copied from there.
+void StackTotals::pack_stack(std::string_view codes, PackedRow& last) {
+  const size_t shared = common_tail<FrameId>(codes, last.codes) * sizeof(Code);
+  char* const size_at = block_.room(sizeof(uint32_t) + codes.size());
   char* const start = size_at + sizeof(uint32_t);
   char* at = start;
-  for (size_t offset = sizeof(uint32_t); offset < key.size(); offset += sizeof(Code)) {
-    const Code code(load<FrameId>(key.data() + offset));
+  for (size_t offset = 0; offset < codes.size() - shared; offset += sizeof(Code)) {
+    const Code code(load<FrameId>(codes.data() + offset));
     uint32_t& varint = code.is_name() ? name_varints_[code.name()] : frame_varints_[code.frame()];
     if (varint == 0) [[unlikely]]
       varint = add_code(code);
     store(at, varint);
     at += (std::bit_width(varint) + 7) / 8;
   }
+  if (shared != 0) {
+    const char* root = block_.data() + last.start;
+    for (size_t own = (last.codes.size() - shared) / sizeof(Code); own != 0; ++root) own -= (*root & 0x80) == 0 ? 1 : 0;
+    at = store_bytes(at, {root, block_.data() + last.end});
+  }
   store(size_at, static_cast<uint32_t>(at - start));
   block_.advance_to(at);
+  last = {codes, static_cast<size_t>(start - block_.data()), block_.size()};
 }
 
 // Returns the code's number as the bytes of a varint, so that rows are packed without a branch on its size.

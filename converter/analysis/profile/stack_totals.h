@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -85,9 +86,17 @@ class StackTotals {
     std::vector<Cell> cells;
   };
 
+  // A row that is still in `block_`.
+  struct PackedRow {
+    std::string_view codes;
+    size_t start = 0;  // Of its varints.
+    size_t end = 0;
+  };
+
   void hand_over();
   void pack(Table& table);
   void pack_row(const Table& table, uint32_t index);
+  void pack_stack(std::string_view codes, PackedRow& last);
   uint32_t add_code(Code code);
   const char* unpack_row(const char* at, Row& row) const;
   void add_fractions(std::vector<Totals>& totals) const;
@@ -103,6 +112,7 @@ class StackTotals {
   IdMap<uint32_t, uint32_t> name_varints_;
   std::vector<Code> codes_;
   Buffer block_;
+  std::array<PackedRow, 64> last_rows_{};  // By context. One may be another context's.
   BlockStore blocks_;
   MemoryCharge charge_;
   Task packer_;
