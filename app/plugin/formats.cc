@@ -100,7 +100,7 @@ bool is_plain_word(std::string_view word, std::string_view punctuation) {
 
 ir::Description ask_description(const Plugin& plugin) {
   const std::unique_ptr<Input> stream = open_stream(plugin, "describe", plugin.title(), nullptr);
-  ir_reader::RecordStream records(*stream);
+  ir_reader::RecordStream records(*stream, /*is_from_plugin=*/true);
   const ir_reader::StreamRecord record = records.next();
   ir::Description description;
   if (record.field != ir::Record::kDescriptionFieldNumber || !description.ParseFromString(std::string(record.body))) {

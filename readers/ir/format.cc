@@ -36,7 +36,7 @@ class StreamReader {
       : input_(input),
         trace_(trace),
         plugin_name_(plugin_name),
-        records_(input),
+        records_(input, !plugin_name.empty()),
         definitions_(trace),
         jobs_(
             trace.pool, trace.budget, [this](EventJob& job) { decode(job); }, [this](EventJob& job) { commit(job); }) {}

@@ -16,7 +16,7 @@ bool starts_like_stream(std::string_view head) {
          head.substr(0, kLongestHeader).find(fmt::format("\x0a\x0c{}", ir::kMagic)) != std::string_view::npos;
 }
 
-RecordStream::RecordStream(Input& input) : input_(input) {
+RecordStream::RecordStream(Input& input, bool is_from_plugin) : input_(input), is_from_plugin_(is_from_plugin) {
   if (!starts_like_stream(input.head()))
     throw error_at(input.place(0), input.head(), "the stream does not start with a traceconv-ir header");
   const Wire header = next().wire();
@@ -25,12 +25,12 @@ RecordStream::RecordStream(Input& input) : input_(input) {
   }
 }
 
-InputError RecordStream::error_at(Place place, std::string_view bytes, std::string_view cause) {
+InputError RecordStream::error_at(Place place, std::string_view bytes, std::string_view cause) const {
   constexpr size_t kLongestQuote = 40;
   const std::string_view line = cut_utf8(bytes.substr(0, bytes.find('\n')), kLongestQuote);
   if (line.empty() || line.size() == bytes.size() || printable(line) != line) return {place, cause};
-  return {place, fmt::format("{}: it has the text \"{}\"; a plugin must print to standard error, not standard output",
-                             cause, line)};
+  const std::string_view hint = is_from_plugin_ ? "; a plugin must print to standard error, not standard output" : "";
+  return {place, fmt::format("{}: it has the text \"{}\"{}", cause, line, hint)};
 }
 
 bool RecordStream::fill(size_t bytes) {

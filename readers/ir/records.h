@@ -19,7 +19,7 @@ struct StreamRecord {
 class RecordStream {
  public:
   // Reads the header. Throws InputError unless it is one of a version that we know.
-  explicit RecordStream(Input& input);
+  RecordStream(Input& input, bool is_from_plugin);
 
   // Throws InputError if the bytes end, as a stream is not read past its `end` record.
   StreamRecord next();
@@ -30,10 +30,11 @@ class RecordStream {
   Place place() const { return input_.place(input_.position() - (buffer_.size() - used_)); }
 
  private:
-  static InputError error_at(Place place, std::string_view bytes, std::string_view cause);
+  InputError error_at(Place place, std::string_view bytes, std::string_view cause) const;
   bool fill(size_t bytes);
 
   Input& input_;
+  bool is_from_plugin_;
   Buffer buffer_;
   size_t used_ = 0;
 };
