@@ -116,7 +116,7 @@ class Lister {
   bool is_trace(const fs::path& folder) const {
     try {
       const std::unique_ptr<Input> input = Input::open(folder, "");
-      return formats_.detect(*input, FormatOptions()).sniff(*input, FormatOptions()) > Match::kMaybe;
+      return formats_.detect(*input, FormatOptions()).match > Match::kMaybe;
     } catch (const InputError&) {
       return false;
     }

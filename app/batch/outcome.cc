@@ -2,7 +2,7 @@
 
 #include <simdjson.h>
 
-#include <algorithm>
+#include "converter/symbols/module_labels.h"
 
 namespace traceconv::batch {
 
@@ -18,7 +18,7 @@ Outcome::Outcome(std::string report_line) : line(std::move(report_line)) {
     lacks_names = true;
     if (loss["by_name"].error() != simdjson::SUCCESS) continue;
     for (const simdjson::dom::key_value_pair named : loss["by_name"].get_object()) {
-      const std::string module(named.key.substr(0, std::min(named.key.find(" (build id"), named.key.find(": "))));
+      const std::string module(symbols::path_in_label(named.key));
       unnamed_modules.insert(module);
       if (id != "symbols.unnamed") missing_symbols.insert(module);
     }

@@ -12,6 +12,7 @@
 #include "app/cli/quantities.h"
 #include "app/cli/request_flags.h"
 #include "app/pipeline/destination.h"
+#include "converter/base/by_count.h"
 #include "converter/base/text/text.h"
 
 namespace traceconv::cli {
@@ -127,14 +128,12 @@ batch::Plan plan_from(const Arguments& arguments, const FormatList& formats) {
 }
 
 void say_missing_symbols(const batch::Result& result) {
-  std::vector<std::pair<std::string, size_t>> modules(result.missing_symbols.begin(), result.missing_symbols.end());
-  std::ranges::stable_sort(modules, [](const auto& a, const auto& b) { return a.second > b.second; });
   const auto line = [](std::string_view list) {
     return fmt::format("missing symbols, by files: {}; see --symfs and --symbol-dir", list);
   };
   constexpr std::string_view kMore = ", and more";
   std::string text;
-  for (const auto& [path, files] : modules) {
+  for (const auto& [path, files] : by_count(result.missing_symbols)) {
     const std::string item = fmt::format("{}{} ({})", text.empty() ? "" : ", ", base_name(path), show_count(files));
     if (!text.empty() && line(text + item).size() + kMore.size() > kMessageRoom) return say(line(text.append(kMore)));
     text += item;

@@ -7,8 +7,11 @@
 
 #include "app/cli/quantities.h"
 #include "app/cli/remedies.h"
+#include "app/pipeline/not_carried.h"
+#include "converter/base/by_count.h"
 #include "converter/base/os/file.h"
 #include "converter/base/text/text.h"
+#include "converter/symbols/module_labels.h"
 
 namespace traceconv::cli {
 namespace {
@@ -34,19 +37,13 @@ std::string shortened(std::string_view text, size_t room) {
   return room <= 2 * kMore.size() ? "" : fmt::format("{}{}", cut_utf8(shown, room - kMore.size()), kMore);
 }
 
-// Of a name that starts with a file's path, as the symbolizer's do, only that path.
-std::string_view path_in(std::string_view name) {
-  return name.starts_with('/') ? name.substr(0, std::min(name.find(" (build id "), name.find(": "))) : name;
-}
-
 // The cause, and the names from the most frequent on.
 std::string details_of(const Loss& loss) {
-  std::vector<std::pair<std::string_view, uint64_t>> names(loss.by_name.begin(), loss.by_name.end());
-  std::ranges::stable_sort(names, [](const auto& a, const auto& b) { return a.second > b.second; });
   std::string text = with_prefix(": ", loss.first_cause);
-  for (const auto& [name, count] : names) {
+  for (const auto& [name, count] : by_count(loss.by_name)) {
     if (text.size() > kMessageRoom) break;
-    text.append(text.empty() ? ": " : ", ").append(name.starts_with('/') ? base_name(path_in(name)) : name);
+    text.append(text.empty() ? ": " : ", ")
+        .append(name.starts_with('/') ? base_name(symbols::path_in_label(name)) : name);
   }
   return text;
 }
@@ -73,18 +70,18 @@ std::optional<std::string> unnamed_code_line(const Report& report) {
   constexpr uint64_t kNotableOneIn = 20;
   const Loss* unnamed = loss_with_id(report, "symbols.unnamed");
   if (unnamed == nullptr || unnamed->by_name.empty() || unnamed->count < report.events / kNotableOneIn) return {};
-  const std::string& label =
-      std::ranges::max_element(unnamed->by_name, {}, [](const auto& entry) { return entry.second; })->first;
-  const std::string_view path = path_in(label);
+  const std::string_view label = by_count(unnamed->by_name).front().first;
+  const std::string_view path = symbols::path_in_label(label);
   const auto is_in = [&](std::string_view id) {
     const Loss* loss = loss_with_id(report, id);
-    return loss != nullptr &&
-           std::ranges::any_of(loss->by_name, [&](const auto& entry) { return path_in(entry.first) == path; });
+    return loss != nullptr && std::ranges::any_of(loss->by_name, [&](const auto& entry) {
+             return symbols::path_in_label(entry.first) == path;
+           });
   };
   std::string_view remedy = "it is stripped, so install its debug package or give --debuginfod";
-  if (path.starts_with("JIT code")) {
+  if (symbols::name_source_of(label) == symbols::NameSource::kRuntime) {
     remedy = "make the runtime write a perf map";
-  } else if (path.starts_with("[kernel") || path.find(".ko") != std::string::npos) {
+  } else if (symbols::name_source_of(label) == symbols::NameSource::kKernel) {
     remedy = "give --kallsyms a copy of /proc/kallsyms, made as root";
   } else if (!is_in("symbols.stripped") && (is_in("symbols.missing") || is_in("symbols.mismatch"))) {
     remedy = "give --symfs or --symbol-dir to find its recorded build";
@@ -96,20 +93,23 @@ std::optional<std::string> unnamed_code_line(const Report& report) {
   return line(shortened(base_name(path), kMessageRoom - line("").size()));
 }
 
-// Makes one loss of two that differ only in the output's format.
-bool absorb(Loss& known, const Loss& other) {
-  if (known.message == other.message && known.by_name == other.by_name) {
-    known.count = std::max(known.count, other.count);
+// A loss, with those that differ from it only in the output's format.
+struct SharedLoss {
+  Loss loss;
+  std::vector<std::string_view> formats;  // That cannot carry it.
+
+  bool absorb(const Loss& other) {
+    if (loss.by_name != other.by_name) return false;
+    if (const std::string_view format = format_not_carrying(other); !format.empty() && !formats.empty()) {
+      formats.push_back(format);
+      loss.message = not_carried_message(formats);
+      return true;
+    }
+    if (loss.message != other.message) return false;
+    loss.count = std::max(loss.count, other.count);
     return true;
   }
-  const size_t formats_end = known.message.rfind(" cannot carry");
-  if (!known.id.ends_with(".not_carried") || !other.id.ends_with(".not_carried") || known.by_name != other.by_name ||
-      formats_end == std::string::npos)
-    return false;
-  if (const size_t last = known.message.rfind(" and "); last != std::string::npos) known.message.replace(last, 4, ",");
-  known.message.insert(known.message.rfind(" cannot carry"), " and " + other.id.substr(0, other.id.find('.')));
-  return true;
-}
+};
 
 }  // namespace
 
@@ -125,16 +125,18 @@ std::string damage_line(const Loss& damage) {
 
 Warnings warnings_of(const Report& report) {
   Warnings warnings;
-  std::vector<Loss> shown;
+  std::vector<SharedLoss> shown;
   for (const Loss& loss : report.losses) {
     if (loss.severity == Severity::kDamage) continue;
     if (loss.severity == Severity::kNote && !needs_attention(loss)) {
       ++warnings.hidden_notes;
-    } else if (std::ranges::none_of(shown, [&](Loss& known) { return absorb(known, loss); })) {
-      shown.push_back(loss);
+    } else if (std::ranges::none_of(shown, [&](SharedLoss& known) { return known.absorb(loss); })) {
+      shown.push_back({loss, {}});
+      if (const std::string_view format = format_not_carrying(loss); !format.empty())
+        shown.back().formats.push_back(format);
     }
   }
-  for (const Loss& loss : shown) warnings.lines.push_back(short_line(loss));
+  for (const SharedLoss& shared : shown) warnings.lines.push_back(short_line(shared.loss));
   if (std::optional<std::string> line = unnamed_code_line(report)) warnings.lines.push_back(std::move(*line));
   return warnings;
 }

@@ -22,7 +22,7 @@ std::string format_held_by(const std::string& path, const std::string& wanted, c
   try {
     const std::unique_ptr<Input> input = Input::open(path, "");
     if (input->bundle()) choose_trace(*input, formats, "", FormatOptions());
-    const ReaderFormat& reader = formats.detect(*input, FormatOptions());
+    const ReaderFormat& reader = formats.detect(*input, FormatOptions()).reader;
     // Any JSON passes for Chrome's.
     if (reader.name != "chrome-json" || reader.name != wanted) return reader.name;
   } catch (const InputError&) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "converter/symbols/module_labels.h"
+
 namespace traceconv::cli {
 namespace {
 
@@ -89,7 +91,7 @@ std::string_view without_format(std::string_view id) { return id.substr(id.find(
 std::string_view remedy_for(const Loss& loss) {
   if (loss.severity == Severity::kDamage) return "copy or record it again";
   if (loss.message.find("; ") != std::string::npos) return "";
-  const auto is_kallsyms = [](const auto& entry) { return entry.first.find("kallsyms: ") != std::string::npos; };
+  const auto is_kallsyms = [](const auto& entry) { return symbols::path_in_label(entry.first).ends_with("kallsyms"); };
   if (loss.id == "symbols.mismatch" && !loss.by_name.empty() && std::ranges::all_of(loss.by_name, is_kallsyms))
     return "give --kallsyms a copy made as root on the recorded boot";
   for (const std::string_view id : {std::string_view(loss.id), without_format(loss.id)}) {

@@ -7,6 +7,7 @@
 
 #include "app/pipeline/calls_at_edges.h"
 #include "app/pipeline/dropped_frames.h"
+#include "app/pipeline/not_carried.h"
 
 namespace traceconv {
 namespace {
@@ -24,11 +25,6 @@ FormatOptions options_of(const WriterFormat& format, const Request& request) {
     options.source += fmt::format(" and {} more", request.inputs.size() - kInputsNamed);
   options.source += request.selection_text;
   return options;
-}
-
-// Timelines make a slice of a system call that goes on at the start of a cut.
-bool keeps_calls(const WriterFormat& format) {
-  return format.name == "chrome-json" || format.name == "perfetto" || format.name == "ir";
 }
 
 // A file's name says whether it is compressed, so only outputs without an extension can go by a flag.
@@ -66,9 +62,8 @@ Output& Destination::bytes() {
 Writer& Destination::writer() {
   if (writer_ != nullptr) return *writer_;
   writer_ = format_.open(workspace_, bytes());
-  const bool keeps_patterns = format_.name == "pprof" || format_.name == "ir";
-  if (!keeps_patterns) writer_ = without_dropped_frames(workspace_, std::move(writer_));
-  if (!keeps_calls(format_)) writer_ = std::make_unique<WithoutCallsAtEdges>(std::move(writer_));
+  if (!format_.keeps_frame_patterns) writer_ = without_dropped_frames(workspace_, std::move(writer_));
+  if (!format_.takes_calls_at_edges) writer_ = std::make_unique<WithoutCallsAtEdges>(std::move(writer_));
   return *writer_;
 }
 
@@ -76,7 +71,7 @@ void Destination::write(const ChunkPtr& batch) {
   if (!has_events_ || !format_.carries.has_all(batch->kinds)) {
     for (const Event& event : batch->events) {
       if (format_.carries.has(event.kind)) {
-        has_events_ = has_events_ || keeps_calls(format_) || !is_call_at_edge(event);
+        has_events_ = has_events_ || format_.takes_calls_at_edges || !is_call_at_edge(event);
       } else if (!event.has(Event::kDerived) || !workspace_.catalog[event.type].event_id) {
         // What is derived from a provider's record, such as a .NET counter, is still in that record.
         ++by_kind_[static_cast<size_t>(event.kind)];
@@ -87,8 +82,8 @@ void Destination::write(const ChunkPtr& batch) {
 }
 
 void Destination::count_uncarried() {
-  const std::string id = format_.name + ".not_carried";
-  const std::string message = fmt::format("left out events that {} cannot carry", format_.name);
+  const std::string id = format_.name + std::string(kNotCarriedEnding);
+  const std::string message = not_carried_message({{format_.name}});
   for (size_t kind = 0; kind < kKindCount; ++kind) {
     losses_.add_named({id, message}, kind_name(static_cast<Kind>(kind)), by_kind_[kind]);
   }

@@ -63,7 +63,7 @@ const WriterFormat& FormatList::writer_named(std::string_view name) const {
   return format_named(writers, name, "write");
 }
 
-const ReaderFormat& FormatList::detect(const Input& input, const FormatOptions& options) const {
+Detected FormatList::detect(const Input& input, const FormatOptions& options) const {
   if (!input.is_folder() && input.head().empty()) {
     const std::string damage = input.wrapper_damage();
     throw damage.empty() ? InputError(input.name(), "it is empty", error_id::kEmpty) : InputError(input.name(), damage);
@@ -81,7 +81,7 @@ const ReaderFormat& FormatList::detect(const Input& input, const FormatOptions& 
     if (const std::string why = describe_foreign(input, best_match); !why.empty())
       throw InputError(input.name(), why, error_id::kForeignFormat);
   }
-  if (best != nullptr) return *best;
+  if (best != nullptr) return {*best, best_match};
   if (input.is_folder()) {
     throw InputError(input.name(),
                      "it is a folder; `traceconv batch` converts the traces in one. If it is a CTF trace, its file "

@@ -21,6 +21,11 @@ struct OutputName {
   std::string part_path(uint64_t number) const;  // "out.0003.json"
 };
 
+struct Detected {
+  const ReaderFormat& reader;
+  Match match;
+};
+
 // The formats that one run knows, built in or from plugins.
 struct FormatList {
   std::vector<ReaderFormat> readers;
@@ -33,7 +38,7 @@ struct FormatList {
   const WriterFormat& writer_named(std::string_view name) const;
 
   // By content. Throws InputError.
-  const ReaderFormat& detect(const Input& input, const FormatOptions& options) const;
+  Detected detect(const Input& input, const FormatOptions& options) const;
 
   // By `to` unless that is empty, or else by extension. With `extension_first`, `to` gives way to an extension that
   // is only another format's. Throws UsageError.

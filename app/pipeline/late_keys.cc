@@ -36,10 +36,13 @@ class MemberStarts {
   bool is_over_ = false;
 };
 
-bool may_hide_keys(const ReaderFormat& guess, const Input& input, const FormatOptions& options) {
-  if (guess.name != "chrome-json" || input.head().size() < Input::kHeadSize) return false;
+// Only a built-in reader is known to take any JSON object for its own.
+bool may_hide_keys(Detected guess, const Input& input) {
+  if (guess.match == Match::kSure || !guess.reader.plugin.empty() || input.head().size() < Input::kHeadSize)
+    return false;
   Buffer storage;
-  return trim(text_head(input, storage)).starts_with('{') && guess.sniff(input, options) != Match::kSure;
+  const std::string_view head = trim(text_head(input, storage));
+  return head.starts_with('{') && trim(head.substr(1)).starts_with('"');
 }
 
 // The reader that would be sure of an object that starts with these members. Null if there is none.
@@ -54,9 +57,9 @@ const ReaderFormat* reader_of_members(std::string_view members, const FormatList
 
 }  // namespace
 
-const ReaderFormat& reader_by_late_keys(const ReaderFormat& guess, Input& input, const FormatList& formats,
+const ReaderFormat& reader_by_late_keys(Detected guess, Input& input, const FormatList& formats,
                                         const FormatOptions& options) {
-  if (!may_hide_keys(guess, input, options)) return guess;
+  if (!may_hide_keys(guess, input)) return guess.reader;
   input.make_seekable();
   const auto again = Input::from_source(input.name(), std::make_unique<SecondReading>(input), options.temp_dir);
   const std::unique_ptr<ByteSource> source = open_text(*again, BareReturns::kStay);
@@ -74,12 +77,12 @@ const ReaderFormat& reader_by_late_keys(const ReaderFormat& guess, Input& input,
       if (!starts.take(text[at]) || since_window < kStep) continue;
       since_window = 0;
       const ReaderFormat* reader = reader_of_members(text.substr(at + 1), formats, options);
-      if (reader == &guess) return guess;  // A Chrome trace may have any other key as well.
+      if (reader == &guess.reader) return guess.reader;  // A Chrome trace may have any other key as well.
       if (found == nullptr) found = reader;
     }
     ahead.drop_front(size);
   }
-  return found != nullptr ? *found : guess;
+  return found != nullptr ? *found : guess.reader;
 }
 
 }  // namespace traceconv

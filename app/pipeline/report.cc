@@ -6,6 +6,7 @@
 #include <new>
 #include <system_error>
 
+#include "converter/base/by_count.h"
 #include "converter/base/text/json_builder.h"
 
 namespace traceconv {
@@ -125,8 +126,7 @@ std::string describe(const Loss& loss) {
   constexpr size_t kNamesShown = 8;
   std::string text = loss.message;
   if (!loss.first_cause.empty()) text += ": " + loss.first_cause;
-  std::vector<std::pair<std::string_view, uint64_t>> names(loss.by_name.begin(), loss.by_name.end());
-  std::stable_sort(names.begin(), names.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+  const auto names = by_count(loss.by_name);
   for (size_t i = 0; i < std::min(names.size(), kNamesShown); ++i) {
     text += fmt::format("{}{}", i == 0 ? ": " : ", ", names[i].first);
     if (names.size() > 1 && names.front().second > 1) text += fmt::format(" ({})", names[i].second);

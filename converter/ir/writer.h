@@ -60,6 +60,8 @@ struct WriterFormat {
   KindSet carries;
   bool gzipped = false;  // The format is gzip itself. The output does the compressing.
   bool inlines_by_default = false;
+  bool takes_calls_at_edges = false;  // It can show a system call that goes on at the start of a cut.
+  bool keeps_frame_patterns = false;  // It stores a profile's `drop_frames`, which is otherwise applied to the stacks.
   std::function<WriterNeeds(const FormatOptions&)> needs{};  // FormatOptions::inlines brings `debug_info` by itself.
   // Called just before the first write() or finish(). The workspace and the output outlive the writer.
   std::function<std::unique_ptr<Writer>(const Workspace&, Output&)> open;

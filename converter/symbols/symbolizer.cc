@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "converter/base/text/text.h"
+#include "converter/symbols/module_labels.h"
 #include "converter/symbols/names/naming.h"
 
 namespace traceconv::symbols {
@@ -88,12 +88,6 @@ void name_group(const Workspace& workspace, Finder& finder, bool debug_info, Mod
   } catch (const InputError& error) {
     group.refusal = {Refusal::Kind::kDamaged, error.what()};
   }
-}
-
-std::string label_of(const Module& module) {
-  if (module.kind == ModuleKind::kJit) return fmt::format("JIT code of process {}", module.pid);
-  if (module.build_id.empty()) return module.path;
-  return fmt::format("{} (build id {})", module.path, to_hex(module.build_id));
 }
 
 // Stores the answers, and reports what is left.

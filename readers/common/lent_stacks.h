@@ -55,6 +55,7 @@ class LentStacks {
   event.value = row.value;
   event.type = row.type;
   event.track = row.track;
+  event.cpu = row.cpu;
   event.kind = row.kind;
   event.flags = row.flags;
   event.depth = static_cast<uint16_t>(stack.size());

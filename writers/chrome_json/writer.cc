@@ -266,6 +266,7 @@ WriterFormat writer_format() {
       .extensions = {".json"},
       .flags = {{kNoLanesFlag, "", "leave slices that overlap on their own thread"}},
       .carries = KindSet::all(),
+      .takes_calls_at_edges = true,
       .needs = [](const FormatOptions&) { return WriterNeeds{.first = WriterNeeds::First::kFrameNames}; },
       .open = [](const Workspace& workspace, Output& output) -> std::unique_ptr<Writer> {
         return with_kernel_slices(workspace, std::make_unique<JsonWriter>(workspace, output));

@@ -121,6 +121,8 @@ WriterFormat writer_format() {
       .extensions = {".tcir"},
       .carries = KindSet::all(),
       .inlines_by_default = true,
+      .takes_calls_at_edges = true,
+      .keeps_frame_patterns = true,
       .open = [](const Workspace& workspace,
                  Output& output) { return std::make_unique<StreamWriter>(workspace, output); },
   };

@@ -274,6 +274,7 @@ WriterFormat writer_format() {
       .extensions = {".pftrace", ".perfetto-trace"},
       .flags = {{kCompressFlag, "", "compress packets with zlib; viewers open the file as it is"}},
       .carries = KindSet::all(),
+      .takes_calls_at_edges = true,
       .open = [](const Workspace& workspace, Output& output) -> std::unique_ptr<Writer> {
         return with_kernel_slices(workspace, std::make_unique<PerfettoWriter>(workspace, output));
       },

@@ -116,6 +116,7 @@ WriterFormat writer_format() {
       .carries = Profile::kCarries,
       .gzipped = true,
       .inlines_by_default = true,
+      .keeps_frame_patterns = true,
       .needs = Profile::needs,
       .open = [](const Workspace& workspace,
                  Output& output) { return std::make_unique<PprofWriter>(workspace, output); },

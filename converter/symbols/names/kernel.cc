@@ -6,6 +6,7 @@
 
 #include "converter/base/text/text.h"
 #include "converter/symbols/elf/elf_symbols.h"
+#include "converter/symbols/module_labels.h"
 #include "converter/symbols/names/kallsyms.h"
 #include "converter/symbols/names/naming.h"
 #include "converter/symbols/this_machine.h"
@@ -16,7 +17,7 @@ namespace {
 constexpr const char* kRunningKallsyms = "/proc/kallsyms";
 
 bool refuse(Naming& naming, std::string_view file, std::string_view cause) {
-  if (!naming.refusal) naming.refusal = {Refusal::Kind::kMismatch, fmt::format("{}: {}", file, cause)};
+  if (!naming.refusal) naming.refusal = {Refusal::Kind::kMismatch, refusal_label(file, cause)};
   return false;
 }
 
