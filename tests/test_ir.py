@@ -151,6 +151,12 @@ def test_a_cut_file_keeps_its_whole_events():
     assert info("-", stdin=data[:-3], code=3)["events"] == 1
 
 
+def test_text_in_a_file_is_quoted_and_no_plugin_is_blamed():
+    data = stream([*DEFINITIONS, GOOD])[:-2] + b"some text\n" + bytes(40)
+    (loss,) = info("-", stdin=data, code=3)["losses"]
+    assert loss["message"].endswith('it has the text "some text"')
+
+
 def test_a_later_version_is_refused_and_later_fields_are_not():
     data = stream([*DEFINITIONS, GOOD])
     assert "the stream has version 2" in info("-", stdin=data.replace(b"ir\x10\x01", b"ir\x10\x02"), code=1)["error"]
