@@ -51,8 +51,9 @@ ExitCode run_and_say(Request request, const Arguments& arguments, const FormatLi
   say_outcome(report, verbosity_of(arguments));
   if (arguments.has("verbose") && report.cpu.total_ns != 0) {
     const auto total_ns = static_cast<double>(report.cpu.total_ns);
-    say(fmt::format("took {:.3f} s of CPU time, {:.1f}% of it on the ordered thread", total_ns / 1e9,
-                    100 * static_cast<double>(report.cpu.ordered_ns) / total_ns));
+    say(fmt::format("took {:.3f} s of CPU time, {:.1f}% of it on the ordered thread and {:.1f}% in turns",
+                    total_ns / 1e9, 100 * static_cast<double>(report.cpu.ordered_ns) / total_ns,
+                    100 * static_cast<double>(report.cpu.in_turn_ns) / total_ns));
   }
   return report.exit_code;
 }

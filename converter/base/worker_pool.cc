@@ -98,6 +98,7 @@ struct WorkerPool::Shared {
   const int64_t made_ns = thread_cpu_ns();
   int64_t helping_ns = 0;  // That the ordered thread has spent on tasks.
   int64_t workers_ns = 0;
+  int64_t in_turn_ns = 0;
   bool stopping = false;
   bool out_of_threads = false;
   std::vector<std::thread> workers;
@@ -166,7 +167,16 @@ void WorkerPool::wait_until_idle() {
 WorkerPool::CpuTime WorkerPool::cpu_time() const {
   const Shared::Lock lock(shared_->mutex);
   const int64_t own_ns = thread_cpu_ns() - shared_->made_ns;
-  return {own_ns + shared_->workers_ns, own_ns - shared_->helping_ns};
+  return {own_ns + shared_->workers_ns, own_ns - shared_->helping_ns, shared_->in_turn_ns};
+}
+
+void Turns::take(const std::function<void()>& step) {
+  const int64_t start_ns = thread_cpu_ns();
+  step();
+  spent_ns_ += thread_cpu_ns() - start_ns;
+  WorkerPool::Shared& shared = *pool_.shared_;
+  const WorkerPool::Shared::Lock lock(shared.mutex);
+  shared.in_turn_ns = std::max(shared.in_turn_ns, spent_ns_);
 }
 
 void WorkerPool::for_each(size_t count, const std::function<void(size_t)>& work) {

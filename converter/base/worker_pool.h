@@ -57,18 +57,32 @@ class WorkerPool {
   // Returns when all work that was started has run. Its results still wait for their Task.
   void wait_until_idle();
 
-  // The CPU time since the pool was made: of all threads, and what of it only the ordered thread could spend.
+  // The CPU time since the pool was made.
   struct CpuTime {
     int64_t total_ns = 0;
-    int64_t ordered_ns = 0;
+    int64_t ordered_ns = 0;  // What only the ordered thread could spend.
+    int64_t in_turn_ns = 0;  // Of the Turns that took longest.
   };
   CpuTime cpu_time() const;  // On the ordered thread.
 
  private:
   friend class Task;
+  friend class Turns;
   struct Shared;
   unsigned threads_;
   std::unique_ptr<Shared> shared_;
+};
+
+// Times steps that tasks take one after another, such as the writes to a file. More cores do not shorten these either.
+class Turns {
+ public:
+  explicit Turns(WorkerPool& pool) : pool_(pool) {}
+
+  void take(const std::function<void()>& step);
+
+ private:
+  WorkerPool& pool_;
+  int64_t spent_ns_ = 0;
 };
 
 // kEager commits each job as soon as it can, which keeps the least in memory. kAhead is for small jobs whose commit
@@ -146,7 +160,7 @@ class OrderedJobs {
     if (number != due_) return;
     for (; slot(number).worked == number; due_ = ++number) {
       lock.unlock();
-      in_order_(*slot(number).job);
+      turns_.take([&] { in_order_(*slot(number).job); });
       lock.lock();
     }
   }
@@ -155,6 +169,7 @@ class OrderedJobs {
   Step work_;
   Step commit_;
   Step in_order_;
+  Turns turns_{pool_};
   bool is_eager_;
   std::mutex mutex_;  // For `due_` and `worked`.
   size_t due_ = 0;

@@ -26,7 +26,7 @@ void BackgroundWrites::start() {
     for (const std::string_view piece : load.pieces) output_.write(piece);
   };
   if (workers_write_) {
-    task_ = pool_.start([this, write] { write(going_); });
+    task_ = pool_.start([this, write] { turns_.take([&] { write(going_); }); });
   } else {
     write(gathered_);
   }

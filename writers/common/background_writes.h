@@ -34,6 +34,7 @@ class BackgroundWrites {
   const bool workers_write_;
   Load gathered_;
   Load going_;
+  Turns turns_{pool_};
   Task task_;
 };
 

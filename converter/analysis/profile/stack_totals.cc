@@ -82,7 +82,7 @@ void StackTotals::finish(int64_t field_scale) {
 void StackTotals::hand_over() {
   if (packer_) packer_.wait();
   std::swap(filling_, packing_);
-  packer_ = pool_.start([this] { pack(packing_); });
+  packer_ = pool_.start([this] { turns_.take([this] { pack(packing_); }); });
 }
 
 void StackTotals::pack(Table& table) {

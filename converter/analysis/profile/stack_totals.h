@@ -115,6 +115,7 @@ class StackTotals {
   std::array<PackedRow, 64> last_rows_{};  // By context. One may be another context's.
   BlockStore blocks_;
   MemoryCharge charge_;
+  Turns turns_{pool_};
   Task packer_;
 };
 
