@@ -74,17 +74,19 @@ std::shared_ptr<const RecentAddresses> AddressBook::recent() {
   return recent_;
 }
 
-uint64_t AddressBook::address_of(FrameId frame, SpaceId space) {
-  if (const std::optional<uint64_t> address = recent_->find(frame, space)) return *address;
-  const uint64_t address = find_or_add(frame, space);
-  if (address_count(frame, address) == 1) recent_->add(frame, space, address);
+uint64_t AddressBook::address_of(const UsedFrame& used) {
+  if (const std::optional<uint64_t> address = recent_->find(used.id, used.space)) return *address;
+  const uint64_t address = find_or_add(used);
+  if (address_count(used.id, address) == 1) recent_->add(used.id, used.space, address);
   return address;
 }
 
-uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
+uint64_t AddressBook::find_or_add(const UsedFrame& used) {
+  const FrameId id = used.id;
+  const SpaceId space = used.space;
+  const Frame& frame = used.frame;
   AddressSpace& addresses = spaces_[space];
   if (addresses.retired_as) revive(space);
-  const Frame& frame = catalog_[id];
   if (frame.address == 0 && frame.mapping == MappingId::kNone && lines_of(id).size() == 1) return add_name(id, space);
   if (const auto found = addresses.altered.find(id); found != addresses.altered.end()) return found->second;
 
@@ -103,7 +105,7 @@ uint64_t AddressBook::find_or_add(FrameId id, SpaceId space) {
   if (addresses.index.find(hash, is_same) != IndexTable::kAbsent) return frame.address;
 
   std::optional<uint64_t> address;
-  if (!has_rival && lines_of(id).size() <= 1) {
+  if (!has_rival && lines_of(frame).size() <= 1) {
     address = has_twin && frame.mapping == MappingId::kNone && frame.address != 0 ? frame.address
                                                                                   : real_address(frame, space);
   }
@@ -236,7 +238,13 @@ std::optional<uint64_t> AddressBook::real_address(const Frame& frame, SpaceId sp
   return frame.address;
 }
 
-std::optional<uint64_t> AddressBook::shift_of(MappingId id, SpaceId space) {
+inline std::optional<uint64_t> AddressBook::shift_of(MappingId id, SpaceId space) {
+  KnownShift& known = recent_shifts_[index_of(id) % recent_shifts_.size()];
+  if (known.mapping != id || known.space != space) known = {id, space, find_or_add_shift(id, space)};
+  return known.shift;
+}
+
+std::optional<uint64_t> AddressBook::find_or_add_shift(MappingId id, SpaceId space) {
   AddressSpace& addresses = spaces_[space];
   const auto [entry, is_new] = addresses.shifts.try_emplace(id);
   const Mapping& mapping = catalog_[id];

@@ -6,6 +6,7 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <functional>
 #include <map>
@@ -38,21 +39,18 @@ class AddressBook {
   // The answers that address_of() has given lately, for workers.
   std::shared_ptr<const RecentAddresses> recent();
 
-  // The two steps towards address_of(). The second reads what the first has fetched.
-  [[gnu::always_inline]] void prefetch_frame(FrameId frame, SpaceId space) const {
-    recent_->prefetch(frame, space);
-    __builtin_prefetch(&catalog_[frame]);
+  [[gnu::always_inline]] void prefetch(const UsedFrame& used) const {
+    recent_->prefetch(used.id, used.space);
+    if (const AddressSpace* addresses = spaces_.find(used.space)) addresses->index.prefetch(index_hash(used.frame));
   }
-  [[gnu::always_inline]] void prefetch_index(FrameId frame, SpaceId space) const {
-    if (const AddressSpace* addresses = spaces_.find(space)) addresses->index.prefetch(index_hash(catalog_[frame]));
-  }
-  uint64_t address_of(FrameId frame, SpaceId space);
+  uint64_t address_of(const UsedFrame& used);
   // Puts away the frames of a process that is unlikely to be asked about again.
   void retire(SpaceId space);
   // Frees what only address_of() needs.
   void finish();
   // The functions that the frame stands for, innermost first; none if it has no name yet.
-  std::span<const Line> lines_of(FrameId frame) const { return catalog_[catalog_[frame].symbol()].shown(inlines_); }
+  std::span<const Line> lines_of(const Frame& frame) const { return catalog_[frame.symbol()].shown(inlines_); }
+  std::span<const Line> lines_of(FrameId frame) const { return lines_of(catalog_[frame]); }
   size_t address_count(FrameId frame, uint64_t address) const {
     return is_invented(address) ? invented_count(frame) : 1;
   }
@@ -93,6 +91,11 @@ class AddressBook {
     uint64_t next = 0;
     uint64_t end = 0;
   };
+  struct KnownShift {
+    MappingId mapping = MappingId::kNone;
+    SpaceId space = SpaceId::kNone;
+    std::optional<uint64_t> shift;
+  };
   // The tables of a retired process, as plain lists.
   struct Retired {
     PagedVector<std::pair<FrameId, uint64_t>> altered;
@@ -117,12 +120,13 @@ class AddressBook {
 
   static uint64_t index_hash(const Frame& frame) { return hash_pair(frame.address, index_of(frame.mapping)); }
   size_t invented_count(FrameId frame) const { return std::clamp<size_t>(lines_of(frame).size(), 1, kMaxFrames); }
-  uint64_t find_or_add(FrameId id, SpaceId space);
+  uint64_t find_or_add(const UsedFrame& used);
   static uint64_t address_of_name(uint32_t number);
   uint64_t add_name(FrameId id, SpaceId space);
   void revive(SpaceId space);
   std::optional<uint64_t> real_address(const Frame& frame, SpaceId space);
   std::optional<uint64_t> shift_of(MappingId id, SpaceId space);
+  std::optional<uint64_t> find_or_add_shift(MappingId id, SpaceId space);
   uint64_t invent_address(FrameId frame, SpaceId space);
   Pool& pool_of(ModuleId module, SpaceId space, uint64_t size);
   void add_mapping(SpaceId space, const Mapping& written, wire::Addressing addressing, uint64_t shift);
@@ -136,7 +140,8 @@ class AddressBook {
   MemoryCharge charge_;
 
   std::shared_ptr<RecentAddresses> recent_ = std::make_shared<RecentAddresses>(1 << 10);
-  size_t live_frames_ = 0;  // Added up over the processes that are not retired.
+  std::array<KnownShift, 256> recent_shifts_;  // By mapping.
+  size_t live_frames_ = 0;                     // Added up over the processes that are not retired.
   std::vector<FrameId> names_;
   IdMap<FrameId, uint32_t> name_numbers_;  // Plus 1.
   BlockStore retired_;

@@ -5,6 +5,7 @@
 
 #include "converter/analysis/names.h"
 #include "converter/analysis/profile/weight.h"
+#include "converter/base/append_default.h"
 #include "converter/base/common_tail.h"
 #include "writers/nettrace/address_book.h"
 #include "writers/nettrace/labels.h"
@@ -49,6 +50,7 @@ class BatchEncoder {
     uint32_t row = 0;
     for (const Notice& notice : batch_.notices) add_segment(row, notice.before_row);
     add_segment(row, static_cast<uint32_t>(batch_.rows.size()));
+    fill_in_guesses();
     store(batch_.addresses.data() + begun + sizeof(uint32_t), static_cast<uint32_t>(batch_.stacks.size()));
     end_block(batch_.addresses, begun, wire::BlockKind::kStacks);
 
@@ -79,7 +81,7 @@ class BatchEncoder {
     }
     blocks_.close();
     add_stacks_from(first_stack);
-    batch_.segments.push_back({first, batch_.events.size(), batch_.pending.size()});
+    batch_.segments.push_back({first, batch_.events.size(), batch_.guesses.size()});
   }
 
   // A kernel trace has little else. Returns the first row that is not plain.
@@ -182,28 +184,47 @@ class BatchEncoder {
       if (const std::optional<uint64_t> address = recent_.find(frame, stack.space)) [[likely]] {
         store(at, *address);
       } else {
-        batch_.pending.push_back({static_cast<uint32_t>(at - to.data()), frame, stack.space});
+        add_place(static_cast<uint32_t>(at - to.data()), guess_of(frame, stack.space));
       }
       at += sizeof(uint64_t);
     }
     stack.addresses_end = static_cast<uint32_t>(to.size());
     if (stack.own != stack.frames.size()) copy_root(batch_.stacks[stack.earlier], stack);
-    stack.pending_end = static_cast<uint32_t>(batch_.pending.size());
+    stack.places_end = static_cast<uint32_t>(batch_.places.size());
   }
 
-  // The copy has the gaps of its original.
+  // The copy has the guesses of its original.
   void copy_root(const Batch::Stack& from, const Batch::Stack& to) {
     const size_t size = (to.frames.size() - to.own) * sizeof(uint64_t);
     const size_t start = from.addresses_end - size;
     const uint32_t distance = to.addresses_end - from.addresses_end;
     store_bytes(batch_.addresses.data() + start + distance, batch_.addresses.view().substr(start, size));
-    std::vector<Batch::Pending>& pending = batch_.pending;
-    size_t first = from.pending_end;
-    while (first > 0 && pending[first - 1].position >= start) --first;
-    for (size_t i = first; i < from.pending_end; ++i) {
-      pending.push_back(pending[i]);
-      pending.back().position += distance;
-    }
+    const std::vector<Batch::Place>& places = batch_.places;
+    size_t first = from.places_end;
+    while (first > 0 && places[first - 1].position >= start) --first;
+    for (size_t i = first; i < from.places_end; ++i) add_place(places[i].position + distance, places[i].guess);
+  }
+
+  // A frame that has lost its slot gets a second guess, which is only more work.
+  uint32_t guess_of(FrameId frame, SpaceId space) {
+    std::vector<Batch::Guess>& guesses = batch_.guesses;
+    uint32_t& index = recent_guesses_[index_of(frame) % recent_guesses_.size()];
+    if (index < guesses.size() && guesses[index].used.id == frame && guesses[index].used.space == space) return index;
+    __builtin_prefetch(&workspace_.catalog[frame]);
+    index = static_cast<uint32_t>(guesses.size());
+    append_inline(guesses, {{frame, space, {}}, Batch::Place::kNone});
+    return index;
+  }
+
+  void add_place(uint32_t position, uint32_t guess) {
+    const uint32_t previous = std::exchange(batch_.guesses[guess].last_place, batch_.places.size());
+    append_inline(batch_.places, {position, guess, previous});
+  }
+
+  void fill_in_guesses() {
+    for (Batch::Guess& guess : batch_.guesses) guess.used.frame = workspace_.catalog[guess.used.id];
+    for (const Batch::Place& place : batch_.places)
+      store(batch_.addresses.data() + place.position, batch_.guesses[place.guess].used.frame.address);
   }
 
   // Halves the limit on strings and arrays until the payload fits.
@@ -311,7 +332,8 @@ class BatchEncoder {
   LabelLists labels_;
   EventBlocks blocks_;
   std::array<KnownLeaf, 256> leaves_{};
-  std::array<uint32_t, 256> last_stacks_{};  // By thread. One may be another thread's.
+  std::array<uint32_t, 256> last_stacks_{};      // By thread. One may be another thread's.
+  std::array<uint32_t, 4096> recent_guesses_{};  // By frame. One may be another frame's.
   std::optional<WeightField> weight_field_;
   size_t next_thread_time_ = 0;
   uint64_t milliseconds_ = 0;  // Of the row at hand.
@@ -330,7 +352,8 @@ void encode_batch(const Workspace& workspace, Batch& batch) {
   batch.stacks.clear();
   batch.stack_index.clear();
   batch.addresses.clear();
-  batch.pending.clear();
+  batch.guesses.clear();
+  batch.places.clear();
   batch.labels.clear();
   batch.events.clear();
   batch.segments.clear();

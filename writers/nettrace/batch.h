@@ -7,6 +7,7 @@
 #include "converter/base/index_table.h"
 #include "converter/base/string_index.h"
 #include "converter/ir/chunk.h"
+#include "converter/ir/code.h"
 #include "writers/nettrace/layouts.h"
 #include "writers/nettrace/recent_addresses.h"
 
@@ -38,6 +39,13 @@ struct ThreadTime {
   uint32_t cpu;
 };
 
+// A frame in one process, with a copy of its entry, which saves the ordered thread a random access.
+struct UsedFrame {
+  FrameId id;
+  SpaceId space;
+  Frame frame;
+};
+
 // A row of bookkeeping, such as a mapping. It goes between two event blocks.
 struct Notice {
   uint32_t before_row = 0;
@@ -52,22 +60,29 @@ struct Batch {
   struct Segment {
     uint32_t first_row;
     size_t events_end;   // In `events`.
-    size_t pending_end;  // In `pending`.
+    size_t guesses_end;  // In `guesses`.
   };
-  // A place in `addresses` that only the ordered thread can fill in.
-  struct Pending {
+  // A frame whose address only the ordered thread knows. Until then it has its real one, which most frames keep.
+  struct Guess {
+    UsedFrame used;
+    uint32_t last_place;  // In `places`.
+  };
+  // Where a guess is in `addresses`.
+  struct Place {
+    static constexpr uint32_t kNone = UINT32_MAX;
+
     uint32_t position;
-    FrameId frame;
-    SpaceId space;
+    uint32_t guess;
+    uint32_t previous;  // Of the same guess.
   };
   struct Stack {
     std::span<const FrameId> frames;
     SpaceId space;
     uint32_t own;      // How many frames come before the root that it shares with `earlier`.
     uint32_t earlier;  // The index of its thread's previous stack.
-    // Where it ends in `addresses` and in `pending`, once it is there.
+    // Where it ends in `addresses` and in `places`, once it is there.
     uint32_t addresses_end = 0;
-    uint32_t pending_end = 0;
+    uint32_t places_end = 0;
   };
 
   const Event& event_of(const Row& row) const {
@@ -90,7 +105,8 @@ struct Batch {
   // The result.
   std::vector<Stack> stacks;
   Buffer addresses;  // The block of `stacks`.
-  std::vector<Pending> pending;
+  std::vector<Guess> guesses;
+  std::vector<Place> places;
   Buffer labels;
   Buffer events;
   std::vector<Segment> segments;

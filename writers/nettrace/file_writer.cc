@@ -30,12 +30,12 @@ void FileWriter::start(int64_t first_ns, int64_t shift_ns) {
 void FileWriter::commit(Batch& batch) {
   system_ends_.clear();
   size_t notice = 0;
-  size_t pending = 0;
+  size_t guess = 0;
   bool has_inlines = false;
   for (const Batch::Segment& segment : batch.segments) {
     add_notices(batch, notice, segment.first_row);
     now_ns_ = batch.event_of(batch.rows[segment.first_row]).time_ns;
-    has_inlines |= fill_in_addresses(batch, std::exchange(pending, segment.pending_end), segment.pending_end);
+    has_inlines |= check_guesses(batch, std::exchange(guess, segment.guesses_end), segment.guesses_end);
     system_rows_.close();
     system_ends_.push_back(system_.size());
   }
@@ -68,7 +68,8 @@ void FileWriter::commit(Batch& batch) {
   batch.source.reset();
   batch.recent.reset();
   // The first batches of a process have many more than the rest.
-  if (batch.pending.size() < batch.pending.capacity() / 4) batch.pending = std::vector<Batch::Pending>();
+  if (batch.guesses.size() < batch.guesses.capacity() / 4) batch.guesses = std::vector<Batch::Guess>();
+  if (batch.places.size() < batch.places.capacity() / 4) batch.places = std::vector<Batch::Place>();
   retire_exited(batch);
 }
 
@@ -120,17 +121,17 @@ void FileWriter::add_notices(const Batch& batch, size_t& next, size_t before_row
 }
 
 // Returns whether a frame needs more than the one address for which the block has room.
-bool FileWriter::fill_in_addresses(Batch& batch, size_t first, size_t end) {
+bool FileWriter::check_guesses(Batch& batch, size_t first, size_t end) {
   bool has_inlines = false;
   for (size_t i = first; i < end; ++i) {
     constexpr size_t kAhead = 12;
-    if (i + 2 * kAhead < end)
-      addresses_.prefetch_frame(batch.pending[i + 2 * kAhead].frame, batch.pending[i + 2 * kAhead].space);
-    if (i + kAhead < end) addresses_.prefetch_index(batch.pending[i + kAhead].frame, batch.pending[i + kAhead].space);
-    const Batch::Pending& pending = batch.pending[i];
-    const uint64_t address = addresses_.address_of(pending.frame, pending.space);
-    store(batch.addresses.data() + pending.position, address);
-    has_inlines |= addresses_.address_count(pending.frame, address) > 1;
+    if (i + kAhead < end) addresses_.prefetch(batch.guesses[i + kAhead].used);
+    const Batch::Guess& guess = batch.guesses[i];
+    const uint64_t address = addresses_.address_of(guess.used);
+    has_inlines |= addresses_.address_count(guess.used.id, address) > 1;
+    if (address == guess.used.frame.address) continue;
+    for (uint32_t at = guess.last_place; at != Batch::Place::kNone; at = batch.places[at].previous)
+      store(batch.addresses.data() + batch.places[at].position, address);
   }
   return has_inlines;
 }
@@ -145,7 +146,7 @@ void FileWriter::write_stacks_with_inlines(const Batch& batch) {
       const size_t start = scratch_.size();
       size_t depth = 0;
       for (const FrameId frame : batch.stacks[next].frames) {
-        const uint64_t address = addresses_.address_of(frame, batch.stacks[next].space);
+        const uint64_t address = addresses_.address_of({frame, batch.stacks[next].space, workspace_.catalog[frame]});
         const size_t count = addresses_.address_count(frame, address);
         for (size_t k = 0; k < count && depth + k < kMaxFrames; ++k) scratch_.put(address + k * AddressBook::kStride);
         depth += count;

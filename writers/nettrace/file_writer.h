@@ -20,7 +20,7 @@ class FileWriter {
  private:
   void add_system_row(uint32_t metadata_id, uint32_t thread, std::string_view payload);
   void add_notices(const Batch& batch, size_t& next, size_t before_row);
-  bool fill_in_addresses(Batch& batch, size_t first, size_t end);
+  bool check_guesses(Batch& batch, size_t first, size_t end);
   void write_stacks_with_inlines(const Batch& batch);
   void retire_exited(const Batch& batch);
   void write_scratch();

@@ -176,8 +176,9 @@ class NetTraceWriter final : public Writer {
     row.event = index;
     if (layout.is_thread_time) {
       const bool is_timed = layout.value == Layout::Value::kMilliseconds;
-      batch_->thread_times.push_back(
-          {is_timed ? clocks_.milliseconds(event, layout.type->metric) : 0, clocks_.cpu(event)});
+      ThreadTime& time = append_default(batch_->thread_times);
+      time.milliseconds = is_timed ? clocks_.milliseconds(event, layout.type->metric) : 0;
+      time.cpu = clocks_.cpu(event);
     }
     if (activity.number == 0) return;
     batch_->activities.push_back(activity);
