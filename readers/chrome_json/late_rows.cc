@@ -35,6 +35,7 @@ void LateRows::add(Window& window) {
       if (waits) hold(row);
       return waits;
     });
+    window.rows->summarize();
   }
   trace_.emit(std::move(window.rows));
 }

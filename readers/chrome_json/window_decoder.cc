@@ -42,6 +42,7 @@ void WindowDecoder::decode(Window& window) {
   used = decode_carefully(window, used);
   window.used = json::TextSpan::of(window.text.view().substr(0, used));
   window.rows->sort_by_time();
+  window.rows->summarize();
 }
 
 size_t WindowDecoder::decode_plain(Window& window) {
