@@ -51,6 +51,7 @@ void Intake::sift_with(Sieve& sieve) {
 
 void Intake::finish() {
   flush();
+  if (route_.sorter != nullptr) route_.sorter->drain();
   if (sieve_ != nullptr) sieve_->settle(kInt64Max);
   if (skipped != 0) span_.include({last_skipped_ns, last_skipped_ns});
   settle_contents();

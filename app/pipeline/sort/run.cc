@@ -9,6 +9,24 @@ void Run::shift(int64_t offset_ns) {
   next_ns_ = saturating_add(next_ns_, offset_ns);
 }
 
+size_t Run::count_until(int64_t last_ns) {
+  const std::span<const Event> all = events(nullptr);
+  return std::ranges::upper_bound(all, last_ns, {}, &Event::time_ns) - all.begin();
+}
+
+size_t Run::memory_until(int64_t last_ns) {
+  const size_t count = count_until(last_ns);
+  return count * sizeof(Event) + (count == unread_.size() ? chunk_->memory() : 0);
+}
+
+Run Run::split_off(int64_t last_ns) {
+  const size_t count = count_until(last_ns);
+  Run front(chunk_, next_ns_);
+  front.unread_ = unread_.first(count);
+  consume(count, nullptr);
+  return front;
+}
+
 void Run::load(WorkerPool* pool) {
   if (file_ == nullptr) {
     chunk_->sort_by_time();

@@ -19,6 +19,7 @@ class Run {
       : next_ns_(first_ns), file_(&file), blocks_(std::move(blocks)) {}
 
   bool finished() const { return finished_; }
+  bool is_in_memory() const { return file_ == nullptr; }
   int64_t next_ns() const { return next_ns_; }
   // Moves all its events in time. Only before it is read.
   void shift(int64_t offset_ns);
@@ -35,10 +36,16 @@ class Run {
     if (!finished_) next_ns_ = unread_.front().time_ns;
   }
 
+  // These two are for a run in memory that has an event by `last_ns`.
+  // What those events take as a run of their own and then in batches: their rows, and the chunk if they are its last.
+  size_t memory_until(int64_t last_ns);
+  Run split_off(int64_t last_ns);
+
   // For the reader of the run: which of its batches has borrowed chunk(). Cleared when the chunk changes.
   uint64_t borrowed_by = 0;
 
  private:
+  size_t count_until(int64_t last_ns);
   void load(WorkerPool* pool);
   void leave_chunk(WorkerPool* pool);
 

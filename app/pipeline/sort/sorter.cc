@@ -24,7 +24,7 @@ void prefetch_data(std::span<const Event> unread, size_t count) {
 }  // namespace
 
 Sorter::Sorter(WorkerPool& pool, const MemoryBudget& budget, const std::string& temp_dir, Batcher::Sink sink)
-    : pool_(pool), budget_(budget), file_(temp_dir), batcher_(std::move(sink)) {}
+    : pool_(pool), budget_(budget), file_(temp_dir), merger_(pool, budget, std::move(sink)) {}
 
 void Sorter::add(std::shared_ptr<Chunk> chunk, int64_t first_ns, size_t input) {
   auto slot = std::make_unique<Slot>();
@@ -125,7 +125,7 @@ void Sorter::finish(std::span<const int64_t> offsets_ns) {
   pass_on(kInt64Max);
   // The kernel takes a while to free a large file.
   if (file_.is_open()) closing_ = pool_.start([this] { file_.close(); }, WorkerPool::Length::kLong);
-  batcher_.finish();
+  merger_.finish();
 }
 
 // Runs of different inputs can be merged only now that their offsets are known. These merges hold one block of each
@@ -148,11 +148,9 @@ void Sorter::pass_on(int64_t last_ns) {
   for (const std::unique_ptr<Slot>& slot : slots_) {
     if (slot->making && slot->first_ns > last_ns) continue;
     await(*slot);
-    runs.push_back(slot->run.get());
+    if (slot->run->next_ns() <= last_ns) runs.push_back(slot->run.get());
   }
-  RunMerge(runs, last_ns, &pool_).for_each([this](std::span<const Event> events, Run& run) {
-    batcher_.borrow(events, run.chunk(), run.borrowed_by);
-  });
+  merger_.add(runs, last_ns);
   std::erase_if(slots_, [this](const std::unique_ptr<Slot>& slot) {
     if (slot->making || !slot->run->finished()) return false;
     held_ -= slot->memory;

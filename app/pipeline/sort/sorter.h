@@ -5,8 +5,7 @@
 #include <span>
 #include <string>
 
-#include "app/pipeline/sort/run.h"
-#include "app/pipeline/stages/batcher.h"
+#include "app/pipeline/sort/merger.h"
 
 namespace traceconv {
 
@@ -18,8 +17,10 @@ class Sorter {
 
   // Inputs come one after the other. `first_ns` is the chunk's earliest time.
   void add(std::shared_ptr<Chunk> chunk, int64_t first_ns, size_t input);
-  // Passes on the events before `time_ns`.
+  // Passes on the events before `time_ns`, now or with a later call.
   void release(int64_t time_ns);
+  // Passes on the whole batches of what was released.
+  void drain() { merger_.drain(); }
   // Passes on the rest, with each input moved by its offset.
   void finish(std::span<const int64_t> offsets_ns);
 
@@ -46,7 +47,7 @@ class Sorter {
   WorkerPool& pool_;
   const MemoryBudget& budget_;
   SpillFile file_;
-  Batcher batcher_;
+  Merger merger_;
   std::deque<std::unique_ptr<Slot>> slots_;  // In order of arrival: those on disk, then those in memory.
   size_t on_disk_ = 0;                       // How many of the slots.
   size_t held_ = 0;                          // Bytes in the slots that are in memory.
