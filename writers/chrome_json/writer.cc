@@ -31,12 +31,16 @@ bool has_property(std::string_view attributes, std::string_view key) {
   return find_attribute(attributes, AttributeKind::kProperty, key).has_value();
 }
 
-// An event that came with JSON's own `bind_id` is written with that instead.
-bool has_flow_points(const Event& event) {
+// The attributes from the first flow on. None for an event that came with JSON's own `bind_id`, and is written with
+// that.
+AttributeReader from_first_flow_point(const Event& event) {
   for (AttributeReader in(event.attributes()); in.more();) {
-    if (is_flow(in.next().kind)) return !has_property(event.attributes(), chrome_json_schema::kBindId);
+    const AttributeReader from_here = in;
+    if (!is_flow(in.next().kind)) continue;
+    if (has_property(event.attributes(), chrome_json_schema::kBindId)) break;
+    return from_here;
   }
-  return false;
+  return AttributeReader({});
 }
 
 // Every other batch is full.
@@ -144,7 +148,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
       case Kind::kAsyncBegin:
       case Kind::kAsyncInstant:
       case Kind::kAsyncEnd:
-        async_flows_ += has_flow_points(event) ? 1 : 0;
+        async_flows_ += from_first_flow_point(event).more() ? 1 : 0;
         return async_.add(event);
       case Kind::kCounter:
         return add_counter(event, counter_before);
@@ -170,8 +174,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
 
   // A slice has room for one flow only, so each becomes an event of its own, which binds to the slice.
   void add_flows_of(const Event& event) {
-    if (!has_flow_points(event)) return;
-    for (AttributeReader in(event.attributes()); in.more();) {
+    for (AttributeReader in = from_first_flow_point(event); in.more();) {
       const Attribute attribute = in.next();
       if (!is_flow(attribute.kind)) continue;
       const Event* point = flows_.point_of(event, attribute);

@@ -246,21 +246,16 @@ uint32_t Profile::add_series(Series series) {
 }
 
 // The series of a role whose weights we work out ourselves.
-uint32_t Profile::time_series(Series::Role role) {
-  std::optional<uint32_t>& index = role_series_[index_of(role)];
-  if (!index) [[unlikely]] {
-    Series series{
-        .role = role, .name = kSlicesEvent, .metric = {MetricKind::kDuration, "self_time"}, .has_weight = true};
-    if (role == Series::Role::kAsyncSlices) {
-      series.name = kAsyncSlicesEvent;
-      series.metric.name = "async_self_time";
-    } else if (role == Series::Role::kOffCpu) {
-      series.name = "waits";
-      series.metric.name = kOffCpuMetric;
-    }
-    index = add_series(std::move(series));
+uint32_t Profile::add_time_series(Series::Role role) {
+  Series series{.role = role, .name = kSlicesEvent, .metric = {MetricKind::kDuration, "self_time"}, .has_weight = true};
+  if (role == Series::Role::kAsyncSlices) {
+    series.name = kAsyncSlicesEvent;
+    series.metric.name = "async_self_time";
+  } else if (role == Series::Role::kOffCpu) {
+    series.name = "waits";
+    series.metric.name = kOffCpuMetric;
   }
-  return *index;
+  return add_series(std::move(series));
 }
 
 uint32_t Profile::context_of(TrackId track, std::string_view attributes) {

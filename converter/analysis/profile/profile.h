@@ -70,7 +70,11 @@ class Profile {
   uint32_t series_of(TypeId type, bool is_sample);
   uint32_t add_thread_series(TypeId type);
   uint32_t add_series(Series series);
-  uint32_t time_series(Series::Role role);
+  uint32_t add_time_series(Series::Role role);
+  uint32_t time_series(Series::Role role) {
+    std::optional<uint32_t>& index = role_series_[index_of(role)];
+    return index ? *index : *(index = add_time_series(role));
+  }
   uint32_t slice_series(bool is_async) {
     return time_series(is_async ? Series::Role::kAsyncSlices : Series::Role::kSlices);
   }
