@@ -11,6 +11,8 @@ namespace {
 struct Sorted {
   std::vector<std::pair<int64_t, uint64_t>> events;  // Time, and number in the order of arrival.
   std::vector<size_t> batch_sizes;
+  size_t before_finish = 0;  // Of the events.
+  int64_t in_turn_ns = 0;
 };
 
 // Events arrive up to `lateness` late, with many equal times, and their names say which they are.
@@ -38,6 +40,9 @@ Sorted sort_random_events(unsigned threads, uint64_t memory, int64_t lateness, b
     sorter.add(std::move(chunk), first_ns, 0);
     if (watermarks) sorter.release(static_cast<int64_t>(number / 8) - lateness);
   }
+  sorter.drain();
+  sorted.before_finish = sorted.events.size();
+  sorted.in_turn_ns = pool.cpu_time().in_turn_ns;
   const int64_t no_offset = 0;
   sorter.finish({&no_offset, 1});
   EXPECT_EQ(sorted.events.size(), kEvents);
@@ -54,6 +59,20 @@ TEST(Sorter, IsStableAndCutsTheSameBatchesHoweverItRuns) {
       const Sorted spilled = sort_random_events(threads, kSpillsOften, lateness, watermarks);
       EXPECT_TRUE(spilled.events == in_memory.events);
       EXPECT_EQ(spilled.batch_sizes, in_memory.batch_sizes);
+    }
+  }
+}
+
+TEST(Sorter, StreamsTheSameBatchesWhenWorkersMerge) {
+  constexpr uint64_t kNeverSpills = uint64_t{1} << 30;
+  for (const int64_t lateness : {1, 1'000}) {
+    const Sorted held = sort_random_events(1, kNeverSpills, lateness, false);
+    for (const unsigned threads : {1U, 4U}) {
+      const Sorted streamed = sort_random_events(threads, kNeverSpills, lateness, true);
+      EXPECT_GT(streamed.in_turn_ns, 0);
+      EXPECT_GT(streamed.before_finish, streamed.events.size() * 9 / 10);
+      EXPECT_TRUE(streamed.events == held.events);
+      EXPECT_EQ(streamed.batch_sizes, held.batch_sizes);
     }
   }
 }
