@@ -53,12 +53,12 @@ def markdown_row(verdict: Verdict) -> list[str]:
         megabytes(ours.peak_bytes),
         megabytes(ours.output_bytes),
         times(threads) if threads else "",
-        "" if verdict.ordered_share is None else f"{verdict.ordered_share:.0%}",
+        *("" if share is None else f"{share:.0%}" for share in (verdict.ordered_share, verdict.in_turn_share)),
     ]
 
 
 def markdown(verdicts: list[Verdict]) -> str:
-    head = ["Conversion", "Time", "Beside", "Speed (goal)", "Gain", "Memory", "Output", "Two threads", "Ordered"]
+    head = ["Conversion", "Time", "Beside", "Speed (goal)", "Gain", "Memory", "Output", "Two threads", "Ordered", "Turns"]
     rows = [head, ["---"] * len(head), *(markdown_row(verdict) for verdict in verdicts if not verdict.error)]
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
     return f"{table}\nMedians from `./dev bench` on {machine()}.\n"

@@ -46,6 +46,7 @@ class Conversion:
     broken_named: int = 0
     reported_bytes: int = 0  # Of the output of the run that was counted.
     ordered_shares: list[float] = field(default_factory=list)  # Of the CPU time, as --verbose gives them.
+    in_turn_shares: list[float] = field(default_factory=list)
     loads_s: list[float] = field(default_factory=list)  # The CPU time in which PerfView opens the output.
     version: str = ""  # Of an old build.
 
@@ -145,8 +146,10 @@ def convert(conversion: Conversion, case: Case, settings: Settings) -> None:
     warm_memory(conversion.reported_bytes + conversion.input_bytes, settings.scratch)
     says_share = case.threads and not conversion.version
     conversion.runs.append(measure([*argv, *["--verbose"] * says_share], settings.scratch, codes))
-    shares = re.findall(r"([\d.]+)% of it on the ordered thread", (settings.scratch / "stderr").read_text())
-    conversion.ordered_shares += (float(share) / 100 for share in shares)
+    said = (settings.scratch / "stderr").read_text()
+    for ordered, in_turn in re.findall(r"([\d.]+)% of it on the ordered thread and ([\d.]+)% in turns", said):
+        conversion.ordered_shares.append(float(ordered) / 100)
+        conversion.in_turn_shares.append(float(in_turn) / 100)
     if not in_batch and conversion.runs[-1].output_bytes != conversion.reported_bytes:
         raise BenchError(f"{shlex.join(argv)} wrote another output than the run whose events were counted")
 

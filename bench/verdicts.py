@@ -58,6 +58,7 @@ class Verdict:
     speedups: list[Speedup] = field(default_factory=list)
     two_thread_speedup: float | None = None
     ordered_share: float | None = None
+    in_turn_share: float | None = None
     gain: float | None = None  # How many times as fast as the old build.
     losses: dict[str, int] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
@@ -185,6 +186,7 @@ def judge(measured: Measured) -> Verdict:
         verdict.two_thread_speedup = verdict.ours["1 thread"].wall_s / verdict.ours["2 threads"].wall_s
     if shares := measured.ours["default"].ordered_shares:
         verdict.ordered_share = median(shares)
+        verdict.in_turn_share = median(measured.ours["default"].in_turn_shares)
     if "old" in measured.ours:
         verdict.gain = gain_of(measured.ours["default"], measured.ours["old"])
     verdict.checks = checks_of(measured, verdict)

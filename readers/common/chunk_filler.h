@@ -41,12 +41,13 @@ class ChunkFiller {
   template <typename Fill>
   static void run(TraceBuilder& trace, bool is_in_order, Fill fill) {
     const auto filler = std::make_unique<ChunkFiller>();
+    Turns turns(trace.pool);
     bool more = fill(*filler);
     for (bool is_last = false; !is_last;) {
       is_last = !more;
       std::shared_ptr<Chunk> ready = std::exchange(filler->chunk_, Chunk::create());
       filler->shared_.fill({});
-      Task next = is_last ? Task() : trace.pool.start([&] { more = fill(*filler); });
+      Task next = is_last ? Task() : trace.pool.start([&] { turns.take([&] { more = fill(*filler); }); });
       if (!ready->events.empty()) {
         const int64_t last_ns = ready->events.back().time_ns;
         trace.emit(std::move(ready));

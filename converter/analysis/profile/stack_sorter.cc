@@ -54,7 +54,7 @@ void StackSorter::add(std::span<const uint32_t> stack, int64_t value) {
   if (filling_.keys.memory() + filling_.values.size() * sizeof(int64_t) < kSortTableBytes) return;
   if (writer_) writer_.wait();
   std::swap(filling_, writing_);
-  writer_ = pool_.start([this] { write_run(writing_); });
+  writer_ = pool_.start([this] { turns_.take([this] { write_run(writing_); }); });
 }
 
 void StackSorter::write_run(Table& table) {

@@ -38,6 +38,7 @@ class StackSorter {
   Table writing_;
   BlockStore blocks_;
   std::vector<size_t> run_ends_;  // In blocks.
+  Turns turns_{pool_};
   Task writer_;
 };
 

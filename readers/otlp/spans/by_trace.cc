@@ -51,7 +51,7 @@ void ByTrace::add(std::string_view records) {
   if (writer_) writer_.wait();
   charge_.set(run_ends_.size() * 2 * kBlockBytes);
   filling_.swap(writing_);
-  writer_ = pool_.start([this] { write_run(writing_); });
+  writer_ = pool_.start([this] { turns_.take([this] { write_run(writing_); }); });
 }
 
 void ByTrace::write_run(Buffer& records) {

@@ -36,6 +36,7 @@ class ByTrace {
   Buffer writing_;
   BlockStore blocks_;
   std::vector<size_t> run_ends_;  // In blocks.
+  Turns turns_{pool_};
   Task writer_;
 };
 
