@@ -67,9 +67,6 @@ void FileWriter::commit(Batch& batch) {
   write_scratch();
   batch.source.reset();
   batch.recent.reset();
-  // The first batches of a process have many more than the rest.
-  if (batch.guesses.size() < batch.guesses.capacity() / 4) batch.guesses = std::vector<Batch::Guess>();
-  if (batch.places.size() < batch.places.capacity() / 4) batch.places = std::vector<Batch::Place>();
   retire_exited(batch);
 }
 

@@ -10,6 +10,7 @@
 #include "converter/base/text/text.h"
 #include "converter/ir/spans.h"
 #include "writers/nettrace/activities.h"
+#include "writers/nettrace/batch_line.h"
 #include "writers/nettrace/file_writer.h"
 #include "writers/nettrace/format.h"
 #include "writers/nettrace/thread_clocks.h"
@@ -37,9 +38,7 @@ class NetTraceWriter final : public Writer {
         off_cpu_(workspace.catalog),
         clocks_(workspace),
         activities_(workspace),
-        jobs_(
-            workspace.pool, workspace.budget, [this](Batch& batch) { encode_batch(workspace_, batch); },
-            [this](Batch& batch) { file_.commit(batch); }) {}
+        line_(workspace, [this](Batch& batch) { file_.commit(batch); }) {}
 
   void write(const ChunkPtr& chunk) override {
     if (!has_started_) start(chunk->events.front().time_ns);
@@ -55,7 +54,7 @@ class NetTraceWriter final : public Writer {
     add_stops_until(kInt64Max);
     processes_.finish(*batch_);
     submit_batch();
-    jobs_.drain();
+    line_.drain();
     file_.finish();
     layouts_.count_losses();
     if (catalog_.info.is_profile) workspace_.losses.add(kInventedTimeline);
@@ -100,7 +99,7 @@ class NetTraceWriter final : public Writer {
   }
 
   void open_batch(ChunkPtr source) {
-    batch_ = &jobs_.next();
+    batch_ = &line_.next();
     batch_->source = std::move(source);
     batch_->made.clear();
     batch_->rows.clear();
@@ -118,7 +117,7 @@ class NetTraceWriter final : public Writer {
     batch_->sequence_before = sequence_;
     sequence_ += static_cast<uint32_t>(batch_->rows.size());
     batch_->recent = file_.addresses().recent();
-    jobs_.submit();
+    line_.submit();
   }
 
   void add_event(const Event& event, uint32_t index) {
@@ -339,7 +338,7 @@ class NetTraceWriter final : public Writer {
   int64_t shift_ns_ = 0;
   uint32_t sequence_ = 0;
   Batch* batch_ = nullptr;
-  OrderedJobs<Batch> jobs_;
+  BatchLine line_;
 };
 
 }  // namespace
