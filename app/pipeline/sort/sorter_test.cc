@@ -67,7 +67,7 @@ TEST(Sorter, StreamsTheSameBatchesWhenWorkersMerge) {
   constexpr uint64_t kNeverSpills = uint64_t{1} << 30;
   for (const int64_t lateness : {1, 1'000}) {
     const Sorted held = sort_random_events(1, kNeverSpills, lateness, false);
-    for (const unsigned threads : {1U, 4U}) {
+    for (const unsigned threads : {4U, 16U}) {
       const Sorted streamed = sort_random_events(threads, kNeverSpills, lateness, true);
       EXPECT_GT(streamed.in_turn_ns, 0);
       EXPECT_GT(streamed.before_finish, streamed.events.size() * 9 / 10);
