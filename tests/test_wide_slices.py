@@ -73,6 +73,15 @@ def test_a_profile_takes_flat_memory(wide, tmp_path):
     assert peak_memory_bytes(wide, "-o", tmp_path / "out.pprof", "--threads", 2) < MOST_BYTES
 
 
+@pytest.mark.parametrize(
+    ("shape", "count", "writer"),
+    [(shapes.perf_forks, 100_000, "nettrace"), (shapes.json_names, 1_000_000, "table")],
+)
+def test_many_cores_keep_to_the_same_bound(shape, count, writer, tmp_path):
+    source = saved(tmp_path / "in", shape(count))
+    assert peak_memory_bytes(source, "--to", writer, "-o", tmp_path / "out", "--threads", 16) < MOST_BYTES
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("extension", [*EXTENSIONS.values(), "top"])
 def test_every_writer_takes_flat_memory(wide, extension, tmp_path):

@@ -23,10 +23,11 @@ constexpr LossKind kWrapperDamaged{"input.wrapper_damaged", "read only a part of
                                    Severity::kDamage};
 constexpr LossKind kCtfPassedOver{"input.ctf_passed_over", "passed over the archive's CTF trace"};
 
-// Naming many frames takes large blocks of memory, which the pieces that reading has left cannot serve.
-void make_room_for_naming(const Catalog& catalog) {
-  constexpr uint32_t kManyFrames = 1 << 17;
-  if (catalog.frame_limit() < kManyFrames) return;
+// Naming many frames, and the end of a writer with many names, take large blocks of memory. The pieces that the work
+// before has left in the heaps of several threads cannot serve them.
+void make_room_if_many(uint64_t count) {
+  constexpr uint64_t kMany = 1 << 17;
+  if (count < kMany) return;
   free_spare_chunks();
   trim_heap();
 }
@@ -71,6 +72,7 @@ class Conversion {
 
     phase_ = Progress::Phase::kWriting;
     sorter_.finish(offsets_ns);
+    make_room_if_many(tally_.rows());
     outlet_.finish(report_);
     report_.filtered = outlet_.filtered();
   }
@@ -138,7 +140,7 @@ class Conversion {
 
   void name_frames() {
     if (request_.options.symbols.enabled && catalog_.frame_limit() > 1) {
-      make_room_for_naming(catalog_);
+      make_room_if_many(catalog_.frame_limit());
       symbols::symbolize(workspace_, *binaries_, outlet_.needs().debug_info, tally_.leaves());
     }
     tally_.forget_leaves();
