@@ -68,7 +68,7 @@ class Case:
     goals: tuple[Goal, ...] = ()
     options: tuple[str, ...] = ()
     peak_limit_bytes: int | None = PEAK_LIMIT
-    threads: bool = False  # Also compare one thread with two.
+    threads: bool = False  # Also compare one thread with two and 16.
     must_gain: bool = False
     loads_in_perfview: bool = False  # Beside an old build, also compare the time that PerfView takes for the output.
     kept_share: float | None = None  # Cut out this much of the time, from its middle on.

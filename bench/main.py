@@ -48,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--runs", type=positive, default=5, metavar="N", help="rounds (default 5)")
     add("--slow-runs", type=positive, default=2, metavar="N", help=f"of a peer over {SLOW_PEER_S} s (default 2)")
     add("--no-peers", action="store_true", help="run only traceconv")
-    add("--no-threads", action="store_true", help="do not compare one thread with two")
+    add("--no-threads", action="store_true", help="do not compare one thread with two and 16")
     add("--beside", type=Path, metavar="PROGRAM", help="also run an older traceconv, and compare the times")
     shapes = [shape.name for shape in SHAPES] + [shape.name for shape in WIDE_SHAPES]
     add("--shape", action="append", default=[], choices=shapes, metavar="NAME", help="limit pairs and shapes")

@@ -58,7 +58,18 @@ def markdown_row(verdict: Verdict) -> list[str]:
 
 
 def markdown(verdicts: list[Verdict]) -> str:
-    head = ["Conversion", "Time", "Beside", "Speed (goal)", "Gain", "Memory", "Output", "Two threads", "Ordered", "Turns"]
+    head = [
+        "Conversion",
+        "Time",
+        "Beside",
+        "Speed (goal)",
+        "Gain",
+        "Memory",
+        "Output",
+        "Two threads",
+        "Ordered",
+        "Turns",
+    ]
     rows = [head, ["---"] * len(head), *(markdown_row(verdict) for verdict in verdicts if not verdict.error)]
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
     return f"{table}\nMedians from `./dev bench` on {machine()}.\n"

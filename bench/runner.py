@@ -54,7 +54,7 @@ class Conversion:
 @dataclass
 class Measured:
     case: Case
-    # "default", and where they are asked for "old", "1 thread", "2 threads" and "grown".
+    # "default", and where they are asked for "old", "1 thread", "2 threads", "16 threads" and "grown".
     ours: dict[str, Conversion] = field(default_factory=dict)
     peers: dict[str, list[Run]] = field(default_factory=dict)
     floors_s: list[float] = field(default_factory=list)
@@ -113,7 +113,11 @@ def plan(case: Case, original: Path, settings: Settings) -> dict[str, Conversion
         ours["old"] = old
     if case.threads and settings.threads:
         two = ours["default"] if len(os.sched_getaffinity(0)) == 2 else conversion("--threads", "2")
-        ours |= {"1 thread": conversion("--threads", "1"), "2 threads": two}
+        ours |= {
+            "1 thread": conversion("--threads", "1"),
+            "2 threads": two,
+            "16 threads": conversion("--threads", "16"),
+        }
     if case.grow:
         grown = make_input(case.input, settings.scale * GROWTH_SCALE, settings)
         ours["grown"] = Conversion(settings.traceconv, grown, independent_count(grown), case.options, size_of(grown))

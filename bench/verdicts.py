@@ -147,6 +147,8 @@ def checks_of(measured: Measured, verdict: Verdict) -> list[Check]:
     if limit := case.peak_limit_bytes:
         text = f"peak memory {megabytes(default.peak_bytes)} (limit {megabytes(limit)})"
         checks.append(Check(text, default.peak_bytes <= limit))
+        if many := verdict.ours.get("16 threads"):
+            checks.append(Check(f"and {megabytes(many.peak_bytes)} with 16 threads", many.peak_bytes <= limit))
     if case.max_output_share:
         share = default.output_bytes / verdict.input_bytes
         text = f"output is {share:.0%} of the input (limit {case.max_output_share:.0%})"
@@ -184,9 +186,8 @@ def judge(measured: Measured) -> Verdict:
         verdict.speedups = [speedup_of(goal, verdict) for goal in case.goals]
     if "1 thread" in verdict.ours:
         verdict.two_thread_speedup = verdict.ours["1 thread"].wall_s / verdict.ours["2 threads"].wall_s
-    if shares := measured.ours["default"].ordered_shares:
-        verdict.ordered_share = median(shares)
-        verdict.in_turn_share = median(measured.ours["default"].in_turn_shares)
+    if (many := measured.ours.get("16 threads")) and many.ordered_shares:
+        verdict.ordered_share, verdict.in_turn_share = median(many.ordered_shares), median(many.in_turn_shares)
     if "old" in measured.ours:
         verdict.gain = gain_of(measured.ours["default"], measured.ours["old"])
     verdict.checks = checks_of(measured, verdict)
