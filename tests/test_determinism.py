@@ -42,8 +42,9 @@ def check_every_way_of_running(source, options, tmp_path):
     assert outcome(source, tmp_path / "two", *options, "--threads", 2, "--memory", "40M") == wanted
     assert outcome(source, tmp_path / "eight", *options, "--threads", 8) == wanted
     assert outcome("-", tmp_path / "pipe", *options, stdin=source.read_bytes()) == wanted
+    # Alone, some writers stream, and then from four threads on the workers merge the events.
     for writer, digest in wanted[0].items():
-        assert outcome(source, tmp_path / "alone", *options, writers=[writer])[0] == {writer: digest}
+        assert outcome(source, tmp_path / "alone", *options, "--threads", 4, writers=[writer])[0] == {writer: digest}
     through = outcome(tmp_path / "first/out.tcir", tmp_path / "through")[0]
     if through["ir"] != wanted[0]["ir"]:
         # A recording can define equal mappings, of which its reader makes one.
