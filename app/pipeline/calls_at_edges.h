@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <memory>
 
 #include "converter/analysis/kernel/call_at_edge.h"
@@ -14,9 +13,7 @@ class WithoutCallsAtEdges final : public Writer {
   explicit WithoutCallsAtEdges(std::unique_ptr<Writer> writer) : writer_(std::move(writer)) {}
 
   void write(const ChunkPtr& batch) override {
-    const auto is_at_edge = [](const Event& event) { return is_call_at_edge(event); };
-    if (!batch->kinds.has(Kind::kInstant) || std::ranges::none_of(batch->events, is_at_edge))
-      return writer_->write(batch);
+    if (!has_call_at_edge(*batch)) return writer_->write(batch);
     const std::shared_ptr<Chunk> out = Chunk::create();
     out->borrow(batch);
     for (const Event& event : batch->events) {

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "app/testing/harness.h"
+#include "converter/base/clock.h"
 #include "converter/base/compression.h"
 #include "converter/base/os/output_file.h"
 #include "converter/base/text/text.h"
@@ -123,17 +124,14 @@ TEST(OrderedJobs, TakeTheStepInOrderBeforeEachCommit) {
 TEST(Turns, OnlyTheLongestSeriesCounts) {
   constexpr int64_t kStepNs = 2'000'000;
   const auto step = [] {
-    const auto now_ns = [] {
-      timespec time{};
-      ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-      return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-    };
-    for (const int64_t start_ns = now_ns(); now_ns() - start_ns < kStepNs;) continue;
+    for (const int64_t start_ns = thread_cpu_ns(); thread_cpu_ns() - start_ns < kStepNs;) continue;
   };
   WorkerPool pool(2);
   Turns longer(pool);
   Turns shorter(pool);
-  for (Turns* turns : {&longer, &shorter, &longer, &shorter, &longer}) pool.start([&] { turns->take(step); }).wait();
+  for (Turns* turns : {&longer, &shorter, &longer, &shorter, &longer}) turns->start(step);
+  longer.wait();
+  shorter.wait();
   const WorkerPool::CpuTime time = pool.cpu_time();
   EXPECT_GE(time.in_turn_ns, 3 * kStepNs);
   EXPECT_LE(time.in_turn_ns, time.total_ns - time.ordered_ns - 2 * kStepNs);

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <mutex>
+#include <atomic>
+#include <chrono>
+#include <thread>
 
 namespace traceconv {
 
@@ -9,16 +11,20 @@ namespace traceconv {
 class SpinMutex {
  public:
   void lock() {
-    constexpr int kTries = 100;
-    for (int tries = 0; tries < kTries; ++tries) {
-      if (mutex_.try_lock()) return;
-      for (int pauses = 0; pauses < 4; ++pauses) relax();
-    }
-    mutex_.lock();
+    if (is_held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+      lock_slowly();
   }
-  void unlock() { mutex_.unlock(); }
+  void unlock() { is_held_.store(false, std::memory_order_release); }
 
  private:
+  [[gnu::noinline]] void lock_slowly() {
+    constexpr unsigned kTries = 400;
+    constexpr std::chrono::microseconds kNap(20);
+    for (unsigned tries = 0;
+         is_held_.load(std::memory_order_relaxed) || is_held_.exchange(true, std::memory_order_acquire); ++tries)
+      tries < kTries ? relax() : std::this_thread::sleep_for(kNap);
+  }
+
   static void relax() {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -27,7 +33,7 @@ class SpinMutex {
 #endif
   }
 
-  std::mutex mutex_;
+  std::atomic<bool> is_held_ = false;
 };
 
 }  // namespace traceconv

@@ -3,23 +3,18 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <ctime>
 #include <deque>
 #include <exception>
 #include <mutex>
 #include <system_error>
 #include <thread>
 
+#include "converter/base/clock.h"
+
 namespace traceconv {
 namespace {
 
 thread_local unsigned current_thread_index = 0;
-
-int64_t thread_cpu_ns() {
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
 
 }  // namespace
 
@@ -168,6 +163,11 @@ WorkerPool::CpuTime WorkerPool::cpu_time() const {
   const Shared::Lock lock(shared_->mutex);
   const int64_t own_ns = thread_cpu_ns() - shared_->made_ns;
   return {own_ns + shared_->workers_ns, own_ns - shared_->helping_ns, shared_->in_turn_ns};
+}
+
+void Turns::start(std::function<void()> step) {
+  wait();
+  task_ = pool_.start([this, step = std::move(step)] { take(step); });
 }
 
 void Turns::take(const std::function<void()>& step) {

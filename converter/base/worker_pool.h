@@ -73,16 +73,23 @@ class WorkerPool {
   std::unique_ptr<Shared> shared_;
 };
 
-// Times steps that tasks take one after another, such as the writes to a file. More cores do not shorten these either.
+// Steps that tasks take one after another, such as the writes to a file. More cores do not shorten these either, so
+// they are timed. Declare it after everything that the steps touch.
 class Turns {
  public:
   explicit Turns(WorkerPool& pool) : pool_(pool) {}
 
+  // Waits for the step before, and leaves this one to a worker.
+  void start(std::function<void()> step);
+  // Rethrows what the last step threw.
+  void wait() { task_.wait(); }
+  // For a task that knows that it is its turn.
   void take(const std::function<void()>& step);
 
  private:
   WorkerPool& pool_;
   int64_t spent_ns_ = 0;
+  Task task_;
 };
 
 // kEager commits each job as soon as it can, which keeps the least in memory. kAhead is for small jobs whose commit
@@ -112,8 +119,7 @@ class OrderedJobs {
 
   // The job to fill in, as an earlier commit left it. Waits if the line is full.
   Job& next() {
-    while (submitted_ - committed_ == slots_.size() || (is_eager_ && pending() && slot(committed_).task.done()))
-      commit_oldest();
+    while (in_flight() == slots_.size() || (is_eager_ && pending() && slot(committed_).task.done())) commit_oldest();
     std::optional<Job>& job = slot(submitted_).job;
     if (!job) job.emplace();
     return *job;
@@ -127,7 +133,8 @@ class OrderedJobs {
     });
   }
 
-  bool pending() const { return committed_ != submitted_; }
+  size_t in_flight() const { return submitted_ - committed_; }
+  bool pending() const { return in_flight() != 0; }
 
   void commit_oldest() {
     Slot& s = slot(committed_++);

@@ -113,6 +113,7 @@ void Chunk::clear() {
   cut_stacks = cut_names = 0;
   summary.is_made = false;
   kinds = KindSet::all();
+  has_derived = true;
 }
 
 void Chunk::grow(size_t bytes) {

@@ -62,6 +62,7 @@ class Chunk {
   std::vector<Event> events;
   ChunkSummary summary;
   KindSet kinds = KindSet::all();  // There are no others. The batches that writers get have no more than they must.
+  bool has_derived = true;         // Likewise: false if no row is derived.
   uint32_t cut_stacks = 0;
   uint32_t cut_names = 0;
 

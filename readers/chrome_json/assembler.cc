@@ -29,7 +29,7 @@ void Assembler::add(Window& window) {
     is_clang_ |= row.has(Event::kSummary);
     if (row.kind == Kind::kEnd) late_rows_.note_end(row);
   }
-  if (base_ns_ != 0) window.rows->summarize();
+  if (base_ns_ != 0) window.rows->summary.is_made = false;
   has_events_ |= !window.rows->events.empty() || !window.rowless.empty();
   add_notices(window.notices.view());
   for (const auto& [phase, count] : window.rowless) trace_.count(phase, count);

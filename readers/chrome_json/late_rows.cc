@@ -35,7 +35,7 @@ void LateRows::add(Window& window) {
       if (waits) hold(row);
       return waits;
     });
-    window.rows->summarize();
+    window.rows->summary.is_made = false;
   }
   trace_.emit(std::move(window.rows));
 }

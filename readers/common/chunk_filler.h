@@ -41,19 +41,24 @@ class ChunkFiller {
   template <typename Fill>
   static void run(TraceBuilder& trace, bool is_in_order, Fill fill) {
     const auto filler = std::make_unique<ChunkFiller>();
-    Turns turns(trace.pool);
-    bool more = fill(*filler);
-    for (bool is_last = false; !is_last;) {
-      is_last = !more;
-      std::shared_ptr<Chunk> ready = std::exchange(filler->chunk_, Chunk::create());
+    std::shared_ptr<Chunk> filled;
+    bool more = true;
+    const auto fill_chunk = [&] {
+      more = fill(*filler);
+      filled = std::exchange(filler->chunk_, Chunk::create());
+      filled->summarize();
       filler->shared_.fill({});
-      Task next = is_last ? Task() : trace.pool.start([&] { turns.take([&] { more = fill(*filler); }); });
+    };
+    fill_chunk();
+    Turns turns(trace.pool);
+    while (std::shared_ptr<Chunk> ready = std::move(filled)) {
+      if (more) turns.start(fill_chunk);
       if (!ready->events.empty()) {
         const int64_t last_ns = ready->events.back().time_ns;
         trace.emit(std::move(ready));
         if (is_in_order) trace.watermark(last_ns);
       }
-      if (next) next.wait();
+      turns.wait();
     }
   }
 

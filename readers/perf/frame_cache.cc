@@ -12,8 +12,8 @@ size_t place_of_view(const AddressSpace& space, uint64_t stretch) {
 }  // namespace
 
 // The first round has the frames' slots fetched, and the second reads them.
-size_t FrameCache::add_callers(const AddressSpace& space, ArrayView<uint64_t> chain, size_t from, size_t end,
-                               Moment moment, Interval& moments, std::vector<FrameId>& frames) {
+size_t FrameCache::add_chain(const AddressSpace& space, ArrayView<uint64_t> chain, size_t from, size_t end,
+                             Moment moment, Interval& moments, std::vector<FrameId>& frames) {
   if (keys_.size() < end - from) keys_.resize(end - from);
   RecentFrames::Key* const keys = keys_.data();
   size_t count = 0;
@@ -22,7 +22,7 @@ size_t FrameCache::add_callers(const AddressSpace& space, ArrayView<uint64_t> ch
     const uint64_t address = chain[from + count];
     if (address >= kFirstMarker) [[unlikely]]
       break;
-    const bool is_return = address != 0;
+    const bool is_return = count != 0 && address != 0;
     if (const uint64_t code = address - (is_return ? 1 : 0); !view.addresses.holds(code)) {
       view = view_of(space, code, moment);
       moments.narrow(view.moments);
@@ -35,8 +35,11 @@ size_t FrameCache::add_callers(const AddressSpace& space, ArrayView<uint64_t> ch
 }
 
 const FrameCache::View& FrameCache::find_view(const AddressSpace& space, uint64_t address, Moment moment) {
+  for (const View& view : latest_) {
+    if (view.holds(space, address, moment)) return view;
+  }
   const View& view = mapping_view(space, address, moment);
-  return view.has_jit_symbols ? function_view(view, address, moment) : view;
+  return latest_[replaced_++ % latest_.size()] = view.has_jit_symbols ? function_view(view, address, moment) : view;
 }
 
 const FrameCache::View& FrameCache::mapping_view(const AddressSpace& space, uint64_t address, Moment moment) {
@@ -51,7 +54,6 @@ const FrameCache::View& FrameCache::mapping_view(const AddressSpace& space, uint
     view.mapping = region.shared;
     view.shift = catalog_[region.shared].start - catalog_[region.mapping].start;
   }
-  last_ = &nowhere_;
   pair[1] = std::exchange(pair[0], view);
   return pair[0];
 }

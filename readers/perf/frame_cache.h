@@ -22,10 +22,10 @@ class FrameCache {
     return frame_of(view_of(space, address - (is_return ? 1 : 0), moment).key_of(address, is_return));
   }
 
-  // Appends the frames of return addresses, up to the first marker. Narrows `moments` to those at which they are the
-  // same, and returns how many they are.
-  size_t add_callers(const AddressSpace& space, ArrayView<uint64_t> chain, size_t from, size_t end, Moment moment,
-                     Interval& moments, std::vector<FrameId>& frames);
+  // Appends the frames of a leaf and its return addresses, up to the first marker. Narrows `moments` to those at which
+  // they are the same, and returns how many they are.
+  size_t add_chain(const AddressSpace& space, ArrayView<uint64_t> chain, size_t from, size_t end, Moment moment,
+                   Interval& moments, std::vector<FrameId>& frames);
 
   // As the process has it.
   MappingId mapping_at(const AddressSpace& space, uint64_t address, Moment moment) {
@@ -76,8 +76,10 @@ class FrameCache {
   RecentFrames& recent_;
   std::array<std::array<View, 2>, 512> mappings_{};  // Of each pair, the newer one first.
   std::vector<View> functions_;                      // Empty until there is JIT code.
-  const View nowhere_{};
-  const View* last_ = &nowhere_;  // Never one with `has_jit_symbols`.
+  // A stack goes back and forth between a few. None has `has_jit_symbols`.
+  std::array<View, 4> latest_{};
+  size_t replaced_ = 0;
+  const View* last_ = latest_.data();
   std::vector<RecentFrames::Key> keys_;
   std::array<ModuleId, 6> foreign_modules_{};  // By CpuMode.
 };

@@ -87,10 +87,16 @@ void StackBuilder::add_callchain(ArrayView<uint64_t> chain, CpuMode mode, bool u
   for (size_t i = 0; i < chain.size();) {
     const uint64_t entry = chain[i++];
     if (entry < kFirstMarker) {
-      add(mode, entry, std::exchange(is_return, true));
-      if (mode != CpuMode::kUser) continue;
-      if (user_leaf_only) return;
-      i = add_user_callers(chain, i);
+      const bool is_leaf = !std::exchange(is_return, true);
+      if (is_leaf && mode == CpuMode::kKernel) {
+        Interval moments;
+        i += cache_.add_chain(kernel_, chain, i - 1, chain.size(), moment_, moments, frames_) - 1;
+      } else if (is_leaf && mode == CpuMode::kUser && !user_leaf_only) {
+        i = add_user_chain(chain, i - 1);
+      } else {
+        add(mode, entry, !is_leaf);
+        if (mode == CpuMode::kUser && user_leaf_only) return;
+      }
     } else if (entry == kMarkerDeferred && i + 1 == chain.size()) {
       cookie_ = chain[i++];
     } else if (const std::optional<CpuMode> next_mode = mode_after(entry)) {
@@ -101,8 +107,9 @@ void StackBuilder::add_callchain(ArrayView<uint64_t> chain, CpuMode mode, bool u
 }
 
 // Most of the work is here. Returns the index of the next marker, or the chain's size.
-size_t StackBuilder::add_user_callers(ArrayView<uint64_t> chain, size_t from) {
-  Callers callers{space_, chain.bytes().substr(from * sizeof(uint64_t))};
+size_t StackBuilder::add_user_chain(ArrayView<uint64_t> chain, size_t from) {
+  has_user_frames_ = true;
+  Callers callers{space_, chain.bytes().substr((from + 1) * sizeof(uint64_t))};
   // Samples in a row mostly share their outer frames.
   size_t shared = 0;
   if (previous_callers_.space == space_ && previous_callers_.moments.holds(moment_)) {
@@ -110,7 +117,7 @@ size_t StackBuilder::add_user_callers(ArrayView<uint64_t> chain, size_t from) {
     if (shared != 0) callers.moments = previous_callers_.moments;
   }
   const size_t end = chain.size() - shared;
-  const size_t stop = from + cache_.add_callers(*space_, chain, from, end, moment_, callers.moments, frames_);
+  const size_t stop = from + cache_.add_chain(*space_, chain, from, end, moment_, callers.moments, frames_);
   if (stop != end) [[unlikely]] {
     previous_callers_ = {};
     return stop;

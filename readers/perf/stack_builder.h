@@ -53,7 +53,7 @@ class StackBuilder {
   std::span<const FrameId> build_any(const Attr& attr, const Sample& sample, const AddressSpace& space, Moment moment);
   void start(const AddressSpace& space, Moment moment);
   void add_callchain(ArrayView<uint64_t> chain, CpuMode mode, bool user_leaf_only);
-  size_t add_user_callers(ArrayView<uint64_t> chain, size_t from);
+  size_t add_user_chain(ArrayView<uint64_t> chain, size_t from);
   void put_precise_leaf(const Sample& sample);
   void add_branch_stack(const Sample& sample);
   void unwind(const Attr& attr, const Sample& sample);

@@ -7,9 +7,9 @@
 namespace traceconv {
 
 BackgroundWrites::BackgroundWrites(WorkerPool& pool, Output& output)
-    : pool_(pool),
-      output_(output),
-      workers_write_(pool.threads() > 1 && dynamic_cast<OutputFile*>(&output) != nullptr) {}
+    : output_(output),
+      workers_write_(pool.threads() > 1 && dynamic_cast<OutputFile*>(&output) != nullptr),
+      writer_(pool) {}
 
 std::string_view BackgroundWrites::keep(Buffer& buffer) {
   if (gathered_.used == gathered_.buffers.size()) gathered_.buffers.emplace_back();
@@ -20,13 +20,13 @@ std::string_view BackgroundWrites::keep(Buffer& buffer) {
 }
 
 void BackgroundWrites::start() {
-  task_.wait();
+  wait();
   if (workers_write_) std::swap(gathered_, going_);
   const auto write = [this](const Load& load) {
     for (const std::string_view piece : load.pieces) output_.write(piece);
   };
   if (workers_write_) {
-    task_ = pool_.start([this, write] { turns_.take([&] { write(going_); }); });
+    writer_.start([this, write] { write(going_); });
   } else {
     write(gathered_);
   }

@@ -20,7 +20,7 @@ class BackgroundWrites {
   void add(std::string_view bytes) { gathered_.pieces.push_back(bytes); }
   // Waits for the writes before, and starts these.
   void start();
-  void wait() { task_.wait(); }
+  void wait() { writer_.wait(); }
 
  private:
   struct Load {
@@ -29,13 +29,11 @@ class BackgroundWrites {
     std::vector<std::string_view> pieces;
   };
 
-  WorkerPool& pool_;
   Output& output_;
   const bool workers_write_;
   Load gathered_;
   Load going_;
-  Turns turns_{pool_};
-  Task task_;
+  Turns writer_;
 };
 
 }  // namespace traceconv

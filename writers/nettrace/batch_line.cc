@@ -41,17 +41,16 @@ Batch& BatchLine::next() {
 
 void BatchLine::submit() {
   jobs_.submit();
-  for (++in_flight_; in_flight_ > most_in_flight_;) jobs_.commit_oldest();
+  while (jobs_.in_flight() > most_in_flight_) jobs_.commit_oldest();
 }
 
 void BatchLine::commit(Job batch) {
-  --in_flight_;
   most_in_flight_ = std::max<size_t>(1, budget_.sorter_bytes() / 2 / memory_of(*batch));
   commit_(*batch);
   // The first batches of a process have many more than the rest.
   if (batch->guesses.size() < batch->guesses.capacity() / 4) batch->guesses = std::vector<Batch::Guess>();
   if (batch->places.size() < batch->places.capacity() / 4) batch->places = std::vector<Batch::Place>();
-  if (in_flight_ + spares_.size() <= most_in_flight_) spares_.push_back(std::move(batch));
+  if (jobs_.in_flight() + spares_.size() <= most_in_flight_) spares_.push_back(std::move(batch));
 }
 
 }  // namespace traceconv::nettrace_writer

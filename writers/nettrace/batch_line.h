@@ -27,7 +27,6 @@ class BatchLine {
   const MemoryBudget& budget_;
   std::function<void(Batch&)> commit_;
   std::vector<Job> spares_;
-  size_t in_flight_ = 0;
   size_t most_in_flight_ = 1;  // By the size of the last that was committed.
   OrderedJobs<Job> jobs_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/base/byte_cursor.h"
+#include "converter/base/sort_by_number.h"
 #include "converter/base/text/text.h"
 
 namespace traceconv::nettrace_writer {
@@ -86,9 +87,7 @@ class SymbolFinder {
   // Of two frames at one address, the interrupted instruction names it.
   void sort() {
     std::vector<NamedAddress>& all = job_.addresses;
-    std::sort(all.begin(), all.end(), [this](const NamedAddress& a, const NamedAddress& b) {
-      if (a.address != b.address) [[likely]]
-        return a.address < b.address;
+    sort_by_number<&NamedAddress::address>(std::span(all), [this](const NamedAddress& a, const NamedAddress& b) {
       return a.is_return != b.is_return ? b.is_return : catalog_[a.function] < catalog_[b.function];
     });
     const auto is_shared = [this](const NamedAddress& a, const NamedAddress& b) {

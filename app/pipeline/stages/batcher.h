@@ -55,12 +55,14 @@ class Batcher final : public Stage {
   [[gnu::always_inline]] void count(const Event& event) {
     bytes_ += event.data_size;
     kinds_.add(event.kind);
+    flags_ |= event.flags;
     if (++rows_ == Writer::kBatchEvents || bytes_ >= Writer::kBatchBytes) [[unlikely]]
       pass_on();
   }
 
   [[gnu::noinline]] void pass_on() {
     batch_->kinds = std::exchange(kinds_, {});
+    batch_->has_derived = (std::exchange(flags_, 0) & Event::kDerived) != 0;
     const ChunkPtr full = std::exchange(batch_, std::make_shared<Chunk>());
     rows_ = bytes_ = 0;
     ++number_;
@@ -73,6 +75,7 @@ class Batcher final : public Stage {
   size_t rows_ = 0;
   size_t bytes_ = 0;
   KindSet kinds_;
+  unsigned flags_ = 0;
   uint64_t number_ = 1;
 };
 

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 
+#include "converter/ir/chunk.h"
 #include "converter/ir/conventions.h"
-#include "converter/ir/event.h"
 
 namespace traceconv {
 
@@ -12,6 +13,10 @@ namespace traceconv {
 constexpr std::string_view kCallAtEdge = "call_at_edge";
 inline bool is_call_at_edge(const Event& event) {
   return event.has(Event::kDerived) && find_property(event.attributes(), kCallAtEdge);
+}
+inline bool has_call_at_edge(const Chunk& batch) {
+  return batch.has_derived && batch.kinds.has(Kind::kInstant) &&
+         std::ranges::any_of(batch.events, [](const Event& event) { return is_call_at_edge(event); });
 }
 
 }  // namespace traceconv

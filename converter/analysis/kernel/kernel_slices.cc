@@ -130,8 +130,7 @@ bool KernelSlices::is_oldest_decided() const {
 void KernelSlices::pass_on_oldest() {
   Held held = std::move(held_.front());
   held_.pop_front();
-  const auto is_at_edge = [](const Event& event) { return is_call_at_edge(event); };
-  if (held.marks == 0 && std::ranges::none_of(held.batch->events, is_at_edge)) return sink_(held.batch);
+  if (held.marks == 0 && !has_call_at_edge(*held.batch)) return sink_(held.batch);
   const std::shared_ptr<Chunk> out = Chunk::create();
   out->borrow(held.batch);
   for (uint32_t row = 0; row < held.batch->events.size(); ++row) {

@@ -52,9 +52,9 @@ void StackSorter::add(std::span<const uint32_t> stack, int64_t value) {
   filling_.values[key.index] = saturating_add(filling_.values[key.index], value);
 
   if (filling_.keys.memory() + filling_.values.size() * sizeof(int64_t) < kSortTableBytes) return;
-  if (writer_) writer_.wait();
+  writer_.wait();
   std::swap(filling_, writing_);
-  writer_ = pool_.start([this] { turns_.take([this] { write_run(writing_); }); });
+  writer_.start([this] { write_run(writing_); });
 }
 
 void StackSorter::write_run(Table& table) {
@@ -81,7 +81,7 @@ void StackSorter::write_run(Table& table) {
 }
 
 void StackSorter::drain(const Visit& visit) {
-  if (writer_) writer_.wait();
+  writer_.wait();
   write_run(filling_);
   filling_ = {};
   writing_ = {};

@@ -15,7 +15,7 @@ class StackSorter {
  public:
   using Visit = std::function<void(std::span<const uint32_t> stack, int64_t value)>;
 
-  explicit StackSorter(const Workspace& workspace) : pool_(workspace.pool), blocks_(workspace.options.temp_dir) {}
+  explicit StackSorter(const Workspace& workspace) : blocks_(workspace.options.temp_dir), writer_(workspace.pool) {}
 
   void add(std::span<const uint32_t> stack, int64_t value);
   // Visits each distinct list once, in lexicographic order.
@@ -30,7 +30,6 @@ class StackSorter {
 
   void write_run(Table& table);
 
-  WorkerPool& pool_;
   Buffer key_;
   Table filling_;
 
@@ -38,8 +37,7 @@ class StackSorter {
   Table writing_;
   BlockStore blocks_;
   std::vector<size_t> run_ends_;  // In blocks.
-  Turns turns_{pool_};
-  Task writer_;
+  Turns writer_;
 };
 
 }  // namespace traceconv

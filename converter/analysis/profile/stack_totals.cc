@@ -36,7 +36,7 @@ class StackHints {
 }  // namespace
 
 StackTotals::StackTotals(const Workspace& workspace)
-    : pool_(workspace.pool), blocks_(workspace.options.temp_dir), charge_(workspace.budget, "distinct frames") {}
+    : blocks_(workspace.options.temp_dir), charge_(workspace.budget, "distinct frames"), packer_(workspace.pool) {}
 
 void StackTotals::add(uint32_t context, std::span<const Code> leaves, std::span<const FrameId> frames,
                       const Totals& totals) {
@@ -70,7 +70,7 @@ void StackTotals::add(uint32_t context, std::span<const Code> leaves, std::span<
 
 void StackTotals::finish(int64_t field_scale) {
   field_scale_ = field_scale;
-  if (packer_) packer_.wait();
+  packer_.wait();
   pack(filling_);
   if (!block_.empty()) blocks_.add(block_.view());
   filling_ = {};
@@ -80,9 +80,9 @@ void StackTotals::finish(int64_t field_scale) {
 
 // One table is packed at a time, so codes get the same numbers in every run.
 void StackTotals::hand_over() {
-  if (packer_) packer_.wait();
+  packer_.wait();
   std::swap(filling_, packing_);
-  packer_ = pool_.start([this] { turns_.take([this] { pack(packing_); }); });
+  packer_.start([this] { pack(packing_); });
 }
 
 void StackTotals::pack(Table& table) {

@@ -101,7 +101,6 @@ class StackTotals {
   const char* unpack_row(const char* at, Row& row) const;
   void add_fractions(std::vector<Totals>& totals) const;
 
-  WorkerPool& pool_;
   int64_t field_scale_ = 1;
   Buffer key_;
   Table filling_;
@@ -115,8 +114,7 @@ class StackTotals {
   std::array<PackedRow, 64> last_rows_{};  // By context. One may be another context's.
   BlockStore blocks_;
   MemoryCharge charge_;
-  Turns turns_{pool_};
-  Task packer_;
+  Turns packer_;
 };
 
 }  // namespace traceconv

@@ -16,7 +16,8 @@ class SliceNames {
   explicit SliceNames(const Workspace& workspace, size_t free_names = BoundedNames::kFreeNames)
       : catalog_(workspace.catalog), names_(workspace.losses, workspace.budget, free_names) {}
 
-  static bool is_slice(Kind kind) { return kind >= Kind::kBegin && kind <= Kind::kAsyncEnd; }
+  static constexpr KindSet kKinds{Kind::kBegin, Kind::kEnd, Kind::kComplete, Kind::kAsyncBegin, Kind::kAsyncEnd};
+  static bool is_slice(Kind kind) { return kKinds.has(kind); }
 
   static bool is_end(const Event& event) { return event.kind == Kind::kEnd || event.kind == Kind::kAsyncEnd; }
   static BoundedNames::Use use_of(const Event& event) {

@@ -30,7 +30,7 @@ SliceTotals::SliceTotals(const Workspace& workspace, std::string_view format)
 }
 
 void SliceTotals::add(const ChunkPtr& batch) {
-  has_slices_ = has_slices_ || std::ranges::any_of(batch->events, SliceNames::is_slice, &Event::kind);
+  has_slices_ = has_slices_ || batch->kinds.has_any(SliceNames::kKinds);
   if (has_slices_) lost_ends_.add(batch);
 }
 

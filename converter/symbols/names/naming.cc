@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "converter/base/sort_by_number.h"
 #include "converter/symbols/elf/debug_info.h"
 #include "converter/symbols/elf/elf_symbols.h"
 
@@ -19,17 +20,16 @@ Line function_line(Catalog& catalog, std::string_view readable, std::string_view
   return {catalog.intern(readable), mangled == readable ? StringId::kNone : catalog.intern(mangled)};
 }
 
-void sort_by_address(std::span<Request> requests) {
-  std::sort(requests.begin(), requests.end(), [](const Request& a, const Request& b) { return a.address < b.address; });
-}
+void sort_by_address(std::span<Request> requests) { sort_by_number<&Request::address>(requests); }
 
 void name_from_table(Naming& naming, const SymbolTable& table) {
   Catalog& catalog = naming.workspace.catalog;
   sort_by_address(naming.requests);
   const SymbolTable::Entry* previous = nullptr;
   SymbolId symbol = SymbolId::kNone;
+  size_t passed = 0;
   for (Request& request : naming.requests) {
-    const SymbolTable::Entry* entry = request.address == kNoAddress ? nullptr : table.find(request.address);
+    const SymbolTable::Entry* entry = request.address == kNoAddress ? nullptr : table.find(request.address, passed);
     if (entry == nullptr) continue;
     if (entry != std::exchange(previous, entry)) {
       const SymbolTable::Name name = table.best_name(*entry);

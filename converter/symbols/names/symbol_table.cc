@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "converter/base/sort_by_number.h"
 #include "converter/symbols/names/demangle.h"
 
 namespace traceconv::symbols {
@@ -41,7 +42,12 @@ uint32_t SymbolTable::add_name(std::string_view name) {
 void SymbolTable::finish() {
   const auto by_start = [](const Entry& a, const Entry& b) { return a.start < b.start; };
   const auto added = entries_.begin() + static_cast<ptrdiff_t>(finished_);
-  if (!std::is_sorted(added, entries_.end(), by_start)) std::stable_sort(added, entries_.end(), by_start);
+  if (!std::is_sorted(added, entries_.end(), by_start)) {
+    // Until it is set below, `enclosing` keeps aliases in their order.
+    for (size_t i = finished_; i < entries_.size(); ++i) entries_[i].enclosing = static_cast<uint32_t>(i);
+    sort_by_number<&Entry::start>(std::span(added, entries_.end()),
+                                  [](const Entry& a, const Entry& b) { return a.enclosing < b.enclosing; });
+  }
   if (added != entries_.begin()) std::inplace_merge(entries_.begin(), added, entries_.end(), by_start);
 
   // Of open-ended aliases only the last gets a size, so it is the one that lends its name.
@@ -62,9 +68,12 @@ void SymbolTable::finish() {
   }
 }
 
-const SymbolTable::Entry* SymbolTable::find(uint64_t address) const {
+const SymbolTable::Entry* SymbolTable::find(uint64_t address, size_t& passed) const {
   const auto starts_after = [](uint64_t wanted, const Entry& entry) { return wanted < entry.start; };
-  size_t place = std::upper_bound(entries_.begin(), entries_.end(), address, starts_after) - entries_.begin();
+  if (const auto next = entries_.begin() + static_cast<ptrdiff_t>(passed);
+      next != entries_.end() && next->start <= address)
+    passed = std::upper_bound(next, entries_.end(), address, starts_after) - entries_.begin();
+  size_t place = passed;
   for (size_t depth = 0; place != 0 && depth < kMaxEnclosing; ++depth) {
     const Entry& entry = entries_[place - 1];
     if (holds(entry, address)) {

@@ -45,7 +45,12 @@ class SymbolTable {
   bool empty() const { return entries_.empty(); }
   const std::vector<Entry>& entries() const { return entries_; }
   // The same entry for all aliases, or null.
-  const Entry* find(uint64_t address) const;
+  const Entry* find(uint64_t address) const {
+    size_t passed = 0;
+    return find(address, passed);
+  }
+  // For ascending addresses, most of which then need no search. `passed` starts at 0.
+  const Entry* find(uint64_t address, size_t& passed) const;
   // Chooses among the aliases of what find() returned, as perf does.
   Name best_name(const Entry& found) const;
   std::string raw_name(const Entry& entry) const;

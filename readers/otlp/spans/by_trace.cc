@@ -48,10 +48,10 @@ class ByTrace::Run {
 void ByTrace::add(std::string_view records) {
   filling_.append(records);
   if (filling_.size() < kRunBytes) return;
-  if (writer_) writer_.wait();
+  writer_.wait();
   charge_.set(run_ends_.size() * 2 * kBlockBytes);
   filling_.swap(writing_);
-  writer_ = pool_.start([this] { turns_.take([this] { write_run(writing_); }); });
+  writer_.start([this] { write_run(writing_); });
 }
 
 void ByTrace::write_run(Buffer& records) {
@@ -86,7 +86,7 @@ void ByTrace::write_run(Buffer& records) {
 }
 
 void ByTrace::drain(const Visit& visit) {
-  if (writer_) writer_.wait();
+  writer_.wait();
   write_run(filling_);
   filling_ = Buffer();
   writing_ = Buffer();

@@ -17,7 +17,7 @@ class ByTrace {
   using Visit = std::function<void(const SpanRecord& record, std::string_view rest)>;
 
   explicit ByTrace(const Workspace& workspace)
-      : pool_(workspace.pool), charge_(workspace.budget, "spans"), blocks_(workspace.options.temp_dir) {}
+      : charge_(workspace.budget, "spans"), blocks_(workspace.options.temp_dir), writer_(workspace.pool) {}
 
   void add(std::string_view records);
   // By trace id, then by start, then in the order of add().
@@ -28,7 +28,6 @@ class ByTrace {
 
   void write_run(Buffer& records);
 
-  WorkerPool& pool_;
   MemoryCharge charge_;
   Buffer filling_;
 
@@ -36,8 +35,7 @@ class ByTrace {
   Buffer writing_;
   BlockStore blocks_;
   std::vector<size_t> run_ends_;  // In blocks.
-  Turns turns_{pool_};
-  Task writer_;
+  Turns writer_;
 };
 
 }  // namespace traceconv::otlp
