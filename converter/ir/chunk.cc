@@ -24,7 +24,7 @@ class SpareChunks {
   void give(std::unique_ptr<Chunk> chunk) {
     chunk->clear();
     const std::lock_guard lock(mutex_);
-    if (memory_ + chunk->memory() > kMaxMemory || chunks_.size() == chunks_.capacity()) return;
+    if (chunk->memory() > kLargest || memory_ + chunk->memory() > kMaxMemory || chunks_.size() == chunks_.capacity()) return;
     memory_ += chunk->memory();
     chunks_.push_back(std::move(chunk));
   }
@@ -42,6 +42,7 @@ class SpareChunks {
 
  private:
   static constexpr size_t kMaxMemory = size_t{12} << 20;
+  static constexpr size_t kLargest = size_t{4} << 20;
   static constexpr size_t kMaxCount = 64;
 
   SpareChunks() { chunks_.reserve(kMaxCount); }

@@ -1,5 +1,6 @@
 #include "readers/chrome_json/event_list.h"
 
+#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -37,8 +38,10 @@ bool starts_with_event(std::string_view text) {
 // It goes by the text alone, so that windows are the same for any number of threads.
 size_t guess_cut(std::string_view text) {
   size_t tries = 4096;
-  for (size_t brace = text.rfind('{'); brace != text.npos && brace > 0 && tries > 0;
-       brace = text.rfind('{', brace - 1)) {
+  for (size_t brace = text.size(); tries > 0;) {
+    const void* found = ::memrchr(text.data(), '{', brace);
+    if (found == nullptr) break;
+    brace = static_cast<const char*>(found) - text.data();
     const std::optional<size_t> gap = gap_before(text, brace);
     if (!gap) continue;
     if (starts_with_event(text.substr(brace))) return *gap;

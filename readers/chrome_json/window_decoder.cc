@@ -91,7 +91,9 @@ size_t WindowDecoder::decode_carefully(Window& window, size_t at) {
       const std::optional<size_t> next = decode_one(window, at);
       if (!next) return at;
       at = *next;
-    } else if (window.ends_in_damage || text[at] == ',' || json::is_json_space(text[at])) {
+    } else if (window.ends_in_damage) {
+      at = std::min(text.find('{', at), text.size());
+    } else if (text[at] == ',' || json::is_json_space(text[at])) {
       ++at;
     } else if (text[at] == ']') {
       window.is_closed = true;

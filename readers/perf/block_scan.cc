@@ -10,6 +10,9 @@ using Stop = BlockSummary::Stop;
 constexpr uint64_t kSmallestSegment = 32 << 10;
 // A guess is believed when this many likely records follow one another.
 constexpr int kConvincingChain = 6;
+// Samples of this size hold a copy of a stack. A system call for each is cheaper than reading them whole.
+constexpr uint64_t kLargeSample = 4096;
+constexpr uint64_t kSampleHead = 128;  // Has the fixed fields of any sample.
 
 bool is_likely(RecordHeader header) {
   if (!header.plausible()) return false;
@@ -69,10 +72,13 @@ class BlockScanner {
     if ((header.type == Record::kCompressed || header.type == Record::kCompressed2) && !window_.part().is_inflated) {
       return Stop::kCompressed;
     }
-    if (!window_.hold(at_, header.size)) return Stop::kCut;
+    if (header.size > window_.part().end - at_) return Stop::kCut;
+    const bool is_large = header.type == Record::kSample && header.size >= kLargeSample;
+    window_.hold(at_, is_large ? kSampleHead : header.size);
     if (header.type != Record::kSample) return step_other(header);
     see_sample(header);
     at_ += header.size;
+    if (is_large) window_.hold(at_, RecordHeader::kSize, kSampleHead);
     return Stop::kEndOfBlock;
   }
 
@@ -132,8 +138,10 @@ class BlockScanner {
 
   // A damaged event is left for the decoder to count.
   void see_sample(RecordHeader header) {
-    const std::string_view body(window_.at(at_) + RecordHeader::kSize, header.size - RecordHeader::kSize);
-    const EventInfo* event = events_.of_sample(body, order_);
+    const auto held_body = [&] { return window_.bytes(at_, header.size).substr(RecordHeader::kSize); };
+    const EventInfo* event = events_.of_sample(held_body(), order_);
+    if (event != nullptr && (event->sched_switch || event->is_off_cpu)) window_.hold(at_, header.size);
+    const std::string_view body = held_body();
     if (event != nullptr && body.size() >= event->fixed.size) {
       Origin origin;
       read_origin(*event, body.data(), order_, origin);

@@ -28,10 +28,10 @@ class Window {
   }
 
   // Has these bytes at hand, unless the part ends first. It may forget earlier ones, and reads a little ahead.
-  bool hold(uint64_t offset, uint64_t size) {
+  bool hold(uint64_t offset, uint64_t size, uint64_t ahead = kReadAhead) {
     if (offset >= begin_ && offset + size <= end()) [[likely]]
       return true;
-    return move_to(offset, size);
+    return move_to(offset, size, ahead);
   }
 
   // Forgets the bytes before `offset`, and reads on to `end`.
@@ -59,10 +59,10 @@ class Window {
   // So little is still in the CPU's cache when it is looked at.
   static constexpr size_t kReadAhead = 64 << 10;
 
-  [[gnu::noinline]] bool move_to(uint64_t offset, uint64_t size) {
+  [[gnu::noinline]] bool move_to(uint64_t offset, uint64_t size, uint64_t ahead) {
     if (offset + size > part_.end) return false;
     if (offset < begin_ || offset > end()) open(part_, offset, 0);
-    slide(offset, offset + size + kReadAhead);
+    slide(offset, offset + size + ahead);
     return true;
   }
 

@@ -31,16 +31,25 @@ void Sorter::add(std::shared_ptr<Chunk> chunk, int64_t first_ns, size_t input) {
   slot->first_ns = first_ns;
   slot->input = input;
   slot->memory = chunk->memory() + sizeof(Slot) + sizeof(Run) + sizeof(Chunk);
+  largest_ = std::max(largest_, chunk->bytes());
   slot->run = std::make_unique<Run>(std::move(chunk), first_ns);
   held_ += slot->memory;
   slots_.push_back(std::move(slot));
 
   // Spilling starts before the limit is reached, so that reading can go on meanwhile.
-  const size_t limit = budget_.sorter_bytes();
+  const size_t limit = room();
   while (held_ > limit * 3 / 4) spill_oldest(limit / 4);
   for (size_t i = 0; i < on_disk_ && held_ + spilling_ > limit; ++i) {
     if (slots_[i]->memory != 0) await(*slots_[i]);
   }
+}
+
+// The reader, the spill and the writer each copy an event. Where one has megabytes, that comes out of the sorter's
+// share.
+size_t Sorter::room() const {
+  constexpr size_t kUsualChunk = 2 << 20;
+  const size_t share = budget_.sorter_bytes();
+  return largest_ <= kUsualChunk ? share : share - std::min(3 * largest_, share * 3 / 4);
 }
 
 void Sorter::spill_oldest(size_t bytes) {
@@ -112,7 +121,7 @@ void Sorter::release(int64_t time_ns) {
 
 void Sorter::finish(std::span<const int64_t> offsets_ns) {
   // Chunks make room for the blocks of the last merge.
-  const size_t limit = budget_.sorter_bytes();
+  const size_t limit = room();
   while (held_ != 0 && held_ + on_disk_ * kBytesPerRun > limit) spill_oldest(limit / 4);
   for (const std::unique_ptr<Slot>& slot : slots_) {
     await(*slot);

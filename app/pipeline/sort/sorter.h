@@ -36,6 +36,7 @@ class Sorter {
     Task making;
   };
 
+  size_t room() const;
   void spill_oldest(size_t bytes);
   size_t fan_in() const;
   void merge_spilled_runs();
@@ -52,6 +53,7 @@ class Sorter {
   size_t on_disk_ = 0;                       // How many of the slots.
   size_t held_ = 0;                          // Bytes in the slots that are in memory.
   size_t spilling_ = 0;                      // Bytes on their way to disk.
+  size_t largest_ = 0;                       // The bytes of the largest chunk so far.
   Task closing_;
 };
 

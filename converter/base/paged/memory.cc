@@ -10,6 +10,7 @@
 #include "converter/base/bytes.h"
 #include "converter/base/memory_budget.h"
 #include "converter/base/os/file_mapping.h"
+#include "converter/base/spin_mutex.h"
 
 namespace traceconv {
 namespace {
@@ -199,7 +200,7 @@ class Pager {
   std::atomic<bool> has_files_ = false;
   std::atomic<uint32_t> new_pages_ = 0;
 
-  std::mutex mutex_;  // For the rest.
+  SpinMutex mutex_;  // For the rest.
   std::vector<const PagedMemory::Scope*> scopes_;
   PagedFiles files_;
   std::optional<MappedBytes> mapped_;  // While there are files.

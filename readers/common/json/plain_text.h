@@ -24,6 +24,15 @@ namespace traceconv::json::plain {
   return at;
 }
 
+// Of the eight bytes at `at`, the first with its top bit set here is a quote, a backslash, a control character or
+// beyond ASCII.
+[[gnu::always_inline]] inline uint64_t mark_specials(const char* at) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  const auto bytes = load<uint64_t>(at);
+  const uint64_t low = (bytes ^ 2 * kOnes) - (' ' + 1) * kOnes;
+  return (bytes | low | ((bytes ^ '\\' * kOnes) - kOnes)) & 0x80 * kOnes;
+}
+
 // The first quote, backslash, control character or byte beyond ASCII. `kStep` is 48, or 32 where most strings are
 // shorter.
 template <size_t kStep = 48>
@@ -41,12 +50,8 @@ template <size_t kStep = 48>
     if (found != 0) return at + std::countr_zero(found);
   }
 #else
-  constexpr uint64_t kOnes = 0x0101010101010101;
   for (;; at += 8) {
-    const auto bytes = load<uint64_t>(at);
-    const uint64_t low = (bytes ^ 2 * kOnes) - (' ' + 1) * kOnes;
-    const uint64_t found = (bytes | low | ((bytes ^ '\\' * kOnes) - kOnes)) & 0x80 * kOnes;
-    if (found != 0) return at + std::countr_zero(found) / 8;
+    if (const uint64_t found = mark_specials(at); found != 0) return at + std::countr_zero(found) / 8;
   }
 #endif
 }

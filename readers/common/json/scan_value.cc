@@ -1,6 +1,7 @@
 #include <string>
 
 #include "readers/common/holes.h"
+#include "readers/common/json/plain_text.h"
 #include "readers/common/json/token_index.h"
 
 namespace traceconv::json {
@@ -137,9 +138,19 @@ class ValueScanner {
     result_.has_bare_quote = true;
   }
 
+  // Steps on, and over what needs no look inside a string.
+  void skip_ordinary() {
+    for (++at_; at_ + sizeof(uint64_t) <= text_.size(); at_ += sizeof(uint64_t)) {
+      if (const uint64_t found = plain::mark_specials(text_.data() + at_); found != 0) {
+        at_ += std::countr_zero(found) / 8;
+        return;
+      }
+    }
+  }
+
   // Stops at the closing quote, or beyond the text.
   bool skip_string() {
-    for (++at_; at_ < text_.size() && text_[at_] != '"'; ++at_) {
+    for (skip_ordinary(); at_ < text_.size() && text_[at_] != '"'; skip_ordinary()) {
       if (text_[at_] == '\\') ++at_;
       if (at_ >= text_.size() || static_cast<uint8_t>(text_[at_]) >= ' ') continue;
       if (text_.substr(at_).starts_with(kHole)) return fail("a hole of zero bytes");
