@@ -44,6 +44,8 @@ class WorkerPool {
   ~WorkerPool();
 
   unsigned threads() const { return threads_; }
+  // With fewer, the ordered thread is no bottleneck, and rows that go to another core only cost more.
+  bool has_threads_to_spare() const { return threads_ >= 4; }
   // Below threads(), and distinct among running tasks: an index for per-thread caches. The ordered thread has 0.
   static unsigned thread_index();
 

@@ -101,7 +101,8 @@ bool Outliner::outline_event(std::string_view event, Outline& outline) {
       touched |= flag_touched_by(field.number);
       const bool is_unwanted = !wants_args_ && outline.type != 0;
       if (tag == sized_tag(TrackEvent::kAnnotations) && (is_unwanted || add_annotation(field.bytes))) continue;
-      add_field({start, in.position()});
+      const bool has_flows = field.number == TrackEvent::kFlowIds || field.number == TrackEvent::kEndingFlowIds;
+      has_flows ? add_flows(field) : add_field({start, in.position()});
     }
   }
   return true;
@@ -120,6 +121,16 @@ bool Outliner::add_annotation(std::string_view annotation) {
   }
   store(rest_.data() + start, item);
   return true;
+}
+
+// Only the host's packets are outlined, and its ids are its keys.
+void Outliner::add_flows(const WireField& field) {
+  const auto kind = field.number == pftrace::TrackEvent::kFlowIds ? AttributeKind::kFlow : AttributeKind::kFlowEnd;
+  const size_t start = rest_.size();
+  rest_.extend(sizeof(RestItem));
+  field.each_fixed<uint64_t>([&](uint64_t id) { add_attribute(rest_, kind).unsigned_integer(id); });
+  store(rest_.data() + start,
+        RestItem{RestItem::Form::kArg, 0, static_cast<uint32_t>(rest_.size() - start - sizeof(RestItem))});
 }
 
 void Outliner::add_field(std::string_view field) {

@@ -37,7 +37,7 @@ struct Outline {
 struct RestItem {
   enum class Form : uint8_t {
     kField,  // As it is in the input.
-    kArg,    // A packed attribute.
+    kArg,    // Packed attributes.
     kValue,  // The packed value of an argument whose name is interned.
   };
   // The bytes follow it.
@@ -63,6 +63,7 @@ class Outliner final : Annotations::Surroundings {
   bool outline_packet(std::string_view packet, Outline& outline);
   bool outline_event(std::string_view event, Outline& outline);
   bool add_annotation(std::string_view annotation);
+  void add_flows(const WireField& field);
   void add_field(std::string_view field);
 
   std::string_view interned(Table /*table*/, uint64_t /*iid*/) override {

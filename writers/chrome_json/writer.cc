@@ -1,17 +1,16 @@
 // The Chrome JSON writer: sends each kind of event to the part that draws it.
 
 #include "converter/analysis/kernel/kernel_slices.h"
-#include "converter/analysis/profile/sample_details.h"
 #include "converter/analysis/slices/flow_ids.h"
-#include "converter/analysis/slices/slice_folder.h"
+#include "converter/analysis/slices/folding_line.h"
 #include "converter/ir/attributes.h"
-#include "schemas/chrome_json.h"
 #include "writers/chrome_json/async_rows.h"
 #include "writers/chrome_json/envelope.h"
 #include "writers/chrome_json/first_children.h"
 #include "writers/chrome_json/format.h"
 #include "writers/chrome_json/sample_rows.h"
 #include "writers/chrome_json/schedule_rows.h"
+#include "writers/chrome_json/slice_feed.h"
 #include "writers/chrome_json/viewer_times.h"
 
 namespace traceconv::chrome_json_writer {
@@ -20,28 +19,8 @@ namespace {
 constexpr LossKind kTooLargeForViewers{
     "chrome_json.large_output", "the JSON has more megabytes than a browser's viewers load; try a .pftrace output",
     Severity::kNote};
-constexpr LossKind kAsyncFlow{"chrome_json.async_flow", "left out arrows at async slices; a .pftrace output has them"};
-constexpr LossKind kFlowWithoutStart{"chrome_json.flow_without_start",
-                                     "flows end without a start, so they have no arrow", Severity::kNote};
-constexpr LossKind kSampleDetails{"chrome_json.sample_details", "dropped the fields and labels of a profile's samples"};
 constexpr uint64_t kViewerLimitBytes = 500'000'000;
 constexpr const char* kNoLanesFlag = "no-lanes";
-
-bool has_property(std::string_view attributes, std::string_view key) {
-  return find_attribute(attributes, AttributeKind::kProperty, key).has_value();
-}
-
-// The attributes from the first flow on. None for an event that came with JSON's own `bind_id`, and is written with
-// that.
-AttributeReader from_first_flow_point(const Event& event) {
-  for (AttributeReader in(event.attributes()); in.more();) {
-    const AttributeReader from_here = in;
-    if (!is_flow(in.next().kind)) continue;
-    if (has_property(event.attributes(), chrome_json_schema::kBindId)) break;
-    return from_here;
-  }
-  return AttributeReader({});
-}
 
 // Every other batch is full.
 bool is_last_batch(std::span<const Event> events) {
@@ -67,47 +46,29 @@ char phase_of(const FoldedSlice& slice) {
   }
 }
 
-class JsonWriter final : public Writer, private FoldedSliceSink {
+class JsonWriter final : public Writer {
  public:
   JsonWriter(const Workspace& workspace, Output& output)
       : catalog_(workspace.catalog),
         losses_(workspace.losses),
         output_(output),
-        source_has_sample_slices_(has_property(catalog_.info.attributes, chrome_json_schema::kHasSampleSlices)),
         pages_(workspace, output),
         seats_(workspace),
-        folder_(workspace, *this, workspace.options.flag(kNoLanesFlag) != nullptr ? 1 : SliceFolder::kMaxLanes),
         ties_(workspace.budget),
         samples_(workspace, seats_, pages_),
         schedule_(catalog_, seats_, pages_),
-        async_(workspace, seats_, pages_) {}
+        async_(workspace, seats_, pages_),
+        folding_(workspace, *this, feed_,
+                 workspace.options.flag(kNoLanesFlag) != nullptr ? 1 : SliceFolder::kMaxLanes) {}
 
   void write(const ChunkPtr& batch) override {
-    const std::vector<Event>& events = batch->events;
-    if (!std::exchange(has_started_, true)) pages_.start(time_base_ns(events));
-    pages_.start_batch(batch);
-    samples_.start_batch(is_last_batch(events) ? kInt64Max : events.back().time_ns);
-    for (const Event& event : events) {
-      if (event.kind == Kind::kBegin || event.kind == Kind::kComplete) {
-        samples_.yield_seat(event.track, events.front().time_ns);
-      }
-    }
-    for (size_t i = 0; i < events.size(); ++i) {
-      constexpr size_t kAhead = 8;
-      if (i + kAhead < events.size()) {
-        __builtin_prefetch(events[i + kAhead].data);
-        __builtin_prefetch(events[i + kAhead].data + events[i + kAhead].data_size);
-      }
-      add(events[i]);
-    }
-    last_ns_ = events.back().time_ns;
-    folder_.end_batch();
-    flows_.end_batch();
+    if (!std::exchange(has_started_, true)) pages_.start(time_base_ns(batch->events));
+    folding_.add(batch);
   }
 
   void finish() override {
     if (!has_started_) pages_.start(0);
-    folder_.finish();
+    folding_.finish();
     first_children_.flush();
     async_.finish();
     samples_.finish();
@@ -117,79 +78,60 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     write_metadata_events(catalog_, seats_, source_rows_, pages_);
     write_file_keys(catalog_, pages_, drew_derived_samples_, output_);
 
-    losses_.add(kAsyncFlow, async_flows_);
-    losses_.add(kSampleDetails, without_details_);
-    losses_.add(kFlowWithoutStart, flows_without_start_);
+    feed_.count_losses(losses_);
     if (pages_.bytes_written() > kViewerLimitBytes)
       losses_.add(kTooLargeForViewers, pages_.bytes_written() / 1'000'000);
   }
 
  private:
-  void add(const Event& event) {
+  friend FoldingLine<JsonWriter, SliceFeed>;
+
+  void start_batch(const ChunkPtr& batch) {
+    const std::vector<Event>& events = batch->events;
+    pages_.start_batch(batch);
+    samples_.start_batch(is_last_batch(events) ? kInt64Max : events.back().time_ns);
+    for (const Event& event : events) {
+      if (event.kind == Kind::kBegin || event.kind == Kind::kComplete) {
+        samples_.yield_seat(event.track, events.front().time_ns);
+      }
+    }
+    last_ns_ = events.back().time_ns;
+  }
+  void end_batch() {}
+
+  void place(const Event& event) {
     source_rows_ += event.has(Event::kDerived) ? 0 : 1;
     const TrackId counter_before = std::exchange(last_counter_, TrackId::kNone);
     switch (event.kind) {
       case Kind::kSample:
-        return add_sample(event);
+        if (!sample_forms_.is_drawn(event)) return;
+        drew_derived_samples_ |= event.has(Event::kDerived);
+        return samples_.add(event);
       case Kind::kBegin:
       case Kind::kComplete:
-        ties_.add_start(event);
-        [[fallthrough]];
-      case Kind::kInstant:
-        folder_.add(event);
-        return add_flows_of(event);
-      case Kind::kEnd:
-        add_flows_of(event);
-        return folder_.add(event);
-      case Kind::kFlowStart:
-      case Kind::kFlowStep:
-      case Kind::kFlowEnd:
-        return folder_.add(flows_.with_id(event));
+        return ties_.add_start(event);
       case Kind::kAsyncBegin:
       case Kind::kAsyncInstant:
       case Kind::kAsyncEnd:
-        async_flows_ += from_first_flow_point(event).more() ? 1 : 0;
         return async_.add(event);
       case Kind::kCounter:
         return add_counter(event, counter_before);
       case Kind::kSwitch:
       case Kind::kWakeup:
         return schedule_.add(event);
+      default:
+        return;
     }
   }
 
-  // Allocations and totals say nothing about how time was spent, so they are instants.
-  void add_sample(const Event& sample) {
-    const RecordType& type = catalog_[sample.type];
-    if (!catalog_.info.is_profile && (type.is_aggregate || type.metric.kind == MetricKind::kBytes)) {
-      return folder_.add(sample);
-    }
-    if (sample.has(Event::kDerived)) {
-      if (source_has_sample_slices_) return;
-      drew_derived_samples_ = true;
-    }
-    samples_.add(sample);
-    if (has_details(type, sample)) catalog_.info.is_profile ? void(++without_details_) : folder_.add(sample);
-  }
-
-  // A slice has room for one flow only, so each becomes an event of its own, which binds to the slice.
-  void add_flows_of(const Event& event) {
-    for (AttributeReader in = from_first_flow_point(event); in.more();) {
-      const Attribute attribute = in.next();
-      if (!is_flow(attribute.kind)) continue;
-      const Event* point = flows_.point_of(event, attribute);
-      point != nullptr ? folder_.add(*point) : void(++flows_without_start_);
-    }
-  }
-
-  void on_slice(const FoldedSlice& slice) override {
+  void on_slice(const FoldedSlice& slice) {
     const Event& event = *slice.event;
     Line line{.phase = phase_of(slice),
               .has_new_id = event.has(FlowIds::kHasNewId),
               .seat = seats_.of(event.track, slice.lane),
               .time_ns = event.time_ns,
               .value = event.value};
-    if (event.type == TypeId::kNone) {  // From add_flow_points().
+    if (event.type == TypeId::kNone) {  // A flow point that the feed made.
       line.category = Line::Category::kFlow;
       line.name = "flow";
       return pages_.add(line);
@@ -202,7 +144,7 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
     pages_.add(line, &event, slice.end != nullptr && needs_row(*slice.end, line) ? slice.end : nullptr);
   }
 
-  void on_placed(const FoldedSlice& slice) override {
+  void on_placed(const FoldedSlice& slice) {
     if (slice.end != nullptr) ties_.add_end(*slice.event, slice.lane, slice.end_ns, pages_.base_ns());
   }
 
@@ -234,28 +176,26 @@ class JsonWriter final : public Writer, private FoldedSliceSink {
   Catalog& catalog_;
   Losses& losses_;
   Output& output_;
-  const bool source_has_sample_slices_;
+  const SampleForms sample_forms_{catalog_};
 
   Pages pages_;
   Seats seats_;
-  SliceFolder folder_;
   EdgeTies ties_;
   SampleRows samples_;
   ScheduleRows schedule_;
   AsyncRows async_;
   FirstChildren first_children_{pages_};
 
-  FlowIds flows_;
   TrackId last_counter_ = TrackId::kNone;
   int64_t last_counter_ns_ = 0;
 
   bool has_started_ = false;
   int64_t last_ns_ = 0;
   uint64_t source_rows_ = 0;
-  uint64_t flows_without_start_ = 0;
-  uint64_t async_flows_ = 0;
-  uint64_t without_details_ = 0;
   bool drew_derived_samples_ = false;
+
+  SliceFeed feed_{catalog_, sample_forms_};
+  FoldingLine<JsonWriter, SliceFeed> folding_;
 };
 
 }  // namespace

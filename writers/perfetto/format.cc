@@ -2,8 +2,7 @@
 
 #include "converter/analysis/kernel/kernel_slices.h"
 #include "converter/analysis/profile/sample_details.h"
-#include "converter/analysis/slices/flow_ids.h"
-#include "converter/analysis/slices/slice_folder.h"
+#include "converter/analysis/slices/folding_line.h"
 #include "converter/base/os/output_file.h"
 #include "converter/ir/conventions.h"
 #include "writers/perfetto/android_packets.h"
@@ -13,6 +12,7 @@
 #include "writers/perfetto/profile_rows.h"
 #include "writers/perfetto/samples.h"
 #include "writers/perfetto/sched_bundles.h"
+#include "writers/perfetto/slice_feed.h"
 #include "writers/perfetto/step_encoder.h"
 
 namespace traceconv::perfetto_writer {
@@ -25,6 +25,8 @@ constexpr LossKind kShifted{"perfetto.shifted", "all times were moved up, becaus
 constexpr LossKind kSampleDetails{"perfetto.sample_details", "dropped the fields and labels of a profile's samples"};
 constexpr const char* kCompressFlag = "compress-packets";
 
+constexpr KindSet kScheduling{Kind::kSwitch, Kind::kWakeup};
+
 // A batch makes one page, unless held slices or a profile's stacks take it beyond these.
 constexpr size_t kMaxPageSteps = 3 * Writer::kBatchEvents;
 constexpr size_t kMaxPageBytes = 1 << 20;
@@ -32,40 +34,20 @@ constexpr size_t kMaxPageBytes = 1 << 20;
 constexpr size_t kHugeBytes = 4 << 20;
 
 // The ordered thread decides where each event goes; workers encode the track events and compress.
-class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
+class PerfettoWriter final : public Writer, PageSink {
  public:
   PerfettoWriter(const Workspace& workspace, Output& output) : workspace_(workspace), output_(output) {
     if (workers_write_) jobs_.set_step_in_order([this](Job& job) { write_out(job); });
   }
 
   void write(const ChunkPtr& batch) override {
-    batch_ = batch;
     if (!std::exchange(has_opened_, true)) open(batch->events.front().time_ns);
-    bool has_scheduling = false;
-    size_t bytes = 0;
-    for (const Event& event : batch->events) {
-      has_scheduling |= event.kind == Kind::kSwitch || event.kind == Kind::kWakeup;
-      bytes += event.data_size;
-    }
-    if (has_scheduling) descriptors_.stop_sharing_tids();
-    const std::span<const Event> events = batch->events;
-    for (size_t i = 0; i < events.size(); ++i) {
-      constexpr size_t kAhead = 16;
-      if (i + kAhead < events.size() && is_flow_point(events[i + kAhead].kind))
-        flows_.prefetch(events[i + kAhead].value);
-      place(events[i]);
-    }
-    folder_.end_batch();
-    flows_.end_batch();
-    sched_.flush();
-    submit();
-    batch_ = nullptr;
-    if (bytes > kHugeBytes) jobs_.drain();
+    folding_.add(batch);
   }
 
   void finish() override {
     if (!has_opened_) open(0);
-    folder_.finish();
+    folding_.finish();
     async_.finish();
     sched_.finish();
     samples_.finish();
@@ -79,17 +61,21 @@ class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
   }
 
  private:
+  friend FoldingLine<PerfettoWriter, SliceFeed>;
+
   struct Job {
     Page page;
     Buffer compressed;
   };
 
   void open(int64_t first_time_ns);
+  void start_batch(const ChunkPtr& batch);
+  void end_batch();
   void place(const Event& event);
   bool is_tied(const Event& event) const;
   void place_sample(const Event& sample, int64_t time_ns);
-  void on_slice(const FoldedSlice& slice) override;
-  void on_placed(const FoldedSlice& slice) override;
+  void on_slice(const FoldedSlice& slice);
+  void on_placed(const FoldedSlice& slice);
   void add_step(const FoldedSlice& slice, Form form, int64_t time_ns);
   bool is_one_packet(const FoldedSlice& slice);
   // Valid until the next call.
@@ -116,17 +102,15 @@ class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
   const bool compresses_ = workspace_.options.flag(kCompressFlag) != nullptr;
   const bool workers_write_ = dynamic_cast<const OutputFile*>(&output_) != nullptr;
   const bool with_inlines_ = workspace_.options.inlines;
+  const TypeId log_type_ = android_log_type(workspace_.catalog);
   bool has_opened_ = false;
   int64_t shift_ns_ = 0;
-  TypeId log_type_ = TypeId::kNone;
   ChunkPtr batch_;
   Page* page_ = nullptr;
   TrackId last_track_ = TrackId::kNone;
   Seat last_seat_;
 
   Descriptors descriptors_{workspace_, *this};
-  SliceFolder folder_{workspace_, *this};
-  FlowIds flows_;
   AsyncTracks async_{workspace_, descriptors_, *this};
   SchedBundles sched_{workspace_, descriptors_, *this};
   Samples samples_{workspace_, descriptors_, *this, with_inlines_};
@@ -137,6 +121,8 @@ class PerfettoWriter final : public Writer, PageSink, FoldedSliceSink {
   std::vector<std::unique_ptr<StepEncoder>> encoders_{workspace_.pool.threads()};  // By thread.
   OrderedJobs<Job> jobs_{workspace_.pool, workspace_.budget, [this](Job& job) { encode(job); },
                          [this](Job& job) { commit(job); }};
+  SliceFeed feed_{workspace_.catalog, log_type_};
+  FoldingLine<PerfettoWriter, SliceFeed> folding_{workspace_, *this, feed_};
 };
 
 void PerfettoWriter::open(int64_t first_time_ns) {
@@ -144,8 +130,24 @@ void PerfettoWriter::open(int64_t first_time_ns) {
     shift_ns_ = saturating_sub(0, first_time_ns);
     workspace_.losses.add(kShifted);
   }
-  log_type_ = android_log_type(workspace_.catalog);
   write_opening(workspace_.catalog.info, shift_ns_, packets());
+}
+
+void PerfettoWriter::start_batch(const ChunkPtr& batch) {
+  batch_ = batch;
+  if (page_ != nullptr) page_->use(batch);
+  const auto is_scheduling = [](const Event& event) { return kScheduling.has(event.kind); };
+  if (batch->kinds.has_any(kScheduling) && std::ranges::any_of(batch->events, is_scheduling))
+    descriptors_.stop_sharing_tids();
+}
+
+void PerfettoWriter::end_batch() {
+  sched_.flush();
+  submit();
+  size_t bytes = 0;
+  for (const Event& event : batch_->events) bytes += event.data_size;
+  batch_ = nullptr;
+  if (bytes > kHugeBytes) jobs_.drain();
 }
 
 void PerfettoWriter::place(const Event& event) {
@@ -161,28 +163,20 @@ void PerfettoWriter::place(const Event& event) {
     case Kind::kSwitch:
     case Kind::kWakeup:
       if (is_wait_at_edge(event)) return;
-      event.kind == Kind::kSwitch ? sched_.add_switch(event, time_ns, is_tied(event))
-                                  : sched_.add_wakeup(event, time_ns, is_tied(event));
-      if (event.depth != 0) folder_.add(event);  // An ftrace event has no stack, so an instant shows it.
-      return;
+      return event.kind == Kind::kSwitch ? sched_.add_switch(event, time_ns, is_tied(event))
+                                         : sched_.add_wakeup(event, time_ns, is_tied(event));
     case Kind::kCounter:
       if (sched_.add_counter(event, time_ns)) return;
       return add({.form = Form::kCounter,
                   .time_ns = event.time_ns,
                   .track_uuid = descriptors_.seat(event.track).uuid,
                   .event = &event});
-    case Kind::kFlowStart:
-    case Kind::kFlowStep:
-    case Kind::kFlowEnd:
-      seat_of(event.track);
-      return folder_.add(flows_.with_id(event));
     default:
       if (event.type == log_type_ && event.kind == Kind::kInstant) {
         const Seat thread = descriptors_.thread_seat(event.track);
         return write_android_log(workspace_.catalog, event, thread, time_ns, packets());
       }
       seat_of(event.track);  // Now, because the folder may hold the event for long.
-      return folder_.add(event);
   }
 }
 
@@ -201,7 +195,6 @@ void PerfettoWriter::place_sample(const Event& sample, int64_t time_ns) {
   if (!has_details(workspace_.catalog[sample.type], sample)) return;
   if (is_profile) return workspace_.losses.add(kSampleDetails);
   descriptors_.seat(sample.track);
-  folder_.add(sample);
 }
 
 [[gnu::always_inline]] inline void PerfettoWriter::add_step(const FoldedSlice& slice, Form form, int64_t time_ns) {
@@ -240,8 +233,7 @@ void PerfettoWriter::on_slice(const FoldedSlice& slice) {
 Page& PerfettoWriter::next_page() {
   submit();
   page_ = &jobs_.next().page;
-  page_->batch = batch_;
-  if (batch_ != nullptr) page_->rows = batch_->events;
+  if (batch_ != nullptr) page_->use(batch_);
   return *page_;
 }
 

@@ -28,6 +28,11 @@ struct Step {
 inline uint64_t thread_time_uuid(uint64_t thread_uuid) { return thread_uuid + 1; }
 
 struct Page {
+  // Events in this batch will need no copy.
+  void use(const ChunkPtr& source) {
+    batch = source;
+    rows = source->events;
+  }
   // Makes sure that the events live as long as the page.
   [[gnu::always_inline]] void add(const Step& step) {
     const Event* event = keep(step.event);

@@ -3,12 +3,6 @@
 #include <algorithm>
 
 namespace traceconv {
-namespace {
-
-// With fewer, the ordered thread has time to spare, and rows that go to another core only cost more.
-constexpr unsigned kLeastThreads = 4;
-
-}  // namespace
 
 Merger::Merger(WorkerPool& pool, const MemoryBudget& budget, Batcher::Sink sink)
     : pool_(pool),
@@ -26,7 +20,7 @@ void Merger::add(std::span<Run* const> runs, int64_t last_ns) {
   const size_t most = budget_.sorter_bytes() / 8;
   size_t memory = 0;
   const auto fits = [&](Run* run) { return run->is_in_memory() && (memory += run->memory_until(last_ns)) <= most; };
-  if (pool_.threads() < kLeastThreads || !std::ranges::all_of(runs, fits)) {
+  if (!pool_.has_threads_to_spare() || !std::ranges::all_of(runs, fits)) {
     drain();
     return merge(runs, last_ns, &pool_);
   }
