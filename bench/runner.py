@@ -116,7 +116,7 @@ def plan(case: Case, original: Path, settings: Settings) -> dict[str, Conversion
         ours |= {
             "1 thread": conversion("--threads", "1"),
             "2 threads": two,
-            "16 threads": conversion("--threads", "16"),
+            "16 threads": conversion("--threads", "16", "--verbose"),
         }
     if case.grow:
         grown = make_input(case.input, settings.scale * GROWTH_SCALE, settings)
@@ -148,8 +148,7 @@ def convert(conversion: Conversion, case: Case, settings: Settings) -> None:
         take_reports(conversion, [json.loads(part) for part in (text.splitlines() if in_batch else [text])])
         conversion.reported_bytes = reported.output_bytes
     warm_memory(conversion.reported_bytes + conversion.input_bytes, settings.scratch)
-    says_share = case.threads and not conversion.version
-    conversion.runs.append(measure([*argv, *["--verbose"] * says_share], settings.scratch, codes))
+    conversion.runs.append(measure(argv, settings.scratch, codes))
     said = (settings.scratch / "stderr").read_text()
     for ordered, in_turn in re.findall(r"([\d.]+)% of it on the ordered thread and ([\d.]+)% in turns", said):
         conversion.ordered_shares.append(float(ordered) / 100)

@@ -2,7 +2,7 @@
 
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import wide_traces as wide
@@ -12,6 +12,7 @@ from pairs import NOISE_S, formats_that
 
 STEP = 10
 GROWTH_LIMIT = 12
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,12 @@ def inputs_of(shape: WideShape, count: int, inputs: Path) -> list[str]:
     return sorted(map(str, folder.iterdir()))
 
 
+def typical_run(argv: list[str], scratch: Path) -> Run:
+    """The median time and the highest peak."""
+    runs = sorted((measure(argv, scratch) for _ in range(ROUNDS)), key=lambda run: run.cpu_s)
+    return replace(runs[ROUNDS // 2], peak_bytes=max(run.peak_bytes for run in runs))
+
+
 def run_shapes(traceconv: Path, inputs: Path, scratch: Path, names: list[str]) -> list[Growth]:
     """No names means all."""
     print(f"shapes: at {STEP} times the size, at most {GROWTH_LIMIT} times the CPU time and the output")
@@ -108,7 +115,7 @@ def run_shapes(traceconv: Path, inputs: Path, scratch: Path, names: list[str]) -
         for writer in formats_that("writes", traceconv):
             flags = ["--to", writer, "-o", "output", "--allow-empty", *shape.options]
             try:
-                runs = tuple(measure([str(traceconv), *sources, *flags], scratch) for sources in sizes)
+                runs = tuple(typical_run([str(traceconv), *sources, *flags], scratch) for sources in sizes)
                 growths.append(Growth(shape.name, writer, shape.peak_limit_bytes, runs))
             except BenchError as error:
                 growths.append(Growth(shape.name, writer, shape.peak_limit_bytes, error=str(error)[-300:]))

@@ -93,7 +93,9 @@ def large_json():
         + "}"
         for n in range(2 * EVENTS)
     )
-    return ("[" + ",\n".join(lines) + "]").encode()
+    # Its batch is not folded by a worker, as those around it are.
+    huge = f'{{"name":"huge","ph":"B","ts":{EVENTS // 8},"pid":1,"tid":1,"args":{{"text":"{"x" * 1_100_000}"}}}}'
+    return ("[" + ",\n".join([*lines, huge]) + "]").encode()
 
 
 def large_perf():

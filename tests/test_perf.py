@@ -315,8 +315,9 @@ def test_a_whole_machines_switches_give_time_off_the_cpu(tmp_path):
     assert shown == waits
 
 
-def test_a_switch_that_is_both_sampled_and_logged_is_one_switch(workload, tmp_path):
-    path = record(tmp_path, "-e", "sched:sched_switch", "-g", "--switch-events", "./work")
+@pytest.mark.parametrize("stacks", ["-g", "--call-graph=dwarf"])
+def test_a_switch_that_is_both_sampled_and_logged_is_one_switch(stacks, workload, tmp_path):
+    path = record(tmp_path, "-e", "sched:sched_switch", stacks, "--switch-events", "./work")
     assert "perf.no_switch_ins" not in convert(path, tmp_path / "out.nettrace").losses
     waits = nettrace_folded(tmp_path / "out.nettrace", "--event", "Universal.Events/cswitch", "--weight")
     assert sum(time for stack, time in waits.items() if "nanosleep" in stack) >= 39_000_000

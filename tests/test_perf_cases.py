@@ -36,6 +36,14 @@ def test_a_mapping_holds_from_its_time_and_leaves_the_pieces_beside_it(fold):
     assert fold(p.pipe(START, *records)) == {"app;[a];[a];[a]": 1, "app;[a];[b];[a]": 2}
 
 
+@pytest.mark.parametrize("missing", [0, 8, 4000, 4800])
+def test_samples_of_kilobytes_keep_the_records_between_them_and_a_cut_loses_one(missing, fold):
+    rounds = [p.mmap(10 * n, A, 0x1000, f"/none/m{n}") + p.sample(10 * n + 1, [A + 1] * 600) for n in range(1, 301)]
+    data = p.pipe(START, *rounds)
+    stacks = fold(data[: len(data) - missing], code=3 if missing else 0)
+    assert stacks == {"app" + f";[m{n}]" * 600: 1 for n in range(1, 300 if missing else 301)}
+
+
 def test_fork_exec_and_a_reused_pid(fold):
     records = [
         p.fork(10, 2, parent=1),

@@ -27,10 +27,24 @@ TEST(SymbolTable, FindsTheInnermostSymbol) {
   table.finish();
   const std::pair<uint64_t, const char*> cases[] = {{99, ""},  {100, "outer"}, {129, "inner"}, {130, "outer"},
                                                     {200, ""}, {399, "label"}, {400, "byte"},  {401, ""}};
+  size_t passed = 0;
   for (const auto& [address, name] : cases) {
     const SymbolTable::Entry* entry = table.find(address);
     EXPECT_EQ(entry != nullptr ? table.best_name(*entry).readable : "", name) << address;
+    EXPECT_EQ(table.find(address, passed), entry) << address;
   }
+}
+
+TEST(SymbolTable, TakesTheFirstOfEqualAliases) {
+  constexpr uint64_t kFunctions = 1000;
+  SymbolTable table;
+  for (const char* name : {"a", "b", "c"}) {
+    for (uint64_t i = 0; i < kFunctions; ++i)
+      table.add({.start = i * 37 % kFunctions, .size = 1, .name = table.add_name(name)});
+  }
+  table.finish();
+  for (uint64_t address = 0; address < kFunctions; ++address)
+    ASSERT_EQ(table.best_name(*table.find(address)).readable, "a") << address;
 }
 
 TEST(Demangle, GivesPerfsForm) {

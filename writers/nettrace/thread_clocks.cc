@@ -11,8 +11,7 @@ constexpr int64_t kMillisecondNs = 1'000'000;
 constexpr int64_t kLongestSampleNs = int64_t{1} << 62;
 
 // A count keeps its share of the total, which is the samples times their interval.
-int64_t cpu_time_ns(const Event& sample, const Metric& metric) {
-  const std::optional<int64_t> unit = unit_ns(metric);
+int64_t cpu_time_ns(const Event& sample, const Metric& metric, std::optional<int64_t> unit) {
   if (!sample.has(Event::kHasValue) || (!unit && metric.mean_weight == 0))
     return metric.interval_ns != 0 ? metric.interval_ns : kMillisecondNs;
   if (unit) return saturating_mul(sample.signed_value(), *unit);
@@ -42,8 +41,10 @@ ThreadClocks::ThreadClocks(const Workspace& workspace)
 // A thread rounds up when all threads together are half a millisecond behind. So each thread's total is within a
 // millisecond, and thousands of threads that each ran for less still add up.
 uint64_t ThreadClocks::milliseconds(const Event& sample, const Metric& metric) {
+  if (std::exchange(last_metric_, &metric) != &metric) last_unit_ns_ = unit_ns(metric);
   int32_t& carried_ns = threads_[sample.track].carried_ns;
-  const int64_t due_ns = carried_ns + std::clamp<int64_t>(cpu_time_ns(sample, metric), 0, kLongestSampleNs);
+  const int64_t due_ns =
+      carried_ns + std::clamp<int64_t>(cpu_time_ns(sample, metric, last_unit_ns_), 0, kLongestSampleNs);
   int64_t whole = due_ns / kMillisecondNs;
   int64_t rest_ns = due_ns % kMillisecondNs;
   carried_ns_ -= carried_ns;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "converter/ir/event.h"
 #include "converter/ir/workspace.h"
@@ -53,6 +54,8 @@ class ThreadClocks {
   std::array<StandIn, kCpuLimit> stand_ins_{};
   IdMap<TrackId, Thread> threads_;
   int64_t carried_ns_ = 0;  // By all threads.
+  const Metric* last_metric_ = nullptr;
+  std::optional<int64_t> last_unit_ns_;
 };
 
 }  // namespace traceconv::nettrace_writer
