@@ -52,6 +52,7 @@ void Profile::add_named(const ChunkPtr& batch) {
   if (!start_ns_) start_ns_ = batch->events.front().time_ns;
   end_ns_ = std::max(end_ns_, batch->events.back().time_ns);
   slices_->add(batch);
+  totals_.use(batch);
   for (const Event& event : batch->events) {
     switch (event.kind) {
       case Kind::kSwitch:
@@ -123,7 +124,7 @@ inline void Profile::add_by_stack(const Event& event, const Series& series, cons
   const uint32_t context =
       context_of(event.track, keeps_details_ || series.is_aggregate ? event.attributes() : std::string_view());
   if (series.is_thread_samples) return add_thread_sample(event, context, totals);
-  if (event.depth != 0 && (is_sample || event.name_size == 0)) return totals_.add(context, {}, event.stack(), totals);
+  if (event.depth != 0 && (is_sample || event.name_size == 0)) return totals_.add_own_stack(context, event, totals);
   std::string_view name = is_sample ? "[unknown]" : event_name(workspace_.catalog, event);
   if (name.empty()) name = workspace_.catalog[event.type].source_name;
   const Code leaf = is_sample || event.name_size == 0 ? name_code(name) : event_name_code(name);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <memory>
 
 #include "converter/base/common_tail.h"
+#include "converter/ir/writer.h"
 
 namespace traceconv {
 namespace {
@@ -14,11 +14,13 @@ constexpr size_t kTotalsTableBytes = size_t{1} << 20;
 constexpr size_t kRowBlockBytes = size_t{256} << 10;
 constexpr uint32_t kNoCell = UINT32_MAX;
 
+}  // namespace
+
 // Where rows share one copy of a stack, its address saves hashing it. A hint is checked, so it may be stale. Most
 // traces share none, and there the hints would only fill the CPU's cache, so they rest after many misses.
-class StackHints {
+class StackTotals::Hints {
  public:
-  uint32_t* place_of(const FrameId* frames) {
+  uint32_t* place_of(const char* frames) {
     if (misses_ >= kMostMisses && ++misses_ < kMostMisses * kRestFactor) return nullptr;
     if (misses_ >= kMostMisses) misses_ = 0;
     return &keys_[NumberHash()(reinterpret_cast<uintptr_t>(frames)) % keys_.size()];
@@ -33,80 +35,124 @@ class StackHints {
   std::array<uint32_t, 1 << 14> keys_{};
 };
 
-}  // namespace
-
 StackTotals::StackTotals(const Workspace& workspace)
-    : blocks_(workspace.options.temp_dir), charge_(workspace.budget, "distinct frames"), packer_(workspace.pool) {}
+    : hints_(std::make_unique<Hints>()),
+      blocks_(workspace.options.temp_dir),
+      charge_(workspace.budget, "distinct frames"),
+      adder_(workspace.pool) {}
+
+StackTotals::~StackTotals() = default;
 
 void StackTotals::add(uint32_t context, std::span<const Code> leaves, std::span<const FrameId> frames,
                       const Totals& totals) {
-  thread_local const auto hints = std::make_unique<StackHints>();
-  uint32_t* const hint = leaves.empty() ? hints->place_of(frames.data()) : nullptr;
-  uint32_t index = hint != nullptr ? *hint : UINT32_MAX;
-  const std::string_view hinted = index < filling_.keys.size() ? filling_.keys[index] : std::string_view();
-  const bool is_right = hinted.size() == sizeof(context) + frames.size_bytes() &&
-                        load<uint32_t>(hinted.data()) == context && hinted.ends_with(bytes_of(frames));
-  if (hint != nullptr) hints->note(is_right);
-  if (!is_right) {
-    key_.clear();
-    key_.put(context);
-    key_.append(bytes_of(leaves));
-    key_.append(bytes_of(frames));
-    const StringIndex::Entry key = filling_.keys.add(key_.view());
-    if (key.is_new) filling_.first_cell.push_back(kNoCell);
-    index = key.index;
-    if (hint != nullptr) *hint = index;
-  }
+  gathered_.copies.append(bytes_of(leaves));
+  gathered_.copies.append(bytes_of(frames));
+  append_inline(gathered_.items,
+                {totals, nullptr, static_cast<uint32_t>(leaves.size_bytes() + frames.size_bytes()), context});
+  hand_over_if_large();
+}
 
-  std::vector<Cell>& cells = filling_.cells;
-  uint32_t& first = filling_.first_cell[index];
+void StackTotals::use(const ChunkPtr& batch) {
+  batch_ = batch;
+  hand_over_if_large();
+}
+
+// A batch ends with the event that fills it, which may be of any size.
+void StackTotals::keep_batch() {
+  gathered_.batch_bytes += Writer::kBatchBytes + batch_->events.back().data_size;
+  gathered_.batches.push_back(std::move(batch_));
+}
+
+// One load is added at a time, so codes get the same numbers in every run.
+void StackTotals::hand_over_if_large() {
+  constexpr size_t kLoadBytes = size_t{2} << 20;
+  if (2 * (gathered_.items.size() * sizeof(Item) + gathered_.copies.size()) + gathered_.batch_bytes < kLoadBytes)
+    return;
+  if (batch_ == nullptr && !gathered_.batches.empty()) batch_ = gathered_.batches.back();
+  adder_.wait();
+  std::swap(gathered_, adding_);
+  adder_.start([this] { add_up(adding_); });
+}
+
+void StackTotals::finish(int64_t field_scale) {
+  field_scale_ = field_scale;
+  adder_.wait();
+  add_up(gathered_);
+  pack();
+  if (!block_.empty()) blocks_.add(block_.view());
+  batch_ = nullptr;
+  gathered_ = {};
+  adding_ = {};
+  table_ = {};
+  frame_varints_ = {};
+}
+
+void StackTotals::add_up(Load& load) {
+  const char* copy = load.copies.data();
+  for (size_t i = 0; i < load.items.size(); ++i) {
+    constexpr size_t kAhead = 8;
+    if (i + kAhead < load.items.size()) __builtin_prefetch(load.items[i + kAhead].stack);
+    const Item& item = load.items[i];
+    const char* const stack = item.stack != nullptr ? item.stack : std::exchange(copy, copy + item.stack_bytes);
+    add_to(key_of(item.context, {stack, item.stack_bytes}, item.stack != nullptr), item.totals);
+  }
+  load.items.clear();
+  load.copies.clear();
+  load.batches.clear();
+  load.batch_bytes = 0;
+}
+
+inline uint32_t StackTotals::key_of(uint32_t context, std::string_view stack, bool may_recur) {
+  uint32_t* const hint = may_recur ? hints_->place_of(stack.data()) : nullptr;
+  if (hint != nullptr) {
+    const std::string_view hinted = *hint < table_.keys.size() ? table_.keys[*hint] : std::string_view();
+    const bool is_right = hinted.size() == sizeof(context) + stack.size() && load<uint32_t>(hinted.data()) == context &&
+                          hinted.ends_with(stack);
+    hints_->note(is_right);
+    if (is_right) return *hint;
+  }
+  key_.clear();
+  key_.put(context);
+  key_.append(stack);
+  const StringIndex::Entry key = table_.keys.add(key_.view());
+  if (key.is_new) table_.first_cell.push_back(kNoCell);
+  if (hint != nullptr) *hint = key.index;
+  return key.index;
+}
+
+inline void StackTotals::add_to(uint32_t key, const Totals& totals) {
+  std::vector<Cell>& cells = table_.cells;
+  uint32_t& first = table_.first_cell[key];
   for (uint32_t cell = first; cell != kNoCell; cell = cells[cell].next) {
     if (cells[cell].totals.series == totals.series) return cells[cell].totals.add(totals);
   }
   cells.push_back({totals, first});
   first = static_cast<uint32_t>(cells.size() - 1);
-  if (filling_.keys.key_bytes() + cells.size() * sizeof(Cell) >= kTotalsTableBytes) hand_over();
+  if (table_.keys.key_bytes() + cells.size() * sizeof(Cell) >= kTotalsTableBytes) pack();
 }
 
-void StackTotals::finish(int64_t field_scale) {
-  field_scale_ = field_scale;
-  packer_.wait();
-  pack(filling_);
-  if (!block_.empty()) blocks_.add(block_.view());
-  filling_ = {};
-  packing_ = {};
-  frame_varints_ = {};
-}
-
-// One table is packed at a time, so codes get the same numbers in every run.
-void StackTotals::hand_over() {
-  packer_.wait();
-  std::swap(filling_, packing_);
-  packer_.start([this] { pack(packing_); });
-}
-
-void StackTotals::pack(Table& table) {
-  for (uint32_t index = 0; index < table.keys.size(); ++index) {
-    pack_row(table, index);
+void StackTotals::pack() {
+  for (uint32_t index = 0; index < table_.keys.size(); ++index) {
+    pack_row(index);
     if (block_.size() < kRowBlockBytes) continue;
     blocks_.add(block_.view());
     block_.clear();
     last_rows_ = {};
   }
   last_rows_ = {};
-  table.keys.clear();
-  table.first_cell.clear();
-  table.cells.clear();
+  table_.keys.clear();
+  table_.first_cell.clear();
+  table_.cells.clear();
   charge_.set((size_t{frame_varints_.size()} + name_varints_.size() + codes_.size()) * sizeof(uint32_t));
 }
 
 // A row is its context, its totals with a 0 after the last, the size of its stack, and the stack.
-void StackTotals::pack_row(const Table& table, uint32_t index) {
-  const std::string_view key = table.keys[index];
+void StackTotals::pack_row(uint32_t index) {
+  const std::string_view key = table_.keys[index];
   const auto context = load<uint32_t>(key.data());
   block_.put_varint(context);
-  for (uint32_t cell = table.first_cell[index]; cell != kNoCell; cell = table.cells[cell].next) {
-    const Totals& totals = table.cells[cell].totals;
+  for (uint32_t cell = table_.first_cell[index]; cell != kNoCell; cell = table_.cells[cell].next) {
+    const Totals& totals = table_.cells[cell].totals;
     block_.put_varint(totals.series + 1);
     for (const int64_t value : {totals.count, totals.weight, totals.field}) block_.put_varint(zigzag(value));
   }

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "converter/analysis/profile/series.h"
+#include "converter/base/append_default.h"
 #include "converter/base/block_store.h"
 #include "converter/base/string_index.h"
+#include "converter/ir/chunk.h"
 #include "converter/ir/workspace.h"
 
 namespace traceconv {
@@ -48,8 +51,8 @@ struct Totals {
   }
 };
 
-// Adds up events by context and stack, in bounded memory. Whenever the table is full a worker packs it into blocks of
-// rows, so one stack may have several rows.
+// Adds up events by context and stack, in bounded memory. Workers do that in turns, and whenever the table is full they
+// pack it into blocks of rows, so one stack may have several rows.
 class StackTotals {
  public:
   struct Row {
@@ -59,9 +62,17 @@ class StackTotals {
   };
 
   explicit StackTotals(const Workspace& workspace);
+  ~StackTotals();
 
   // The stack is `leaves` and then `frames`, each leaf first.
   void add(uint32_t context, std::span<const Code> leaves, std::span<const FrameId> frames, const Totals& totals);
+  // Quicker, for the stack of an event of the batch that was last given to use().
+  void add_own_stack(uint32_t context, const Event& event, const Totals& totals) {
+    if (batch_ != nullptr) [[unlikely]]
+      keep_batch();
+    append_inline(gathered_.items, {totals, event.data, static_cast<uint32_t>(event.stack_bytes()), context});
+  }
+  void use(const ChunkPtr& batch);
   // Rows will have each `field` times `field_scale`, a power of ten.
   void finish(int64_t field_scale);
 
@@ -76,6 +87,19 @@ class StackTotals {
   }
 
  private:
+  class Hints;
+  struct Item {
+    Totals totals;
+    const char* stack;  // In a batch. If it is null, the next bytes of `copies`.
+    uint32_t stack_bytes;
+    uint32_t context;
+  };
+  struct Load {
+    std::vector<Item> items;
+    Buffer copies;
+    std::vector<ChunkPtr> batches;
+    size_t batch_bytes = 0;
+  };
   struct Cell {
     Totals totals;
     uint32_t next;
@@ -93,20 +117,27 @@ class StackTotals {
     size_t end = 0;
   };
 
-  void hand_over();
-  void pack(Table& table);
-  void pack_row(const Table& table, uint32_t index);
+  void keep_batch();
+  void hand_over_if_large();
+  void add_up(Load& load);
+  uint32_t key_of(uint32_t context, std::string_view stack, bool may_recur);
+  void add_to(uint32_t key, const Totals& totals);
+  void pack();
+  void pack_row(uint32_t index);
   void pack_stack(std::string_view codes, PackedRow& last);
   uint32_t add_code(Code code);
   const char* unpack_row(const char* at, Row& row) const;
   void add_fractions(std::vector<Totals>& totals) const;
 
   int64_t field_scale_ = 1;
-  Buffer key_;
-  Table filling_;
+  ChunkPtr batch_;  // The one in use, unless `gathered_` has it.
+  Load gathered_;
 
-  // These belong to `packer_` while it runs.
-  Table packing_;
+  // These belong to `adder_` while it runs.
+  alignas(64) Load adding_;
+  std::unique_ptr<Hints> hints_;
+  Buffer key_;
+  Table table_;
   IdMap<FrameId, uint32_t> frame_varints_;
   IdMap<uint32_t, uint32_t> name_varints_;
   std::vector<Code> codes_;
@@ -114,7 +145,7 @@ class StackTotals {
   std::array<PackedRow, 64> last_rows_{};  // By context. One may be another context's.
   BlockStore blocks_;
   MemoryCharge charge_;
-  Turns packer_;
+  Turns adder_;
 };
 
 }  // namespace traceconv
