@@ -93,7 +93,7 @@ def large_json():
         + "}"
         for n in range(2 * EVENTS)
     )
-    # Its batch is not folded by a worker, as those around it are.
+    # A worker folds only the batches before it.
     huge = f'{{"name":"huge","ph":"B","ts":{EVENTS // 8},"pid":1,"tid":1,"args":{{"text":"{"x" * 1_100_000}"}}}}'
     return ("[" + ",\n".join([*lines, huge]) + "]").encode()
 

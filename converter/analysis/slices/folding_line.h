@@ -24,15 +24,16 @@ class FoldingLine final : FoldedSliceSink {
  public:
   FoldingLine(const Workspace& workspace, Timeline& timeline, Feed& feed, uint32_t max_lanes = SliceFolder::kMaxLanes)
       : timeline_(timeline),
-        has_threads_to_spare_(workspace.pool.has_threads_to_spare()),
+        uses_worker_(workspace.pool.has_threads_to_spare()),
         feed_(feed),
         folder_(workspace, *this, max_lanes),
         turns_(workspace.pool) {}
 
   void add(const ChunkPtr& batch) {
-    // Only a batch's last event can be of unusual size. A second such batch is not kept in memory.
+    // Only a batch's last event can be of unusual size. A trace with such events has no memory for more copies.
     constexpr size_t kHugeEvent = 1 << 20;
-    if (!has_threads_to_spare_ || batch->events.back().data_size > kHugeEvent) return fold_here(batch);
+    if (batch->events.back().data_size > kHugeEvent) uses_worker_ = false;
+    if (!uses_worker_) return fold_here(batch);
     turns_.wait();
     Folded* const ready = std::exchange(folding_, folding_ == &first_ ? &second_ : &first_);
     folding_->batch = batch;
@@ -131,7 +132,7 @@ class FoldingLine final : FoldedSliceSink {
   }
 
   Timeline& timeline_;
-  const bool has_threads_to_spare_;
+  bool uses_worker_;
   Folded first_, second_;
   Folded* folding_ = nullptr;  // Null unless a worker has a batch, which also gives it the next two.
   Feed& feed_;
