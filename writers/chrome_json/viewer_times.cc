@@ -56,6 +56,7 @@ inline void EdgeTies::take_children(const TrackState& track, std::vector<Written
 void EdgeTies::add_end(const Event& begin, uint32_t lane, int64_t end_ns, int64_t base_ns) {
   TrackState& track = tracks_[begin.track];
   const std::vector<int64_t>& open = track.open_starts_ns;
+  if (open.size() < 2 || open[open.size() - 2] < begin.time_ns) return;  // The innermost, and alone at its start.
   const auto first = std::ranges::lower_bound(open, begin.time_ns);
   if (open.end() - first < 2 || first[1] != begin.time_ns) return;
   if (lane >= track.lanes.size()) track.lanes.resize(lane + size_t{1});

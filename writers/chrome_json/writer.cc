@@ -99,7 +99,7 @@ class JsonWriter final : public Writer {
   }
   void end_batch() {}
 
-  void place(const Event& event) {
+  [[gnu::always_inline]] void place(const Event& event) {
     source_rows_ += event.has(Event::kDerived) ? 0 : 1;
     const TrackId counter_before = std::exchange(last_counter_, TrackId::kNone);
     switch (event.kind) {
