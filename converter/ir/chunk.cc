@@ -24,7 +24,8 @@ class SpareChunks {
   void give(std::unique_ptr<Chunk> chunk) {
     chunk->clear();
     const std::lock_guard lock(mutex_);
-    if (chunk->memory() > kLargest || memory_ + chunk->memory() > kMaxMemory || chunks_.size() == chunks_.capacity()) return;
+    if (chunk->memory() > kLargest || memory_ + chunk->memory() > kMaxMemory || chunks_.size() == chunks_.capacity())
+      return;
     memory_ += chunk->memory();
     chunks_.push_back(std::move(chunk));
   }
