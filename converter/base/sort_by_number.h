@@ -6,7 +6,7 @@
 
 namespace traceconv {
 
-// Sorts by a member such as an address. Comparing nothing else needs no branches, which saves half of the time.
+// Sorts by a member such as an address. Comparing nothing else needs no branches.
 template <auto kNumber, typename Item>
 void sort_by_number(std::span<Item> items) {
   boost::sort::pdqsort_branchless(items.begin(), items.end(),

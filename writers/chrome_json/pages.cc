@@ -21,7 +21,6 @@ Pages::Pages(const Workspace& workspace, Output& output)
             page.stack_ids.clear();
             page.batches.clear();
             page.copies.clear();
-            page.copied_data.release();
             if (std::exchange(page.row_bytes, 0) > kHugeBytes) page.text = Buffer();
           }),
       page_(&jobs_.next()) {
@@ -45,13 +44,7 @@ void Pages::start_batch(const ChunkPtr& batch) {
   page_->batches.push_back(batch);
 }
 
-const Event* Pages::copy(const Event& row) {
-  Event& copied = page_->copies.emplace_back(row);
-  char* data = static_cast<char*>(page_->copied_data.allocate(row.data_size + 1, alignof(FrameId)));
-  store_bytes(data, {row.data, row.data_size});
-  copied.data = data;
-  return &copied;
-}
+const Event* Pages::copy(const Event& row) { return page_->copies.add(row); }
 
 void Pages::submit() {
   page_->base_ns = base_ns_;

@@ -1,14 +1,12 @@
 // The ordered thread decides what each line of the file is; workers turn pages of such lines into text.
 #pragma once
 
-#include <deque>
-#include <functional>
-#include <memory_resource>
 #include <vector>
 
 #include "converter/base/append_default.h"
 #include "converter/base/output.h"
 #include "converter/ir/chunk.h"
+#include "converter/ir/event_copies.h"
 #include "converter/ir/workspace.h"
 #include "writers/chrome_json/shared_stacks.h"
 
@@ -56,8 +54,7 @@ struct Page {
   std::vector<uint32_t> stack_ids;
   // What the lines point to.
   std::vector<ChunkPtr> batches;
-  std::deque<Event> copies;
-  std::pmr::monotonic_buffer_resource copied_data{16 << 10};
+  EventCopies copies;
   size_t row_bytes = 0;
   Buffer text;  // Each line starts with a comma and a line break.
 };
@@ -106,7 +103,7 @@ class Pages {
 
   const Event* keep(const Event* row) {
     page_->row_bytes += sizeof(Event) + row->data_size;
-    const bool is_in_batch = !std::less()(row, rows_.data()) && std::less()(row, rows_.data() + rows_.size());
+    const bool is_in_batch = lies_in(rows_, row);
     uses_batch_ |= is_in_batch;
     return is_in_batch ? row : copy(*row);
   }

@@ -2,6 +2,7 @@
 
 #include "converter/analysis/profile/sample_details.h"
 #include "converter/ir/attributes.h"
+#include "converter/ir/conventions.h"
 #include "schemas/chrome_json.h"
 
 namespace traceconv::chrome_json_writer {
@@ -12,17 +13,13 @@ constexpr LossKind kFlowWithoutStart{"chrome_json.flow_without_start",
                                      "flows end without a start, so they have no arrow", Severity::kNote};
 constexpr LossKind kSampleDetails{"chrome_json.sample_details", "dropped the fields and labels of a profile's samples"};
 
-bool has_property(std::string_view attributes, std::string_view key) {
-  return find_attribute(attributes, AttributeKind::kProperty, key).has_value();
-}
-
 // The attributes from the first flow on. None for an event that came with JSON's own `bind_id`, and is written with
 // that.
 AttributeReader from_first_flow_point(const Event& event) {
   for (AttributeReader in(event.attributes()); in.more();) {
     const AttributeReader from_here = in;
     if (!is_flow(in.next().kind)) continue;
-    if (has_property(event.attributes(), chrome_json_schema::kBindId)) break;
+    if (find_property(event.attributes(), chrome_json_schema::kBindId)) break;
     return from_here;
   }
   return AttributeReader({});
@@ -33,7 +30,8 @@ AttributeReader from_first_flow_point(const Event& event) {
 SampleForms::SampleForms(const Catalog& catalog)
     : catalog_(catalog),
       is_profile_(catalog.info.is_profile),
-      source_has_sample_slices_(has_property(catalog.info.attributes, chrome_json_schema::kHasSampleSlices)) {}
+      source_has_sample_slices_(
+          find_property(catalog.info.attributes, chrome_json_schema::kHasSampleSlices).has_value()) {}
 
 void SliceFeed::add(std::span<const Event> events, size_t index, SliceFolder& folder) {
   if (constexpr size_t kAhead = 8; index + kAhead < events.size()) {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <span>
 #include <vector>
 
 #include "converter/base/append_default.h"
 #include "converter/ir/chunk.h"
+#include "converter/ir/event_copies.h"
 
 namespace traceconv::perfetto_writer {
 
@@ -47,8 +47,7 @@ struct Page {
     added.end = end;
   }
   [[gnu::always_inline]] const Event* keep(const Event* event) {
-    const bool is_in_batch = !std::less()(event, rows.data()) && std::less()(event, rows.data() + rows.size());
-    return event == nullptr || is_in_batch ? event : copy(event);
+    return event == nullptr || lies_in(rows, event) ? event : copy(event);
   }
   [[gnu::noinline]] const Event* copy(const Event* event) {
     copied_bytes += event->data_size;

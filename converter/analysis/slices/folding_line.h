@@ -1,14 +1,13 @@
 // Takes the pairing of slices off the ordered thread: a worker folds one batch while the writer places the one before.
 #pragma once
 
-#include <functional>
-#include <memory_resource>
 #include <utility>
 #include <vector>
 
 #include "converter/analysis/slices/slice_folder.h"
 #include "converter/base/append_default.h"
 #include "converter/base/worker_pool.h"
+#include "converter/ir/event_copies.h"
 
 namespace traceconv {
 
@@ -57,14 +56,7 @@ class FoldingLine final : FoldedSliceSink {
   struct alignas(64) Folded {
     // The folder's own copies last only for a call.
     const Event* keep(const Event* event) {
-      const std::span<const Event> rows = batch->events;
-      if (event == nullptr || (!std::less()(event, rows.data()) && std::less()(event, rows.data() + rows.size())))
-        return event;
-      auto* const copy = new (copies.allocate(sizeof(Event) + event->data_size, alignof(Event))) Event(*event);
-      char* const data = reinterpret_cast<char*>(copy + 1);
-      store_bytes(data, {event->data, event->data_size});
-      copy->data = data;
-      return copy;
+      return event == nullptr || lies_in(batch->events, event) ? event : copies.add(*event);
     }
     void note(const FoldedSlice& slice, bool is_placing) {
       append_inline(
@@ -75,7 +67,7 @@ class FoldingLine final : FoldedSliceSink {
     ChunkPtr batch;
     size_t row = 0;
     std::vector<Call> calls;
-    std::pmr::monotonic_buffer_resource copies{64 << 10};
+    EventCopies copies;
   };
 
   template <typename Before>
@@ -116,7 +108,7 @@ class FoldingLine final : FoldedSliceSink {
     timeline_.end_batch();
     folded.batch = nullptr;
     folded.calls.clear();
-    folded.copies.release();
+    folded.copies.clear();
   }
 
   [[gnu::always_inline]] static void prefetch(const FoldedSlice& slice) {
@@ -134,7 +126,7 @@ class FoldingLine final : FoldedSliceSink {
   Timeline& timeline_;
   bool uses_worker_;
   Folded first_, second_;
-  Folded* folding_ = nullptr;  // Null unless a worker has a batch, which also gives it the next two.
+  Folded* folding_ = nullptr;  // Null unless a worker has a batch. It then has the feed and the folder too.
   Feed& feed_;
   SliceFolder folder_;
   Turns turns_;
